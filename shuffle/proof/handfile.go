@@ -1,0 +1,80 @@
+package proof
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/mod/sumdb/tlog"
+)
+
+// A Receipt is a record and the proof that it is in the log.
+type Receipt struct {
+	Record string `json:"record"`
+	Proof  string `json:"proof"`
+}
+
+// A HandFile holds the receipts of the steps that a hand has taken.
+type HandFile struct {
+	Commit *Receipt `json:"commit,omitzero"`
+	Deal   *Receipt `json:"deal,omitzero"`
+	Reveal *Receipt `json:"reveal,omitzero"`
+	Anchor *Anchor  `json:"anchor,omitzero"`
+}
+
+// An Anchor names the transaction that put a hand's commitment on a chain.
+// It is judged apart, and never changes a hand's verdict.
+type Anchor struct {
+	ChainID uint64 `json:"chain_id"`
+	Tx      string `json:"tx"`
+	Proof   string `json:"proof"` // of the commit, under the anchored checkpoint
+}
+
+// ParseHandFile reads a hand file. An error means that the file cannot be
+// read, which is no accusation. A malformed anchor is read as an empty one.
+func ParseHandFile(text []byte) (HandFile, error) {
+	text, err := savedText(text, MaxHandFileSize)
+	if err != nil {
+		return HandFile{}, err
+	}
+	var file HandFile
+	if err := json.Unmarshal(text, &file, lenientAnchor); err != nil {
+		return HandFile{}, fmt.Errorf("it is not a hand file in JSON: %w", err)
+	}
+	if file.Commit == nil || *file.Commit == (Receipt{}) {
+		return HandFile{}, errors.New(`it has no commit: a hand file looks like {"commit": {"record": …, "proof": …}, …}`)
+	}
+	return file, nil
+}
+
+var lenientAnchor = json.WithUnmarshalers(json.UnmarshalFromFunc(func(in *jsontext.Decoder, anchor *Anchor) error {
+	value, err := in.ReadValue()
+	if err == nil && json.Unmarshal(value, anchor) != nil {
+		*anchor = Anchor{}
+	}
+	return err
+}))
+
+// A Position is where a verified record stands in a log.
+type Position struct {
+	Index      int64
+	Checkpoint Checkpoint
+	Witnessed  bool // the checkpoint meets the trust file's quorum
+}
+
+// locate checks that a trusted log holds the receipt's record.
+func (t *Trust) locate(r Receipt) (Position, error) {
+	proof, err := ParseProof(r.Proof)
+	if err != nil {
+		return Position{}, err
+	}
+	checkpoint, witnessed, err := t.OpenCheckpoint(proof.Checkpoint)
+	if err != nil {
+		return Position{}, err
+	}
+	if tlog.CheckRecord(proof.Path, checkpoint.Size, checkpoint.Root, proof.Index, tlog.RecordHash([]byte(r.Record))) != nil {
+		return Position{}, fmt.Errorf("the record is not entry %d of the signed log: it or its proof was changed", proof.Index)
+	}
+	return Position{proof.Index, checkpoint, witnessed}, nil
+}

@@ -1,0 +1,183 @@
+package proof
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/cutcard/cutcard/shuffle"
+)
+
+// A Verdict is the judgement of a hand, a log or one check.
+type Verdict string
+
+// The verdicts.
+const (
+	Valid     Verdict = "valid"
+	Open      Verdict = "open"      // sound so far, but not yet revealed
+	Undecided Verdict = "undecided" // neither a pass nor an accusation
+	Invalid   Verdict = "invalid"
+)
+
+// A Check is one thing that Verify looked at.
+type Check struct {
+	Name    string  `json:"name"`
+	Verdict Verdict `json:"verdict"`
+	Problem string  `json:"problem,omitempty"`
+}
+
+// A Result is what Verify found.
+type Result struct {
+	Verdict Verdict
+	Problem string  // why the verdict is Invalid or Undecided
+	Checks  []Check // in order; Verify stops at the first that fails
+
+	// Hand holds the records that were proved to be in a trusted log.
+	Hand Hand
+
+	// These are set when a dealt hand is revealed and its records hold together.
+	Cards []shuffle.Card   // in dealing order
+	Seats [][]shuffle.Card // for poker
+	Board []shuffle.Card   // for poker
+}
+
+// Verify judges a hand file.
+func (t *Trust) Verify(file HandFile) *Result {
+	r := &Result{Verdict: Open}
+	if !r.admit(t, file) {
+		return r
+	}
+	h := &r.Hand
+	for _, rule := range handRules {
+		if rule.applies(h) && !r.record(rule.name, Invalid, rule.broken(h)) {
+			return r
+		}
+	}
+	if revealed(h) {
+		r.Verdict = Valid
+	}
+	if deckSeed, known := h.DeckSeed(); known && !r.record("the cards follow from the seeds", Invalid, r.derive(deckSeed)) {
+		return r
+	}
+	if t.quorum != noQuorum {
+		witnessed := h.CommitAt.Witnessed && (!dealt(h) || h.DealAt.Witnessed) && (!revealed(h) || h.RevealAt.Witnessed)
+		r.record("enough witnesses cosigned", Undecided,
+			require(witnessed, "the cosignatures do not meet the trust file's quorum; try the publisher's copy of this hand"))
+	}
+	return r
+}
+
+// admit proves each receipt and reads its record into r.Hand.
+func (r *Result) admit(t *Trust, file HandFile) bool {
+	if file.Commit == nil {
+		return r.record("there is a commit", Invalid, errors.New("the hand file has no commit"))
+	}
+	h := &r.Hand
+	return admit(r, t, "commit", file.Commit, &h.Commit, &h.CommitAt) &&
+		admit(r, t, "deal", file.Deal, &h.Deal, &h.DealAt) &&
+		admit(r, t, "reveal", file.Reveal, &h.Reveal, &h.RevealAt)
+}
+
+func admit[R Record](r *Result, t *Trust, step string, receipt *Receipt, slot *R, slotAt *Position) bool {
+	if receipt == nil {
+		return true
+	}
+	// Only the commit can leave a hand undecided. Otherwise a house could dodge
+	// a verdict by closing a v1 hand with a record that nobody can read.
+	failure := func(err error) Verdict {
+		if step == "commit" && (errors.Is(err, ErrUnknownLog) || errors.Is(err, ErrNewerVersion)) {
+			return Undecided
+		}
+		return Invalid
+	}
+	at, err := t.locate(*receipt)
+	if !r.record("the "+step+" is in the signed log", failure(err), inStep(step, err)) {
+		return false
+	}
+	record, err := parseAs[R](receipt.Record)
+	if !r.record("the "+step+" is well formed", failure(err), inStep(step, err)) {
+		return false
+	}
+	*slot, *slotAt = record, at
+	return true
+}
+
+func parseAs[R Record](text string) (none R, err error) {
+	record, err := ParseRecord([]byte(text))
+	if err != nil {
+		return none, err
+	}
+	wanted, ok := record.(R)
+	if !ok {
+		return none, errors.New("it is a record of another kind")
+	}
+	if commit, ok := record.(*Commit); ok {
+		if err := commit.Game.Check(); errors.Is(err, shuffle.ErrUnknownGame) {
+			return none, fmt.Errorf("its game %w (%w)", ErrNewerVersion, err)
+		}
+	}
+	return wanted, nil
+}
+
+func inStep(step string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", step, err)
+}
+
+func (r *Result) derive(deckSeed shuffle.Seed) (err error) {
+	game := r.Hand.Commit.Game
+	if r.Cards, err = game.Shuffle(deckSeed); err != nil {
+		return err
+	}
+	r.Seats, r.Board, err = game.Split(r.Cards, len(r.Hand.Deal.Seats))
+	return err
+}
+
+// record notes a check, and reports whether it passed.
+func (r *Result) record(name string, onFailure Verdict, err error) bool {
+	if err == nil {
+		r.Checks = append(r.Checks, Check{Name: name, Verdict: Valid})
+		return true
+	}
+	r.Verdict, r.Problem = onFailure, err.Error()
+	r.Checks = append(r.Checks, Check{name, onFailure, r.Problem})
+	return false
+}
+
+// AnySeat asks RequireSeed to find the seat.
+const AnySeat = -1
+
+// RequireSeed adds the check that the given seat gave playerSeed, or for
+// AnySeat that exactly one did: a house that copied a seed to several seats
+// could choose among them. It returns that seat, if there is one. A hand that
+// is still waiting for its deal stays Open.
+func (r *Result) RequireSeed(playerSeed string, seat int) (found int, ok bool) {
+	if r.Verdict == Invalid || r.Hand.Commit == nil || !begun(&r.Hand) {
+		return 0, false
+	}
+	found, err := r.Hand.findSeed(playerSeed, seat)
+	return found, r.record("your seed is in the deal", Invalid, err)
+}
+
+func (h *Hand) findSeed(playerSeed string, seat int) (int, error) {
+	if !dealt(h) {
+		return 0, errors.New("the hand closed without a deal, so no seat gave that seed")
+	}
+	want := shuffle.SeatHash(h.Commit.SeedHash, playerSeed)
+	var givers []int
+	for i, hash := range h.Deal.Seats {
+		if hash == want && (seat == AnySeat || seat == i) {
+			givers = append(givers, i)
+		}
+	}
+	switch {
+	case len(givers) == 1:
+		return givers[0], nil
+	case len(givers) > 1:
+		return 0, fmt.Errorf("seats %v all gave that seed, so it does not show which was yours; name your seat", givers)
+	case seat != AnySeat:
+		return 0, fmt.Errorf("seat %d did not give that seed; seats count from 0, and spaces and case matter", seat)
+	}
+	return 0, errors.New("no seat gave that seed; spaces and case matter")
+}
