@@ -1,0 +1,54 @@
+# make demo   deal, verify and audit some hands on a development appliance
+# make build  leave the programs in bin/
+# make test   run every test, with the race detector
+# make lint   run the formatter's check, the type checkers and the linters
+#
+# Each installs what it needs. The files in .make/ add further targets.
+
+.DEFAULT_GOAL := build
+.NOTPARALLEL:
+
+TOOLS := $(CURDIR)/.cache/bin
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+GO_BUILD := go build -trimpath -buildvcs=false -ldflags '-X github.com/cutcard/cutcard/cmd/internal/cli.Version=$(VERSION)'
+GOLANGCI_LINT_VERSION := v2.15.0
+GOLANGCI_LINT := $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)
+
+BUILD_TARGETS := build-core
+TEST_TARGETS := test-go
+LINT_TARGETS := lint-go
+
+include $(wildcard .make/*.mk)
+
+.PHONY: build build-core demo test test-go test-parts lint lint-go clean
+
+build: $(BUILD_TARGETS)
+test: $(TEST_TARGETS)
+lint: $(LINT_TARGETS)
+
+build-core:
+	CGO_ENABLED=0 $(GO_BUILD) -o bin/ ./cmd/cutcard
+	CGO_ENABLED=1 $(GO_BUILD) -o bin/ ./cmd/cutcardd
+
+demo: build-core
+	@deploy/setup.sh softhsm2
+	@go run ./examples/demo bin
+
+# Other files add what the Go tests need as prerequisites of test-parts.
+test-parts:
+	@deploy/setup.sh softhsm2 opensc swtpm swtpm-tools tpm2-tools prometheus strace openssl curl
+
+test-go: test-parts
+	PATH="$(TOOLS):$$PATH" go test -race -timeout 15m ./...
+
+lint-go: $(GOLANGCI_LINT)
+	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); [ -z "$$unformatted" ] || { echo "gofmt would change: $$unformatted"; exit 1; }
+	go vet ./...
+	$(GOLANGCI_LINT) run ./...
+
+$(GOLANGCI_LINT):
+	GOBIN=$(TOOLS) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+	mv $(TOOLS)/golangci-lint $@
+
+clean:
+	rm -rf bin dist .cache
