@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"strings"
@@ -73,4 +74,19 @@ func Printable(text string) string {
 func PrintJSON(cmd *cobra.Command, value any) error {
 	out := jsontext.NewEncoder(cmd.OutOrStdout(), jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
 	return json.MarshalEncode(out, value, json.Deterministic(true))
+}
+
+// Report writes a report for a person, or as JSON.
+func Report(cmd *cobra.Command, asJSON bool, report interface{ Print(io.Writer) }) error {
+	if asJSON {
+		return PrintJSON(cmd, report)
+	}
+	report.Print(cmd.OutOrStdout())
+	return nil
+}
+
+// RequiredString adds a flag that must be given.
+func RequiredString(cmd *cobra.Command, value *string, name, usage string) {
+	cmd.Flags().StringVar(value, name, "", usage)
+	cobra.CheckErr(cmd.MarkFlagRequired(name))
 }

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cutcard/cutcard/cmd/internal/cli"
+	"github.com/cutcard/cutcard/cmd/internal/show"
+	"github.com/cutcard/cutcard/cmd/internal/textfile"
+	"github.com/cutcard/cutcard/shuffle/proof"
+)
+
+type verifyCommand struct {
+	trust, seed string
+	seat        int
+	json        bool
+}
+
+func init() {
+	var v verifyCommand
+	cmd := &cobra.Command{
+		Use:   "verify --trust FILE [--seed TEXT [--seat N]] [--json] HANDFILE",
+		Short: "Check one hand and show its cards",
+		Long: `Check one hand and show its cards. HANDFILE may be - for standard input.
+
+Exits 0 for valid, 1 for invalid, 3 for a hand that is not yet revealed,
+and 2 when it cannot decide or cannot read its input.`,
+		Args: cobra.ExactArgs(1),
+		RunE: v.run,
+	}
+	cli.RequiredString(cmd, &v.trust, "trust", "the trust `FILE` that pins the log's key")
+	cmd.Flags().StringVar(&v.seed, "seed", "", "require that exactly one seat gave this `TEXT` as its seed")
+	cmd.Flags().IntVar(&v.seat, "seat", 0, "require that seat `N`, counting from 0, gave the seed")
+	cmd.Flags().BoolVar(&v.json, "json", false, "print JSON")
+	root.AddCommand(cmd)
+}
+
+func (v *verifyCommand) run(cmd *cobra.Command, args []string) error {
+	switch given := cmd.Flags().Changed; {
+	case given("seed") && v.seed == "":
+		return errors.New("--seed is empty; leave it out if you gave no seed")
+	case given("seat") && (v.seed == "" || v.seat < 0):
+		return errors.New("--seat needs --seed, and counts from 0")
+	case !given("seat"):
+		v.seat = proof.AnySeat
+	}
+	trust, err := textfile.Trust(v.trust)
+	if err != nil {
+		return err
+	}
+	file, err := textfile.Hand(args[0])
+	if err != nil {
+		return err
+	}
+	result := trust.Verify(file)
+	yourSeat, err := v.requireSeed(result)
+	if err != nil {
+		return err
+	}
+	if err := cli.Report(cmd, v.json, show.NewHand(result, yourSeat)); err != nil {
+		return err
+	}
+	return show.Exit(result.Verdict)
+}
+
+func (v *verifyCommand) requireSeed(result *proof.Result) (*int, error) {
+	if v.seed == "" || result.Verdict == proof.Invalid {
+		return nil, nil
+	}
+	if seat, found := result.RequireSeed(v.seed, v.seat); found {
+		return &seat, nil
+	}
+	return nil, show.MistakenSeed(&result.Hand, v.seed)
+}

@@ -1,0 +1,116 @@
+// Package logsource reads a tlog-tiles log from a folder, a URL or the game socket.
+package logsource
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/cutcard/cutcard/shuffle/proof"
+)
+
+const (
+	maxFileSize = proof.TileWidth * (2 + 1<<16) // the largest possible entry bundle
+	timeout     = time.Minute
+)
+
+// A Log is a place that serves a log. It is safe for concurrent use.
+type Log struct {
+	open func(path string) (io.ReadCloser, error)
+}
+
+// Open finds the log at location. Reads over a network end with ctx.
+func Open(ctx context.Context, location string) (*Log, error) {
+	if strings.HasPrefix(location, "http://") || strings.HasPrefix(location, "https://") {
+		return overHTTP(ctx, http.DefaultTransport, strings.TrimRight(location, "/")+"/"), nil
+	}
+	info, err := os.Stat(location)
+	switch {
+	case err != nil:
+		return nil, err
+	case info.IsDir():
+		return &Log{func(path string) (io.ReadCloser, error) {
+			return os.Open(filepath.Join(location, filepath.FromSlash(path)))
+		}}, nil
+	case info.Mode().Type() == fs.ModeSocket:
+		return overHTTP(ctx, SocketTransport(location), "http://cutcard/log/"), nil
+	}
+	return nil, fmt.Errorf("%s is not a log: give a tlog-tiles folder, its URL, or the game socket", location)
+}
+
+// SocketTransport sends every request to the Unix socket at path.
+func SocketTransport(path string) *http.Transport {
+	return &http.Transport{
+		MaxIdleConnsPerHost: readAhead + 1,
+		IdleConnTimeout:     timeout,
+		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, "unix", path)
+		},
+	}
+}
+
+func overHTTP(ctx context.Context, transport http.RoundTripper, prefix string) *Log {
+	client := &http.Client{Transport: transport, Timeout: timeout}
+	return &Log{func(path string) (io.ReadCloser, error) {
+		request, err := http.NewRequestWithContext(ctx, http.MethodGet, prefix+path, nil)
+		if err != nil {
+			return nil, err
+		}
+		reply, err := client.Do(request)
+		if err != nil {
+			return nil, err
+		}
+		if reply.StatusCode == http.StatusOK {
+			return reply.Body, nil
+		}
+		defer reply.Body.Close()
+		said, _ := io.ReadAll(io.LimitReader(reply.Body, 300)) // only to explain the status
+		return nil, &statusError{reply.StatusCode, fmt.Sprintf("%s: %s: %s", path, reply.Status, strings.TrimSpace(string(said)))}
+	}}
+}
+
+type statusError struct {
+	status  int
+	message string
+}
+
+func (e *statusError) Error() string { return e.message }
+
+// Is counts 403 as missing, which is how object stores answer for that.
+func (e *statusError) Is(target error) bool {
+	return target == fs.ErrNotExist &&
+		(e.status == http.StatusNotFound || e.status == http.StatusGone || e.status == http.StatusForbidden)
+}
+
+// Read returns one file of the log. It is a proof.TileReader.
+func (l *Log) Read(path string) ([]byte, error) {
+	file, err := l.open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	if len(data) > maxFileSize {
+		return nil, fmt.Errorf("%s is larger than any tile can be", path)
+	}
+	return data, err
+}
+
+// Checkpoint returns the log's signed checkpoint, checked for form alone.
+func (l *Log) Checkpoint() (signed string, unverified proof.Checkpoint, err error) {
+	data, err := l.Read("checkpoint")
+	if err == nil {
+		unverified, err = proof.ParseCheckpoint(string(data))
+	}
+	if err != nil {
+		return "", proof.Checkpoint{}, fmt.Errorf("cannot read the log's checkpoint: %w", err)
+	}
+	return string(data), unverified, nil
+}

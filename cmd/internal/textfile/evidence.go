@@ -1,0 +1,28 @@
+package textfile
+
+import (
+	"fmt"
+
+	"github.com/cutcard/cutcard/shuffle/proof"
+)
+
+// Trust reads the trust file at path.
+func Trust(path string) (*proof.Trust, error) {
+	return parse(path, "trust file", proof.MaxTrustSize, proof.ParseTrust)
+}
+
+// Hand reads the hand file at path.
+func Hand(path string) (proof.HandFile, error) {
+	return parse(path, "hand file", proof.MaxHandFileSize, proof.ParseHandFile)
+}
+
+func parse[T any](path, kind string, limit int, parser func([]byte) (T, error)) (parsed T, err error) {
+	text, err := Read(path, limit)
+	if err != nil {
+		return parsed, fmt.Errorf("cannot read the %s: %w", kind, err)
+	}
+	if parsed, err = parser(text); err != nil {
+		return parsed, fmt.Errorf("cannot read the %s %s: %w", kind, path, err)
+	}
+	return parsed, nil
+}
