@@ -1,0 +1,119 @@
+// Package attestation does the work of the attest commands: the box's side of
+// enrolment and evidence, and the files and report of the verifying side.
+package attestation
+
+import (
+	"crypto"
+	"crypto/sha256"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/cutcard/cutcard/seedsvc/attest"
+	"github.com/cutcard/cutcard/tpm"
+)
+
+const maxEventLog = 4 << 20
+
+// A Box is the side that holds the TPM and the HSM.
+type Box struct {
+	TPM      *tpm.Device
+	Signer   crypto.Signer // the log's key; only Evidence needs it
+	EventLog string        // the boot event log's path; "" sends none
+	EKCert   string        // a PEM or DER file, in place of the certificate in the TPM
+}
+
+// Identity returns the file that begins an enrolment.
+func (b Box) Identity() ([]byte, error) {
+	certificate, err := b.ekCertificate()
+	if err != nil {
+		return nil, err
+	}
+	ak, err := b.TPM.AK()
+	if err != nil {
+		return nil, err
+	}
+	return attest.Marshal(&attest.Identity{EKCertificate: certificate, AK: ak})
+}
+
+func (b Box) ekCertificate() ([]byte, error) {
+	if b.EKCert == "" {
+		der, err := b.TPM.EKCertificate()
+		if errors.Is(err, tpm.ErrNoEKCertificate) {
+			err = fmt.Errorf("%w; get it from the TPM's manufacturer and name the file in tpm.ek_certificate", err)
+		}
+		return der, err
+	}
+	certificates, err := ReadCertificates(b.EKCert)
+	if err != nil {
+		return nil, err
+	}
+	if len(certificates) != 1 {
+		return nil, fmt.Errorf("%s holds %d certificates; keep only the endorsement key's", b.EKCert, len(certificates))
+	}
+	return certificates[0].Raw, nil
+}
+
+// Answer returns the file that answers an enrolment's challenge.
+func (b Box) Answer(challenge *attest.Challenge) ([]byte, error) {
+	ek, err := x509.ParseCertificate(challenge.Identity.EKCertificate)
+	if err != nil {
+		return nil, fmt.Errorf("the challenge's EK certificate is malformed: %w", err)
+	}
+	secret, err := b.TPM.Activate(ek, challenge.Credential)
+	if err != nil {
+		return nil, err
+	}
+	return attest.Marshal(&attest.Answer{Secret: secret})
+}
+
+// Evidence returns the evidence file for a nonce. The checkpoint in claims
+// must be one that has been released.
+func (b Box) Evidence(nonce []byte, claims attest.Claims) ([]byte, error) {
+	if err := attest.CheckNonce(nonce); err != nil {
+		return nil, err
+	}
+	if b.TPM == nil {
+		return nil, errors.New("this appliance has no TPM; set tpm.device in its config")
+	}
+	statement, evidence := attest.Statement{Nonce: nonce, Claims: claims}, new(attest.Evidence)
+	if b.EventLog != "" {
+		log, err := readBinary(b.EventLog, maxEventLog)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read the boot event log that tpm.event_log names: %w", err)
+		}
+		// An empty log is how systemd hands over none.
+		if digest := sha256.Sum256(log); len(log) > 0 {
+			evidence.EventLog, statement.EventLog = log, digest[:]
+		}
+	}
+	text, err := json.Marshal(statement, json.Deterministic(true))
+	if err != nil {
+		return nil, err
+	}
+	evidence.Statement = string(text)
+	if evidence.Quote, err = b.TPM.Quote(evidence.QuoteData()); err != nil {
+		return nil, err
+	}
+	if evidence.HSMSignature, err = b.Signer.Sign(nil, evidence.HSMMessage(), crypto.Hash(0)); err != nil {
+		return nil, fmt.Errorf("the HSM did not sign the evidence: %w", err)
+	}
+	return attest.Marshal(evidence)
+}
+
+func readBinary(path string, limit int) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, int64(limit)+1))
+	if len(data) > limit {
+		return nil, fmt.Errorf("%s is larger than the limit of %d bytes; is it the right file?", path, limit)
+	}
+	return data, err
+}

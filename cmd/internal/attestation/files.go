@@ -1,0 +1,75 @@
+package attestation
+
+import (
+	"bytes"
+	"crypto/x509"
+	"encoding/hex"
+	"encoding/pem"
+	"fmt"
+	"strings"
+
+	"github.com/cutcard/cutcard/cmd/internal/textfile"
+	"github.com/cutcard/cutcard/seedsvc/attest"
+)
+
+// BootPCRs are the PCRs that policies and seals depend on unless told
+// otherwise: firmware, option ROMs, boot loader, Secure Boot state, and the
+// kernel with its command line and initrd.
+var BootPCRs = []int{0, 2, 4, 7, 8, 9}
+
+// Read parses the file at path. The path "-" is standard input.
+func Read[F attest.File](path string) (*F, error) {
+	text, err := textfile.Read(path, attest.MaxFileSize)
+	if err != nil {
+		return nil, err
+	}
+	file, err := attest.Parse[F](text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return file, nil
+}
+
+// ReadCertificates returns every certificate in some PEM or DER files.
+func ReadCertificates(paths ...string) (all []*x509.Certificate, err error) {
+	for _, path := range paths {
+		// DER begins with no byte-order mark, and so comes through unchanged.
+		data, err := textfile.Read(path, attest.MaxFileSize)
+		if err != nil {
+			return nil, err
+		}
+		certificates, err := parseCertificates(data)
+		if err != nil {
+			return nil, fmt.Errorf("%s is not a file of PEM or DER certificates: %w", path, err)
+		}
+		all = append(all, certificates...)
+	}
+	return all, nil
+}
+
+func parseCertificates(data []byte) ([]*x509.Certificate, error) {
+	// pem.Decode passes over a damaged block in silence, so count them.
+	blocks := bytes.Count(data, []byte("-----BEGIN"))
+	if blocks == 0 {
+		certificate, err := x509.ParseCertificate(data)
+		return []*x509.Certificate{certificate}, err
+	}
+	var der []byte
+	for range blocks {
+		var block *pem.Block
+		if block, data = pem.Decode(data); block == nil {
+			return nil, fmt.Errorf("one of its %d PEM blocks is damaged", blocks)
+		}
+		der = append(der, block.Bytes...)
+	}
+	return x509.ParseCertificates(der)
+}
+
+// ParseNonce reads a nonce as it is typed.
+func ParseNonce(text string) ([]byte, error) {
+	nonce, err := hex.DecodeString(strings.TrimSpace(text))
+	if err != nil {
+		return nil, fmt.Errorf("the nonce is not hex; 'cutcard attest nonce' makes one: %w", err)
+	}
+	return nonce, attest.CheckNonce(nonce)
+}

@@ -1,0 +1,88 @@
+// Package attest lets a security team check a Cutcard appliance from afar,
+// with files alone. It does no I/O and needs no TPM.
+//
+// Once for each box, an [Identity] from the box leads to a [Challenge], and
+// the box's [Answer] to an [Enrolment]. After that the box meets each nonce
+// with [Evidence], which [Verify] holds against a [Policy].
+//
+// Evidence carries a [Statement] as JSON text, bound by two signatures:
+//
+//	the TPM quotes  SHA-256("cutcard/v1 attestation\x00" ‖ statement)
+//	the HSM signs   "cutcard/v1 attestation\x00" ‖ SHA-256(statement) ‖ SHA-256(TPMS_ATTEST)
+//
+// The HSM's key also signs checkpoints. A signed note holds no NUL and an
+// origin no space, so neither signature can pass as the other.
+package attest
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
+	"github.com/cutcard/cutcard/tpm/verify"
+)
+
+const domain = "cutcard/v1 attestation\x00"
+
+// Evidence is a box's reply to one nonce.
+type Evidence struct {
+	Statement    string       `json:"statement"`
+	Quote        verify.Quote `json:"quote"`
+	HSMSignature []byte       `json:"hsm_signature"`
+	EventLog     []byte       `json:"event_log,omitempty"`
+}
+
+// QuoteData returns what the TPM quotes along with its PCRs.
+func (e *Evidence) QuoteData() []byte {
+	digest := sha256.Sum256([]byte(domain + e.Statement))
+	return digest[:]
+}
+
+// HSMMessage returns what the log's Ed25519 key signs.
+func (e *Evidence) HSMMessage() []byte {
+	statement, quote := sha256.Sum256([]byte(e.Statement)), sha256.Sum256(e.Quote.Attest)
+	return slices.Concat([]byte(domain), statement[:], quote[:])
+}
+
+// A Statement is what both signatures cover. Later versions may add members.
+type Statement struct {
+	Nonce verify.Digest `json:"nonce"`
+	Claims
+	EventLog verify.Digest `json:"event_log_sha256,omitempty"`
+}
+
+// Claims are what the daemon says of itself. The TPM did not measure them.
+type Claims struct {
+	LogKey     string        `json:"log_key"`    // a signed-note verifier key
+	Checkpoint string        `json:"checkpoint"` // the latest released one, with its signature
+	Version    string        `json:"version"`
+	Binary     verify.Digest `json:"binary_sha256"`
+	Config     verify.Digest `json:"config_sha256"`
+	Key        KeyAttributes `json:"key"`
+	Entropy    Entropy       `json:"entropy"`
+}
+
+// KeyAttributes are the PKCS#11 attributes of the log's private key. One that
+// the token does not report is false.
+type KeyAttributes struct {
+	Local            bool `json:"local"`
+	Sensitive        bool `json:"sensitive"`
+	AlwaysSensitive  bool `json:"always_sensitive"`
+	Extractable      bool `json:"extractable"`
+	NeverExtractable bool `json:"never_extractable"`
+}
+
+// Entropy is the state of the seeds' sources.
+type Entropy struct {
+	Mode    string            `json:"mode"`             // the TPM's part: off, optional or required
+	Halted  string            `json:"halted,omitempty"` // why new seeds are refused
+	Sources map[string]string `json:"sources"`          // each source's state, by name
+}
+
+// CheckNonce requires 16 to 64 bytes. They should be random, and used once.
+func CheckNonce(nonce []byte) error {
+	if len(nonce) < 16 || len(nonce) > 64 {
+		return fmt.Errorf("a nonce is 16 to 64 bytes, not %d; 'cutcard attest nonce' makes one", len(nonce))
+	}
+	return nil
+}
