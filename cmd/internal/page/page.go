@@ -1,0 +1,142 @@
+// Package page holds the built verifier page, whose source is in shuffle/web,
+// and serves it.
+package page
+
+import (
+	"bytes"
+	"compress/gzip"
+	"crypto/sha256"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"mime"
+	"net/http"
+	"path"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+//go:embed all:built
+var built embed.FS
+
+const index = "index.html"
+
+// Files returns index.html and the content-hashed files under assets/.
+func Files() (fs.FS, error) { return siteIn(built) }
+
+func siteIn(root fs.FS) (fs.FS, error) {
+	if _, err := fs.Stat(root, "built/site/"+index); err != nil {
+		return nil, errors.New("this program was built without the verifier page: run `make build`")
+	}
+	return fs.Sub(root, "built/site")
+}
+
+// Handler serves Files at /, /index.html and /assets/, and 404 elsewhere.
+// It compresses them once, here, so a request costs only a copy.
+func Handler() (http.Handler, error) {
+	files, err := Files()
+	if err != nil {
+		return nil, err
+	}
+	s := &site{files: map[string]file{}}
+	err = fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			s.files["/"+name], err = load(files, name)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.files["/"] = s.files["/"+index]
+	policy := policyTag.FindSubmatch(s.files["/"].plain)
+	if policy == nil {
+		return nil, errors.New("the verifier page has no content security policy: run `make build`")
+	}
+	s.policy = string(policy[1]) + "; frame-ancestors 'none'" // which a meta tag cannot say
+	return s, nil
+}
+
+var policyTag = regexp.MustCompile(`<meta http-equiv="Content-Security-Policy" content="([^"]+)">`)
+
+type site struct {
+	files  map[string]file
+	policy string
+}
+
+type file struct {
+	plain, gzipped            []byte
+	contentType, caching, sum string
+}
+
+// The system's own table of types varies, and nosniff makes a wrong one fatal.
+var contentTypes = map[string]string{
+	".html": "text/html; charset=utf-8",
+	".css":  "text/css; charset=utf-8",
+	".js":   "text/javascript; charset=utf-8",
+	".txt":  "text/plain; charset=utf-8",
+	".wasm": "application/wasm",
+}
+
+func load(files fs.FS, name string) (file, error) {
+	plain, err := fs.ReadFile(files, name)
+	if err != nil {
+		return file{}, err
+	}
+	var gzipped bytes.Buffer
+	compressor := gzip.NewWriter(&gzipped)
+	if _, err := compressor.Write(plain); err != nil {
+		return file{}, err
+	}
+	if err := compressor.Close(); err != nil {
+		return file{}, err
+	}
+	caching := "public, max-age=31536000, immutable"
+	if name == index {
+		caching = "no-cache"
+	}
+	sum := sha256.Sum256(plain)
+	return file{plain, gzipped.Bytes(), contentTypes[path.Ext(name)], caching, fmt.Sprintf("%x", sum[:16])}, nil
+}
+
+func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	header := w.Header()
+	header.Set("Content-Security-Policy", s.policy)
+	header.Set("Cross-Origin-Opener-Policy", "same-origin")
+	header.Set("Cross-Origin-Resource-Policy", "same-origin")
+	header.Set("Referrer-Policy", "no-referrer")
+	header.Set("X-Content-Type-Options", "nosniff")
+	f, found := s.files[r.URL.Path]
+	if !found {
+		http.NotFound(w, r)
+		return
+	}
+	if r.Method != http.MethodGet && r.Method != http.MethodHead {
+		header.Set("Allow", "GET, HEAD")
+		http.Error(w, "the page can only be read", http.StatusMethodNotAllowed)
+		return
+	}
+	body, tag := f.plain, f.sum
+	if acceptsGzip(r) {
+		body, tag = f.gzipped, f.sum+"-gzip"
+		header.Set("Content-Encoding", "gzip")
+	}
+	header.Set("Cache-Control", f.caching)
+	header.Set("Content-Type", f.contentType)
+	header.Set("ETag", `"`+tag+`"`)
+	header.Add("Vary", "Accept-Encoding")
+	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(body))
+}
+
+func acceptsGzip(r *http.Request) bool {
+	for offer := range strings.SplitSeq(r.Header.Get("Accept-Encoding"), ",") {
+		if coding, params, err := mime.ParseMediaType(offer); err == nil && coding == "gzip" {
+			weight, err := strconv.ParseFloat(params["q"], 64)
+			return err != nil || weight > 0
+		}
+	}
+	return false
+}
