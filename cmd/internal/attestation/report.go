@@ -8,6 +8,34 @@ import (
 	"github.com/cutcard/cutcard/seedsvc/attest"
 )
 
+// An Inquiry is what a security team brings to a piece of evidence.
+type Inquiry struct {
+	Enrolment string // a path
+	Nonce     string // hex
+}
+
+// Judge verifies the evidence file at path against the policy that choose gives.
+func (q Inquiry) Judge(path string, choose func(*attest.Evidence) (*attest.Policy, error)) (*attest.Policy, *attest.Report, error) {
+	nonce, err := ParseNonce(q.Nonce)
+	if err != nil {
+		return nil, nil, err
+	}
+	enrolment, err := Read[attest.Enrolment](q.Enrolment)
+	if err != nil {
+		return nil, nil, err
+	}
+	evidence, err := Read[attest.Evidence](path)
+	if err != nil {
+		return nil, nil, err
+	}
+	policy, err := choose(evidence)
+	if err != nil {
+		return nil, nil, err
+	}
+	report, err := attest.Verify(evidence, enrolment, policy, nonce)
+	return policy, report, err
+}
+
 var headings = map[attest.Basis]string{
 	attest.Signed:   "Signed by the TPM and the HSM",
 	attest.Measured: "Measured by the TPM",

@@ -1,0 +1,176 @@
+package main
+
+import (
+	"crypto/rand"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cutcard/cutcard/cmd/internal/attestation"
+	"github.com/cutcard/cutcard/cmd/internal/cli"
+	"github.com/cutcard/cutcard/seedsvc/attest"
+)
+
+func init() {
+	group := &cobra.Command{
+		Use:   "attest",
+		Short: "Enrol an appliance's TPM and check its evidence, offline",
+		Long: `Enrol an appliance's TPM once, with challenge and enrol. Record a policy while
+the box is known to be good. Then verify its evidence, with a new nonce each time.
+
+These exit 0 for a pass, 1 for a refusal, and 2 if a file cannot be read.`,
+		Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			return fmt.Errorf("name a step; see '%s attest --help'", root.Name())
+		},
+	}
+	group.AddCommand(attestChallenge(), attestEnrol(), attestNonce(), attestRecord(), attestVerify())
+	root.AddCommand(group)
+}
+
+func attestChallenge() *cobra.Command {
+	var roots []string
+	cmd := &cobra.Command{
+		Use:   "challenge --roots FILE IDENTITY",
+		Short: "Check a box's EK certificate and print a challenge for its TPM",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			trusted, err := attestation.ReadCertificates(roots...)
+			if err != nil {
+				return err
+			}
+			identity, err := attestation.Read[attest.Identity](args[0])
+			if err != nil {
+				return err
+			}
+			challenge, err := attest.NewChallenge(identity, trusted)
+			return printUnlessRefused(cmd, challenge, err)
+		},
+	}
+	cmd.Flags().StringArrayVar(&roots, "roots", nil, "PEM or DER `FILE` of the TPM manufacturer's root and intermediate certificates; may be repeated")
+	cobra.CheckErr(cmd.MarkFlagRequired("roots"))
+	return cmd
+}
+
+func attestEnrol() *cobra.Command {
+	var path string
+	cmd := &cobra.Command{
+		Use:     "enrol --challenge FILE ANSWER",
+		Aliases: []string{"enroll"},
+		Short:   "Check a box's answer to a challenge and print its enrolment",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			challenge, err := attestation.Read[attest.Challenge](path)
+			if err != nil {
+				return err
+			}
+			answer, err := attestation.Read[attest.Answer](args[0])
+			if err != nil {
+				return err
+			}
+			enrolment, err := challenge.Enrol(answer)
+			return printUnlessRefused(cmd, enrolment, err)
+		},
+	}
+	cmd.Flags().StringVar(&path, "challenge", "", "your own copy of the challenge `FILE`, never one that came back from the box")
+	cobra.CheckErr(cmd.MarkFlagRequired("challenge"))
+	return cmd
+}
+
+func attestNonce() *cobra.Command {
+	return &cobra.Command{
+		Use:   "nonce",
+		Short: "Print a fresh nonce, to be used once",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			nonce := make([]byte, 32)
+			rand.Read(nonce)
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "%x\n", nonce)
+			return err
+		},
+	}
+}
+
+func attestRecord() *cobra.Command {
+	var inquiry attestation.Inquiry
+	var pcrs []int
+	var allowExportedKey bool
+	cmd := &cobra.Command{
+		Use:   "record --enrolment FILE --nonce HEX EVIDENCE",
+		Short: "Print the policy that describes a known-good box",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			policy, report, err := inquiry.Judge(args[0], func(evidence *attest.Evidence) (*attest.Policy, error) {
+				policy, err := attest.Record(evidence, pcrs)
+				if err == nil {
+					policy.AllowExportedKey = allowExportedKey
+				}
+				return policy, err
+			})
+			if err != nil {
+				return err
+			}
+			cmd.PrintErr(attestation.Describe(report))
+			if !report.Passed {
+				return cli.Invalid
+			}
+			return printUnlessRefused(cmd, policy, nil)
+		},
+	}
+	addInquiryFlags(cmd, &inquiry)
+	cmd.Flags().IntSliceVar(&pcrs, "pcrs", attestation.BootPCRs, "the PCRs to pin")
+	cmd.Flags().BoolVar(&allowExportedKey, "allow-exported-key", false, "accept a log key that was imported or can be backed up")
+	return cmd
+}
+
+func attestVerify() *cobra.Command {
+	var inquiry attestation.Inquiry
+	var path string
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "verify --enrolment FILE --policy FILE --nonce HEX EVIDENCE",
+		Short: "Check a box's evidence against its policy",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			_, report, err := inquiry.Judge(args[0], func(*attest.Evidence) (*attest.Policy, error) {
+				return attestation.Read[attest.Policy](path)
+			})
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				err = cli.PrintJSON(cmd, report)
+			} else {
+				_, err = fmt.Fprint(cmd.OutOrStdout(), attestation.Describe(report))
+			}
+			if !report.Passed {
+				return cli.Invalid
+			}
+			return err
+		},
+	}
+	addInquiryFlags(cmd, &inquiry)
+	cmd.Flags().StringVar(&path, "policy", "", "the box's policy `FILE`")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the report as JSON")
+	cobra.CheckErr(cmd.MarkFlagRequired("policy"))
+	return cmd
+}
+
+func addInquiryFlags(cmd *cobra.Command, inquiry *attestation.Inquiry) {
+	cmd.Flags().StringVar(&inquiry.Enrolment, "enrolment", "", "the box's enrolment `FILE`")
+	cmd.Flags().StringVar(&inquiry.Nonce, "nonce", "", "the nonce that was sent to the box, in `HEX`")
+	cobra.CheckErr(cmd.MarkFlagRequired("enrolment"))
+	cobra.CheckErr(cmd.MarkFlagRequired("nonce"))
+}
+
+func printUnlessRefused[F attest.File](cmd *cobra.Command, file *F, refusal error) error {
+	if refusal != nil {
+		cmd.PrintErrln("REFUSED:", cli.Printable(refusal.Error()))
+		return cli.Invalid
+	}
+	text, err := attest.Marshal(file)
+	if err == nil {
+		_, err = cmd.OutOrStdout().Write(text)
+	}
+	return err
+}
