@@ -79,4 +79,14 @@ func (k *Key) login(ctx context.Context, s *session) error {
 	}
 }
 
+// awaitLogin gives a login that missed its deadline time to end. A device may be
+// slow to refuse a PIN, and a process that exits first would try it again.
+func (k *Key) awaitLogin() {
+	_, _ = k.calls.run(patience*k.cfg.Timeout, func(context.Context) (*session, error) {
+		k.loggingIn.Lock()
+		defer k.loggingIn.Unlock()
+		return nil, nil
+	})
+}
+
 func (k *Key) refusal() error { return load(&k.refused) }

@@ -63,6 +63,7 @@ func open(cfg Config, timeouts time.Duration, flags uint, prepare func(*session)
 		return k.connect(ctx, flags, prepare)
 	})
 	if err != nil {
+		k.awaitLogin()
 		k.release(nil)
 		if refusal := k.refusal(); refusal != nil {
 			k.reportRefusal()

@@ -15,7 +15,7 @@ import (
 // Once it succeeds the key is spent, so call it after all else that can fail.
 // It may take ten times cfg.Timeout.
 func Provision(cfg Config, origin string) (*Key, error) {
-	return open(cfg, 10, pkcs11.CKF_RW_SESSION, func(s *session) error { return s.provision(origin) })
+	return open(cfg, patience, pkcs11.CKF_RW_SESSION, func(s *session) error { return s.provision(origin) })
 }
 
 func (s *session) provision(origin string) error {
@@ -111,6 +111,7 @@ func (s *session) makeMACKey() (key pkcs11.ObjectHandle, err error) {
 		// A YubiHSM 2 wants the hash named, and takes no length.
 		{pkcs11.CKA_KEY_TYPE: pkcs11.CKK_SHA256_HMAC, pkcs11.CKA_MODIFIABLE: false},
 	} {
+		maps.Copy(form, template{pkcs11.CKA_ENCRYPT: false, pkcs11.CKA_VERIFY: false, pkcs11.CKA_WRAP: false})
 		key, err = s.lib.api.GenerateKey(s.handle, mechanisms(pkcs11.CKM_GENERIC_SECRET_KEY_GEN),
 			secretTemplate(pkcs11.CKO_SECRET_KEY, s.logLabel(), form))
 		if !refusedTemplate(err) {

@@ -12,6 +12,9 @@ const (
 	retryInterval = 250 * time.Millisecond
 	keepAliveIdle = 2 * time.Second
 
+	// patience is how many timeouts are allowed for work that is rare and may be slow.
+	patience = 10
+
 	// Each stuck call holds a thread, and keeps the library from being
 	// finalized, which may be the only cure.
 	maxStuckCalls    = 32

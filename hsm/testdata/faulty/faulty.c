@@ -8,6 +8,7 @@
 // Faults:
 //
 //   delay=MS        each Ed25519 signature takes MS milliseconds longer
+//   login-delay=MS  and so does each login
 //   hang[=C_Name]   every call, or that one, waits until the fault is lifted
 //   fail[=C_Name]   every call, or that one, gives CKR_DEVICE_ERROR
 //   wedge           a C_Sign begun now waits, even after this, until "release"
@@ -101,8 +102,8 @@ static CK_RV leave(CK_RV rv) {
 }
 
 // ENTER begins a call that needs the token.
-#define ENTER()                                       \
-	CK_RV rv = enter(__func__ + strlen("faulty_"));   \
+#define ENTER() \
+	CK_RV rv = enter(__func__ + strlen("faulty_")); \
 	if (rv == CKR_OK && absent) rv = CKR_DEVICE_REMOVED; \
 	if (rv != CKR_OK) return leave(rv)
 
@@ -161,6 +162,7 @@ static CK_RV faulty_C_OpenSession(CK_SLOT_ID slot, CK_FLAGS flags, void *app, CK
 static CK_RV faulty_C_Login(CK_SESSION_HANDLE s, CK_USER_TYPE user, CK_UTF8CHAR *pin, CK_ULONG length) {
 	note("login");
 	ENTER();
+	if (number("login-delay")) usleep(1000 * number("login-delay"));
 	if (on("refuse-pin")) return leave(CKR_PIN_INCORRECT);
 	rv = real->C_Login(s, user, pin, length);
 	return leave(rv == CKR_OK && on("logged-in") ? CKR_USER_ALREADY_LOGGED_IN : rv);
