@@ -78,12 +78,12 @@ func Prompt() (string, error) {
 // parse drops the line ending. It refuses what is more likely a slip than a
 // PIN, because a guess would cost one of the token's few tries.
 func parse(text string) (string, error) {
-	pin := strings.TrimRight(text, "\r\n")
+	pin, rest, _ := strings.Cut(strings.ReplaceAll(text, "\r", "\n"), "\n")
 	switch {
+	case strings.TrimSpace(rest) != "":
+		return "", errors.New("there is more than one line; give the PIN alone")
 	case pin == "":
 		return "", errors.New("the PIN is empty")
-	case strings.ContainsAny(pin, "\r\n"):
-		return "", errors.New("there is more than one line; give the PIN alone")
 	case strings.TrimSpace(pin) != pin:
 		return "", errors.New("the PIN begins or ends with white space; remove it")
 	case strings.ContainsFunc(pin, func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Cf) }):
