@@ -12,7 +12,8 @@ import (
 )
 
 // A Policy lists what the process may still open, beyond the system's own
-// read-only files. It may run no program. Unix sockets and UDP stay open to it.
+// read-only files. It may run no program. Unix sockets, UDP and multipath TCP
+// stay open to it.
 //
 // A path names a file, or a folder with all beneath it. A file that is later
 // replaced, as editors do, is no longer covered: name its folder instead.
@@ -49,7 +50,7 @@ func confine(policy Policy) (files, ports Measure) {
 		return files, ports
 	}
 	rules, missing := policy.rules()
-	// Version 5 is the last that only adds limits on files and TCP.
+	// Later versions would also cut off Unix sockets and signals.
 	if err := landlock.V5.BestEffort().Restrict(rules...); err != nil {
 		files.Detail, ports.Detail = err.Error(), err.Error()
 		return files, ports
@@ -60,7 +61,8 @@ func confine(policy Policy) (files, ports Measure) {
 	}
 	ports.Detail = fmt.Sprintf("Landlock ABI %d cannot limit TCP ports; that needs Linux 6.7", abi)
 	if abi >= firstABIWithPorts {
-		ports.InForce, ports.Detail = true, fmt.Sprintf("TCP may connect to %v and bind %v", policy.ConnectPorts, policy.BindPorts)
+		ports.InForce, ports.Detail = true, fmt.Sprintf("TCP may connect to %v and bind %v; multipath TCP and UDP are not limited",
+			policy.ConnectPorts, policy.BindPorts)
 	}
 	return files, ports
 }
