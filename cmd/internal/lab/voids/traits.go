@@ -1,0 +1,102 @@
+package voids
+
+import (
+	"math/bits"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/cutcard/cutcard/shuffle"
+)
+
+const maxTraits = 8
+
+// A place is whose cards are compared: a seat, or part of a shoe.
+type place struct {
+	kind   *placeKind
+	number int
+}
+
+type placeKind struct {
+	name   string // # stands for the number
+	traits []string
+}
+
+func (p place) String() string { return strings.Replace(p.kind.name, "#", strconv.Itoa(p.number), 1) }
+
+type observation struct {
+	place
+	traits [maxTraits]bool // in the order of the kind's
+}
+
+// A trait is something that a cheat might care about.
+var (
+	pokerTraits = []string{
+		"wins or splits at showdown", "makes a straight or better", "holds a pair", "holds a pair of jacks or better",
+		"holds an ace", "holds two cards above nine", "holds no card above nine", "holds two of a suit",
+	}
+	seat          = &placeKind{"seat #", pokerTraits}
+	chairByPlayed = &placeKind{"chair #, if only played hands move the button", pokerTraits}
+	chairByNumber = &placeKind{"chair #, if every hand moves the button", pokerTraits}
+	shoeCard      = &placeKind{"card # of the shoe", []string{"is an ace", "is a ten to a king", "is a two to a six"}}
+	shoeHalf      = &placeKind{"first half of the shoe", []string{"has most of the aces", "has most of the cards above nine"}}
+)
+
+// Ranks, as in a card's id.
+const (
+	six, ten, jack, ace = 4, 8, 9, 12
+	rankCount           = 13
+)
+
+func rank(card shuffle.Card) int { return int(card) % rankCount }
+func suit(card shuffle.Card) int { return int(card) / rankCount }
+
+func observePoker(hole [][]shuffle.Card, board []shuffle.Card) []observation {
+	strengths := make([]strength, len(hole))
+	for i, cards := range hole {
+		strengths[i] = showdown(cards, board)
+	}
+	best, seen := slices.Max(strengths), make([]observation, len(hole))
+	for i, cards := range hole {
+		var ranks, paired, suits uint
+		high := 0
+		for _, card := range cards {
+			paired |= ranks & (1 << rank(card))
+			ranks, suits = ranks|1<<rank(card), suits|1<<suit(card)
+			if rank(card) >= ten {
+				high++
+			}
+		}
+		seen[i] = observation{place{seat, i}, [maxTraits]bool{
+			strengths[i] == best, strengths[i] >= straight, paired != 0, paired>>jack != 0,
+			ranks>>ace != 0, high >= 2, high == 0, bits.OnesCount(suits) < len(cards),
+		}}
+	}
+	return seen
+}
+
+// openingCards is how many of a shoe's cards are compared one by one. The log
+// does not say which seat got which.
+const openingCards = 8
+
+func observeShoe(cards []shuffle.Card) []observation {
+	var seen []observation
+	for i, card := range cards[:openingCards] {
+		r := rank(card)
+		seen = append(seen, observation{place{shoeCard, i + 1}, [maxTraits]bool{r == ace, r >= ten && r < ace, r <= six}})
+	}
+	mostlyEarly := func(leastRank int) bool {
+		lead := 0
+		for i, card := range cards {
+			switch {
+			case rank(card) < leastRank:
+			case i < len(cards)/2:
+				lead++
+			default:
+				lead--
+			}
+		}
+		return lead > 0
+	}
+	return append(seen, observation{place{kind: shoeHalf}, [maxTraits]bool{mostlyEarly(ace), mostlyEarly(ten)}})
+}
