@@ -155,10 +155,10 @@ func (d *Device) Unseal(sealed []byte) (secret []byte, err error) {
 	return secret, err
 }
 
-// SealedPCRs returns the indexes of the PCRs that a file from Seal depends on.
-func SealedPCRs(sealed []byte) ([]int, error) {
+// SealedPCRs returns the PCR values that a file from Seal depends on.
+func SealedPCRs(sealed []byte) (verify.PCRs, error) {
 	file, err := parseSealed(sealed)
-	return file.PCRs.Indexes(), err
+	return file.PCRs, err
 }
 
 func parseSealed(sealed []byte) (file sealedFile, err error) {

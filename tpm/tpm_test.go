@@ -114,17 +114,26 @@ func TestCheckquoteAcceptsAQuote(t *testing.T) {
 	chip := boot(t, t.TempDir())
 	chip.extend(4)
 	quote, ak := must(chip.Quote([]byte{0xca, 0xfe})), must(chip.AK())
-	for name, data := range map[string][]byte{
-		"ak": tpm2.Marshal(tpm2.TPM2BData{Buffer: ak}), "quote": quote.Attest, "signature": quote.Signature,
-	} {
-		check(os.WriteFile(filepath.Join(chip.dir, name), data, 0o600))
-	}
-	for data, want := range map[string]bool{"cafe": true, "beef": false} {
-		cmd := exec.Command("tpm2_checkquote", "-u", "ak", "-m", "quote", "-s", "signature", "-g", "sha256", "-q", data)
+	write := func(name string, data []byte) { check(os.WriteFile(filepath.Join(chip.dir, name), data, 0o600)) }
+	write("ak", tpm2.Marshal(tpm2.TPM2BData{Buffer: ak}))
+	write("quote", quote.Attest)
+	write("signature", quote.Signature)
+	accepted := func(data string) bool {
+		// The PCR file is a dump of C structures, so let the tools write it, with a quote of their own.
+		chip.tool("createprimary", "-G", "ecc:ecdsa:null", "-a", "fixedtpm|fixedparent|sensitivedataorigin|userwithauth|restricted|sign")
+		chip.tool("quote", "-c", "0x80000000", "-l", "sha256:all", "-o", filepath.Join(chip.dir, "pcrs"))
+		chip.tool("flushcontext", "-t")
+		cmd := exec.Command("tpm2_checkquote", "-u", "ak", "-m", "quote", "-s", "signature", "-f", "pcrs", "-g", "sha256", "-q", data)
 		cmd.Dir = chip.dir
-		if out, err := cmd.CombinedOutput(); (err == nil) != want {
-			t.Errorf("with data %s: %v\n%s", data, err, out)
-		}
+		out, err := cmd.CombinedOutput()
+		t.Logf("%s", out)
+		return err == nil
+	}
+	if !accepted("cafe") || accepted("beef") {
+		t.Error("the quote is not accepted with its own data alone")
+	}
+	if chip.extend(4); accepted("cafe") {
+		t.Error("the quote is accepted with other PCRs")
 	}
 }
 
@@ -184,7 +193,7 @@ func TestEKCertificateAbsentOrPadded(t *testing.T) {
 func TestSealedSecretNeedsItsTPMAndPCRs(t *testing.T) {
 	chip := boot(t, t.TempDir())
 	sealed := must(chip.Seal(pin, []int{7, 0, 9, 7}))
-	if indexes := must(SealedPCRs(sealed)); !slices.Equal(indexes, []int{0, 7, 9}) {
+	if indexes := must(SealedPCRs(sealed)).Indexes(); !slices.Equal(indexes, []int{0, 7, 9}) {
 		t.Errorf("sealed to %v", indexes)
 	}
 	refused := func(device *Device, sealed []byte, want string) {

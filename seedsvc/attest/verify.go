@@ -67,7 +67,11 @@ func Verify(evidence *Evidence, enrolment *Enrolment, policy *Policy, nonce []by
 
 	r.add(Measured, "pcr-values", "all 24 are as the TPM quoted them", quote.CheckPCRs())
 	for _, index := range policy.PCRs.Indexes() {
-		r.add(Measured, fmt.Sprint("pcr-", index), policy.PCRs[index].String(), same(quote.PCRs[index], policy.PCRs[index]))
+		detail := policy.PCRs[index].String()
+		if slices.Contains(policy.PCRs.Unmeasured(), index) {
+			detail = "zero: nothing was measured into it"
+		}
+		r.add(Measured, fmt.Sprint("pcr-", index), detail, same(quote.PCRs[index], policy.PCRs[index]))
 	}
 	replayed, err := replay(evidence, statement.EventLog, policy)
 	r.add(Measured, "event-log", replayed, err)

@@ -1,11 +1,10 @@
 package verify
 
 import (
-	"bytes"
 	"crypto"
-	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/google/go-attestation/attest"
 )
@@ -26,8 +25,7 @@ func Replay(log []byte, pcrs PCRs) (int, error) {
 	for _, index := range pcrs.Indexes() {
 		events, err := parsed.Verify([]attest.PCR{{Index: index, Digest: pcrs[index], DigestAlg: crypto.SHA256}})
 		// The library passes any PCR that the log leaves out.
-		untouched := bytes.Equal(pcrs[index], make([]byte, sha256.Size))
-		if err != nil || len(events) == 0 && !untouched {
+		if err != nil || len(events) == 0 && !slices.Contains(pcrs.Unmeasured(), index) {
 			failed = append(failed, index)
 		}
 		total += len(events)

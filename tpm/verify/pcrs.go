@@ -52,6 +52,11 @@ func (p PCRs) Differing(other PCRs) []int {
 	return slices.DeleteFunc(p.Indexes(), func(index int) bool { return bytes.Equal(p[index], other[index]) })
 }
 
+// Unmeasured returns the indexes of the PCRs that are still all zeros.
+func (p PCRs) Unmeasured() []int {
+	return slices.DeleteFunc(p.Indexes(), func(index int) bool { return !bytes.Equal(p[index], make([]byte, sha256.Size)) })
+}
+
 // MarshalJSONTo writes an object in which 2 comes before 10.
 func (p PCRs) MarshalJSONTo(out *jsontext.Encoder) error {
 	object := []byte{'{'}
