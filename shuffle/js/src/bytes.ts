@@ -1,0 +1,33 @@
+export type Bytes = Uint8Array<ArrayBuffer>;
+
+/** 32 bytes as 64 hex digits, in lower case on output. */
+export type Hex = string;
+
+export const utf8 = (text: string): Bytes => new TextEncoder().encode(text);
+
+/** Whether text has a UTF-8 form. TextEncoder would silently replace an unpaired surrogate. */
+export const isWellFormed = (text: string): boolean => !/\p{Surrogate}/u.test(text);
+
+export const toHex = (bytes: Bytes): string => Array.from(bytes, (b) => b.toString(16).padStart(2, "0")).join("");
+
+export function fromHex(hex: Hex): Bytes {
+  if (!/^[0-9a-f]{64}$/i.test(hex)) throw new RangeError("a seed or hash must be 64 hex digits");
+  return Uint8Array.from({ length: 32 }, (_, i) => parseInt(hex.slice(2 * i, 2 * i + 2), 16));
+}
+
+/** Decodes canonical base64 only; atob alone forgives spaces, missing padding and stray bits. */
+export function fromBase64(text: string): Bytes | undefined {
+  if (text.length % 4 !== 0 || !/^[A-Za-z0-9+/]*={0,2}$/.test(text)) return undefined;
+  const binary = atob(text);
+  return btoa(binary) === text ? Uint8Array.from(binary, (c) => c.charCodeAt(0)) : undefined;
+}
+
+export async function sha256(...parts: (Bytes | number[])[]): Promise<Bytes> {
+  const joined = new Uint8Array(parts.reduce((length, part) => length + part.length, 0));
+  let offset = 0;
+  for (const part of parts) {
+    joined.set(part, offset);
+    offset += part.length;
+  }
+  return new Uint8Array(await crypto.subtle.digest("SHA-256", joined));
+}

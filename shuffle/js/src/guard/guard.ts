@@ -1,0 +1,289 @@
+import { isWellFormed, toHex, utf8, type Hex } from "../bytes.js";
+import { cardId, cardName, DEFAULT_GAME, HOLE_CARDS, MAX_SEATS, newShoe, type Card, type Game } from "../cards.js";
+import { check, checkRange, VerificationError } from "../errors.js";
+import type { Receipt } from "../receipt.js";
+import { checkTable, type Commit } from "../record.js";
+import { MAX_SEED_BYTES, seatHash } from "../shuffle.js";
+import { parseTrust, type Trust } from "../trust.js";
+import { checkHand, isDevelopment, type Hand } from "../verify.js";
+import { readNotebook, report, type FailureCode, type Note, type Notebook, type Report } from "./notes.js";
+import { awaitPublished, checkWait, type Wait } from "./published.js";
+
+/** `localStorage` fits, and so does a store that returns promises. */
+export interface GuardStorage {
+  getItem(key: string): string | null | undefined | Promise<string | null | undefined>;
+  setItem(key: string, value: string): unknown;
+}
+
+export interface GuardOptions {
+  /** The trust file's text, shipped with the client. */
+  trust: string;
+  /** The table's log. Needed only if the trust file names several. */
+  origin?: string;
+  table: string;
+  /** The game that the player sat down to. The default is hold'em with a standard deck. */
+  game?: Partial<Game>;
+  /** What each commit's `context` must be, such as the hash of the house rules. */
+  context?: Hex;
+  /** Without it, a reload forgets every seed and all evidence. */
+  storage?: GuardStorage;
+  wait?: Wait;
+  /** Called when a hand's status or findings change. */
+  onReport?: (report: Report) => void;
+}
+
+type Shown = readonly (Card | string)[];
+
+const RANDOM_BYTES = 32;
+const MAX_PHRASE_BYTES = MAX_SEED_BYTES - 2 * RANDOM_BYTES - " ".length;
+const VERIFIED_KEPT = 20;
+const MAX_FAILURES = 16;
+
+/**
+ * Checks every hand of one table on a player's behalf. For each hand call `seed` (or `watch`), `deal`,
+ * the `saw` methods, `finished` and `reveal`. Calls take effect in the order made, and may be repeated.
+ */
+export class Guard {
+  readonly #options: GuardOptions;
+  readonly #game: Game;
+  readonly #trust: Trust;
+  readonly #origin: string;
+  #stored?: string;
+  #queue: Promise<unknown> = Promise.resolve();
+
+  private constructor(options: GuardOptions, trust: Trust, origin: string) {
+    this.#options = options;
+    this.#game = { ...DEFAULT_GAME, ...options.game };
+    this.#trust = trust;
+    this.#origin = origin;
+  }
+
+  static async open(options: GuardOptions): Promise<Guard> {
+    const trust = await parseTrust(options.trust);
+    const origins = new Set(trust.logs.map(({ name }) => name).filter((name) => name === (options.origin ?? name)));
+    const [origin] = origins;
+    if (!origin || origins.size > 1) throw new RangeError("origin must name one of the trust file's logs");
+    checkTable(options.table);
+    if (options.wait) checkWait(options.wait, trust);
+    return new Guard(options, trust, origin);
+  }
+
+  /**
+   * Verifies a commitment, notes the player's seat, and only then makes the seed to send to the game server.
+   * The same commitment and seat always get the same seed: given two, the house could choose between them.
+   */
+  async seed(receipt: Receipt, { seat, phrase = "" }: { seat: number; phrase?: string }): Promise<{ hand: number; seed: string }> {
+    checkRange("seat", seat, 0, MAX_SEATS - 1);
+    if (!isWellFormed(phrase) || utf8(phrase).length > MAX_PHRASE_BYTES) {
+      throw new RangeError(`the phrase must be at most ${MAX_PHRASE_BYTES} bytes of UTF-8`);
+    }
+    const { commit, seed } = await this.#update(async (book) => {
+      const note = await this.#admit(book, receipt);
+      note.seat ??= seat;
+      if (note.seat !== seat) throw fail(note, "conflict", `Your seat for this hand changed from ${note.seat} to ${seat}.`);
+      return note;
+    });
+    const { wait } = this.#options;
+    // Outside the queue: the hand before this one is still being played.
+    const published = wait && !seed ? await awaitPublished(wait, this.#trust, this.#origin, commit, receipt.record) : undefined;
+
+    return this.#update(async (book) => {
+      const note = find(book, commit.hand);
+      if (published) {
+        check((await this.#admit(book, published.commit)) === note, "the publisher served another hand");
+        Object.assign(note.file, published);
+      }
+      if (!note.seed) {
+        check(note.failures.length === 0 && !note.file.deal && !note.file.reveal, `hand ${commit.hand} can no longer take a seed`);
+        const random = toHex(crypto.getRandomValues(new Uint8Array(RANDOM_BYTES)));
+        note.seed = phrase ? `${random} ${phrase}` : random;
+      }
+      return { hand: commit.hand, seed: note.seed };
+    });
+  }
+
+  /** Follows a hand without giving a seed, as after joining a shoe late. Returns its number. */
+  watch(receipt: Receipt): Promise<number> {
+    return this.#update(async (book) => (await this.#admit(book, receipt)).commit.hand);
+  }
+
+  /** Confirms that the player's seed is in the deal, at their seat. If it rejects, do not bet. */
+  deal(hand: number, receipt: Receipt): Promise<void> {
+    return this.#update(async (book) => {
+      const note = find(book, hand);
+      const { deal } = await this.#add(note, "deal", receipt);
+      note.seats = deal?.seats.length;
+      expectReveals(book, hand - 1);
+      if (note.seed && deal?.seats[note.seat as number] !== (await seatHash(note.commit.seedHash, note.seed))) {
+        throw fail(note, "seed-missing", `Your seed is not in the deal at seat ${note.seat}.`);
+      }
+      check(note.failures.length === 0, `hand ${hand} has already failed a check`);
+    });
+  }
+
+  /** Notes cards shown from `position` on, in dealing order. Count positions in the client; never take them from the server. */
+  saw(hand: number, position: number, cards: Shown): Promise<void> {
+    return this.#saw(hand, cards, () => position);
+  }
+
+  /** Notes the cards that a poker seat was dealt: by default the player's own. */
+  sawHole(hand: number, cards: Shown, seat?: number): Promise<void> {
+    const each = HOLE_CARDS[this.#game.layout];
+    return this.#saw(hand, cards, (note) => {
+      const holder = seat ?? note.seat ?? NaN;
+      checkRange("the number of hole cards", cards.length, each, each);
+      checkRange("seat", holder, 0, (note.seats ?? 0) - 1);
+      return holder * each;
+    });
+  }
+
+  /** Notes a poker board so far, from the first card of the flop. */
+  sawBoard(hand: number, cards: Shown): Promise<void> {
+    return this.#saw(hand, cards, (note) => (note.seats ?? 0) * HOLE_CARDS[this.#game.layout]);
+  }
+
+  /** Notes that the player saw the hand played to its end. The log's `played` is only the house's claim. */
+  finished(hand: number): Promise<void> {
+    return this.#update((book) => {
+      find(book, hand).finished = true;
+    });
+  }
+
+  /** Verifies the whole hand, and compares the cards shown with the cards dealt. */
+  reveal(hand: number, receipt: Receipt): Promise<Report> {
+    return this.#update(async (book) => {
+      const note = find(book, hand);
+      try {
+        const { reveal, cards } = await this.#add(note, "reveal", receipt);
+        Object.assign(note, { outcome: reveal?.outcome, voidReason: reveal?.voidReason, cards: cards?.map(cardId) });
+        expectReveals(book, hand - 1);
+      } catch (error) {
+        if (!(error instanceof VerificationError)) throw error;
+      }
+      return this.#report(note);
+    });
+  }
+
+  /** The player has left the table: open hands are reported, and those played meanwhile do not count as skipped. */
+  leave(): Promise<void> {
+    return this.#update((book) => {
+      expectReveals(book, book.latest);
+      book.seated = false;
+    });
+  }
+
+  /** The latest verified hands and all the others, in order. */
+  reports(): Promise<Report[]> {
+    return this.#update((book) => book.notes.map((note) => this.#report(note)));
+  }
+
+  /** Drops a hand's report and evidence. That hand can get no seed again. */
+  forget(hand: number): Promise<void> {
+    return this.#update((book) => {
+      book.notes = book.notes.filter(({ commit }) => commit.hand !== hand);
+    });
+  }
+
+  #report(note: Note): Report {
+    return report(note, isDevelopment(this.#origin));
+  }
+
+  /** Runs one change at a time. Its notes are stored before its result leaves, even if it fails. */
+  #update<T>(change: (book: Notebook) => T | Promise<T>): Promise<T> {
+    const { storage, table, onReport } = this.#options;
+    const key = `cutcard guard ${this.#origin} ${table}`;
+    const summary = ({ status, findings }: Report): string => JSON.stringify([status, findings]);
+    const result = this.#queue.then(async () => {
+      // Read each time, since another tab may share the storage.
+      const book = readNotebook(storage ? await storage.getItem(key) : this.#stored);
+      const before = new Map(book.notes.map((note) => [note.commit.hand, summary(this.#report(note))]));
+      try {
+        return await change(book);
+      } finally {
+        const reports = book.notes.map((note) => this.#report(note));
+        const old = reports.filter(({ status }) => status === "verified").slice(0, -VERIFIED_KEPT);
+        book.notes = book.notes.filter(({ commit }) => !old.some(({ hand }) => hand === commit.hand));
+        this.#stored = JSON.stringify(book);
+        await storage?.setItem(key, this.#stored);
+        for (const now of reports) if (summary(now) !== before.get(now.hand)) onReport?.(now);
+      }
+    });
+    this.#queue = result.catch(() => undefined);
+    return result;
+  }
+
+  /** Verifies a commit, and returns its note: a new one only for a hand later than any before. */
+  async #admit(book: Notebook, receipt: Receipt): Promise<Note> {
+    const { commit } = (await checkHand({ commit: receipt }, this.#trust, this.#origin)).hand;
+    check(commit.table === this.#options.table, `the commitment is for table ${commit.table}`);
+    const known = book.notes.find((note) => note.commit.hand === commit.hand);
+    if (known?.file.commit.record === receipt.record) return known;
+    if (known) throw fail(known, "conflict", "The house signed two commitments for this hand.", receipt);
+
+    const { deck, decks, layout } = this.#game;
+    const context = this.#options.context?.toLowerCase() ?? commit.context;
+    check(commit.deck === deck && commit.decks === decks && commit.layout === layout, "the commitment is for another game");
+    check(commit.context === context, "the commitment does not pin the expected context");
+    check(commit.hand > book.latest, `hand ${commit.hand} is older than hand ${book.latest}: give the guard commitments in order`);
+    const broken = book.notes.find((note) => !follows(commit, note.commit));
+    if (broken) throw fail(broken, "conflict", `The commitment for hand ${commit.hand} does not follow from this one.`, receipt);
+
+    const skipped = book.seated ? commit.hand - book.latest - 1 : 0;
+    const note: Note = { commit, file: { commit: copy(receipt) }, skipped, failures: [], shown: {}, refused: [] };
+    book.notes.push(note);
+    book.latest = commit.hand;
+    book.seated = true;
+    expectReveals(book, commit.hand - 2);
+    return note;
+  }
+
+  async #add(note: Note, step: "deal" | "reveal", receipt: Receipt): Promise<Hand> {
+    const file = { ...note.file, [step]: copy(receipt) };
+    const { hand } = await checkHand(file, this.#trust).catch((error: unknown) => {
+      throw error instanceof VerificationError ? fail(note, "bad-receipt", `The ${step} does not verify: ${error.message}.`, receipt) : error;
+    });
+    const earlier = note.file[step];
+    if (earlier && earlier.record !== receipt.record) throw fail(note, "conflict", `The house signed two ${step}s for this hand.`, receipt);
+    note.file = file;
+    return hand;
+  }
+
+  #saw(hand: number, cards: Shown, locate: (note: Note) => number): Promise<void> {
+    return this.#update((book) => {
+      const note = find(book, hand);
+      if (note.seats === undefined) throw fail(note, "early-cards", "Cards were shown before the deal's receipt.");
+      const names = cards.map((card) => cardName(typeof card === "string" ? cardId(card) : card));
+      const start = locate(note);
+      checkRange("position", start, 0, newShoe(this.#game.deck, this.#game.decks).length - names.length);
+      for (const [i, name] of names.entries()) {
+        const first = (note.shown[start + i] ??= name);
+        if (first !== name) fail(note, "wrong-card", `Card ${start + i + 1} was shown as ${first}, then as ${name}.`);
+      }
+    });
+  }
+}
+
+/** The receipt without other members. A missing one becomes an empty one, which cannot verify. */
+const copy = (receipt: Receipt | null | undefined): Receipt => ({ record: receipt?.record ?? "", proof: receipt?.proof ?? "" });
+
+const follows = (later: Commit, earlier: Commit): boolean =>
+  later.seedHash !== earlier.seedHash && (later.hand !== earlier.hand + 1 || later.prevHash === earlier.seedHash);
+
+function find(book: Notebook, hand: number): Note {
+  const note = book.notes.find(({ commit }) => commit.hand === hand);
+  check(note, `the guard has no commitment for hand ${hand}: call seed or watch first`);
+  return note;
+}
+
+function expectReveals(book: Notebook, upTo: number): void {
+  for (const note of book.notes) if (note.commit.hand <= upTo) note.overdue = true;
+}
+
+/** Notes a failure for good, and returns it as an error. */
+function fail(note: Note, code: FailureCode, message: string, refused?: Receipt): VerificationError {
+  if (note.failures.length < MAX_FAILURES && !note.failures.some((failure) => failure.message === message)) {
+    note.failures.push({ code, message });
+    if (refused) note.refused.push(copy(refused));
+  }
+  return new VerificationError(message);
+}

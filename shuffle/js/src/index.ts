@@ -1,0 +1,13 @@
+export type { Chain } from "./anchor.js";
+export type { Hex } from "./bytes.js";
+export { cardId, cardName, dealPoker, newShoe, type Card, type Deck, type Game, type Layout, type PokerDeal } from "./cards.js";
+export { UnreadableError, VerificationError } from "./errors.js";
+export { Guard, type GuardOptions, type GuardStorage } from "./guard/guard.js";
+export type { Finding, Report, Testimony } from "./guard/notes.js";
+export type { Wait } from "./guard/published.js";
+export type { Anchor, HandFile } from "./handfile.js";
+export { MaskedNumber } from "./masked.js";
+export type { Receipt } from "./receipt.js";
+export type { Commit, Deal, Outcome, Reveal } from "./record.js";
+export { hashText, localShuffle, seededShuffle } from "./shuffle.js";
+export { verifyHand, type Hand, type PlayerSeed, type Verdict, type Verification } from "./verify.js";
