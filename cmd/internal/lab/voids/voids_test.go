@@ -1,0 +1,186 @@
+package voids
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/cutcard/cutcard/shuffle"
+	"github.com/cutcard/cutcard/shuffle/stats"
+)
+
+var (
+	holdem = shuffle.Game{Deck: shuffle.Standard, Decks: 1, Layout: shuffle.Holdem}
+	omaha  = shuffle.Game{Deck: shuffle.Standard, Decks: 1, Layout: shuffle.Omaha}
+	shoe   = shuffle.Game{Deck: shuffle.Spanish, Decks: 2, Layout: shuffle.Shoe}
+)
+
+func cardsNamed(names string) (cards []shuffle.Card) {
+	for name := range strings.FieldsSeq(names) {
+		card, err := shuffle.ParseCard(name)
+		if err != nil {
+			panic(err)
+		}
+		cards = append(cards, card)
+	}
+	return cards
+}
+
+func shuffled(r *rand.Rand, game shuffle.Game) []shuffle.Card {
+	cards, _ := game.Unshuffled()
+	r.Shuffle(len(cards), func(i, j int) { cards[i], cards[j] = cards[j], cards[i] })
+	return cards
+}
+
+func TestEveryFiveCardHand(t *testing.T) {
+	var byCategory [9]int
+	var visit func(set cardSet, from shuffle.Card, left int)
+	visit = func(set cardSet, from shuffle.Card, left int) {
+		if left == 0 {
+			byCategory[evaluate(set)>>32]++
+			return
+		}
+		for card := from; card < 52; card++ {
+			visit(set|setOf(card), card+1, left-1)
+		}
+	}
+	visit(0, 0, 5)
+	if want := [9]int{1302540, 1098240, 123552, 54912, 10200, 5108, 3744, 624, 40}; byCategory != want {
+		t.Errorf("got %v, want %v", byCategory, want)
+	}
+}
+
+func TestSevenCardsAreWorthTheirBestFive(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 1))
+	for range 5000 {
+		cards := shuffled(r, shuffle.Game{Deck: shuffle.Short, Decks: 1, Layout: shuffle.Holdem})[:7]
+		var best strength
+		for _, without := range pairsOf(cards) {
+			best = max(best, evaluate(setOf(cards...)&^without))
+		}
+		if got := showdown(cards[:2], cards[2:]); got != best {
+			t.Fatalf("%v is %x, want %x", cards, got, best)
+		}
+	}
+}
+
+func TestWhoWins(t *testing.T) {
+	for _, c := range []struct{ winner, loser, board string }{
+		{"6c 9d", "Ac Kd", "2h 3s 4c 5d Jh"},             // the wheel is the lowest straight
+		{"Ac Kd", "Ad Qd", "Ah 7s 4c 9d 2h"},             // kicker
+		{"Kc Kd", "Qc Jd", "Qh Js 4c 4d 2h"},             // the higher of two pairs
+		{"2c 2d 7s 8s", "Ah Kc Qd 9s", "2h 5h Jh Th 5c"}, // one heart is no flush in Omaha
+		{"3c 3d 7s 8s", "Ah Kc Qd 9s", "2h 6h Jh 4h 8c"},
+	} {
+		board := cardsNamed(c.board)
+		if showdown(cardsNamed(c.winner), board) <= showdown(cardsNamed(c.loser), board) {
+			t.Errorf("%s should beat %s on %s", c.winner, c.loser, c.board)
+		}
+	}
+}
+
+func TestExactTest(t *testing.T) {
+	tea := twoByTwo{counts{4, 4}, counts{played: 0, voided: 4}} // Fisher's lady: 1 way in 70
+	for _, c := range []struct {
+		strata []twoByTwo
+		want   float64
+	}{
+		{[]twoByTwo{tea}, 2.0 / 70},
+		{[]twoByTwo{{counts{4, 4}, counts{played: 3, voided: 1}}}, 2 * 17.0 / 70},
+		{[]twoByTwo{tea, tea}, 2.0 / 70 / 70},
+		{[]twoByTwo{tea, {counts{4, 4}, counts{played: 1, voided: 3}}}, 2 * 33.0 / 70 / 70},
+		{[]twoByTwo{{counts{9, 3}, counts{}}}, 1},
+		{[]twoByTwo{{counts{9, 3}, counts{9, 3}}}, 1},
+		{[]twoByTwo{{counts{1e6, 1e4}, counts{played: 1e5, voided: 1e4}}}, leastP},
+	} {
+		if got := exactTest(c.strata); math.Abs(got/c.want-1) > 1e-9 {
+			t.Errorf("%v: p = %g, want %g", c.strata, got, c.want)
+		}
+	}
+}
+
+// play deals at four tables. They honestly void 1 hand in 50, and table t2 also
+// voids those that it dislikes.
+func play(t *testing.T, r *rand.Rand, game shuffle.Game, hands uint64, dislikes func(h Hand, played int) bool) ([]stats.Result, []Row) {
+	t.Helper()
+	var c Comparison
+	for table := range 4 {
+		played := 0
+		for n := range hands {
+			h := Hand{Table: fmt.Sprint("t", table), Number: n + 1, Game: game, Seats: 6, Cards: shuffled(r, game)}
+			if h.Voided = r.IntN(50) == 0 || table == 2 && dislikes(h, played); !h.Voided {
+				played++
+			}
+			if err := c.Add(h); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	return c.Results()
+}
+
+func wins(h Hand, seat int) bool {
+	hole, board, _ := h.Game.Split(h.Cards, h.Seats)
+	return observePoker(hole, board)[seat].traits[0]
+}
+
+func TestCheatsAreFoundAndNamed(t *testing.T) {
+	r := rand.New(rand.NewPCG(2, 2))
+	for _, c := range []struct {
+		game         shuffle.Game
+		place, trait string
+		dislikes     func(h Hand, played int) bool
+	}{
+		{holdem, "seat 1", "holds an ace", func(h Hand, _ int) bool { return rank(h.Cards[2]) == ace && r.IntN(2) == 0 }},
+		{holdem, "seat 0", "holds a pair of jacks or better", func(h Hand, _ int) bool {
+			return rank(h.Cards[0]) >= jack && rank(h.Cards[0]) == rank(h.Cards[1])
+		}},
+		{omaha, "seat 4", "wins or splits at showdown", func(h Hand, _ int) bool { return r.IntN(3) == 0 && wins(h, 4) }},
+		{holdem, "chair 5, if only played hands move the button", "wins or splits at showdown", func(h Hand, played int) bool {
+			return r.IntN(3) == 0 && wins(h, 5-played%6)
+		}},
+		{holdem, "chair 5, if every hand moves the button", "wins or splits at showdown", func(h Hand, _ int) bool {
+			return r.IntN(3) == 0 && wins(h, 5-int(h.Number-1)%6)
+		}},
+		{shoe, "card 1 of the shoe", "is an ace", func(h Hand, _ int) bool { return rank(h.Cards[0]) == ace }},
+	} {
+		results, rows := play(t, r, c.game, 1000, c.dislikes)
+		found := rows[slices.IndexFunc(rows, func(row Row) bool { return row.Table != "" })]
+		if stats.Adjust(results) > 1e-4 || found.Table != "t2" || found.Place != c.place || found.Trait != c.trait {
+			t.Errorf("%s %s: got %v and %+v", c.place, c.trait, results, found)
+		}
+	}
+}
+
+func TestHonestVoidsPass(t *testing.T) {
+	r, failed := rand.New(rand.NewPCG(3, 3)), 0
+	for range 50 {
+		if results, _ := play(t, r, holdem, 200, func(Hand, int) bool { return false }); stats.Adjust(results) < stats.Alpha {
+			failed++
+		}
+	}
+	if failed > 2 {
+		t.Errorf("%d of 50 honest logs fail", failed)
+	}
+}
+
+// Pooled, seat 0 would win far fewer of the voided hands.
+func TestVoidingMoreAtAFullTableIsNoCheating(t *testing.T) {
+	r := rand.New(rand.NewPCG(4, 4))
+	var c Comparison
+	for n := range uint64(4000) {
+		h := Hand{Table: "t", Number: n + 1, Game: holdem, Seats: 2, Cards: shuffled(r, holdem), Voided: r.IntN(100) == 0}
+		if r.IntN(2) == 0 {
+			h.Seats, h.Voided = 9, r.IntN(3) == 0
+		}
+		if err := c.Add(h); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if results, rows := c.Results(); len(results) != 2 || stats.Adjust(results) < stats.Alpha {
+		t.Errorf("%v, %+v", results, rows[0])
+	}
+}
