@@ -6,6 +6,7 @@ import (
 	"html/template"
 	"io"
 	"math"
+	"strings"
 
 	"github.com/cutcard/cutcard/shuffle"
 	"github.com/cutcard/cutcard/shuffle/stats"
@@ -19,6 +20,7 @@ func (r *Report) WriteHTML(w io.Writer) error {
 	page, err := template.New("report").Funcs(template.FuncMap{
 		"rows":    r.testRows,
 		"heatMap": heatMap,
+		"join":    strings.Join,
 		"share":   func(part, whole int64) string { return fmt.Sprintf("%.1f%%", 100*float64(part)/float64(max(whole, 1))) },
 		"sum":     func(a, b int64) int64 { return a + b },
 	}).Parse(pageText)

@@ -141,13 +141,13 @@ func TestVoidsAreJudgedEvenInASmallLog(t *testing.T) {
 }
 
 func TestExport(t *testing.T) {
-	log := new(house).play("a", holdem, 300, func(n uint64, _ []shuffle.Card) proof.Outcome {
+	log := new(house).play("007", holdem, 300, func(n uint64, _ []shuffle.Card) proof.Outcome {
 		if n == 300 {
 			return ""
 		}
 		return honestly(n, nil)
 	}).play("b", holdem, 30, honestly).publish(t)
-	selection := must(export.Select("a", "2026-01-01T02:00+01:00", "2026-01-01T02:00:00Z"))
+	selection := must(export.Select("007", "2026-01-01T02:00+01:00", "2026-01-01T02:00:00Z"))
 
 	var text bytes.Buffer
 	dir := filepath.Join(t.TempDir(), "hands")
@@ -166,9 +166,9 @@ func TestExport(t *testing.T) {
 			t.Fatalf("hand %d: %s", 61+i, result.Problem)
 		}
 		want := map[string]string{
-			"origin": "'" + origin, "hand": fmt.Sprint(61 + i), "outcome": string(result.Hand.Reveal.Outcome),
+			"table": "'007", "hand": fmt.Sprint(61 + i), "outcome": string(result.Hand.Reveal.Outcome),
 			"server_seed": result.Hand.Reveal.ServerSeed.String(), "reason": "'-1-1",
-			"cards": strings.Trim(fmt.Sprint(result.Cards), "[]"), "board": strings.Trim(fmt.Sprint(result.Board), "[]"),
+			"cards": strings.Trim(fmt.Sprintf("%v", result.Cards), "[]"), "board": strings.Trim(fmt.Sprintf("%v", result.Board), "[]"),
 		}
 		if result.Hand.Reveal.Outcome == proof.Played {
 			want["reason"] = ""
@@ -183,7 +183,7 @@ func TestExport(t *testing.T) {
 	if _, err := selection.Files(log, dir); err == nil || !strings.Contains(err.Error(), "not empty") {
 		t.Errorf("a second export into the folder gave %v", err)
 	}
-	if _, err := must(export.Select("A", "", "")).CSV(log, &text); err == nil || !strings.Contains(err.Error(), "no table A") {
+	if _, err := must(export.Select("B", "", "")).CSV(log, &text); err == nil || !strings.Contains(err.Error(), "no table B") {
 		t.Errorf("an unknown table gave %v", err)
 	}
 }

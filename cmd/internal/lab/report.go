@@ -35,6 +35,7 @@ type Report struct {
 	Alpha     float64    `json:"alpha"`
 	TestCount int        `json:"test_count"`
 	AdjustedP float64    `json:"adjusted_p"`
+	Failed    []string   `json:"failed"`           // the names of the tests that fail
 	Source    string     `json:"source"`           // a file's name or a log's origin
 	SHA256    string     `json:"sha256,omitempty"` // of the file
 	Made      time.Time  `json:"made"`
@@ -105,6 +106,11 @@ func (r *Report) judge() {
 		results = append(results, r.Log.Tests...)
 	}
 	r.TestCount, r.AdjustedP = len(results), stats.Adjust(results)
+	for _, result := range results {
+		if r.Fails(result.P) && !slices.Contains(r.Failed, result.Name) {
+			r.Failed = append(r.Failed, result.Name)
+		}
+	}
 	switch {
 	case r.AdjustedP >= r.Alpha && len(r.Samples) > 0:
 		r.Verdict = Pass

@@ -18,7 +18,10 @@ import (
 	"github.com/cutcard/cutcard/shuffle/stats"
 )
 
-const maxLine = 64 << 10
+const (
+	maxLine     = 64 << 10
+	maxHeadings = 10 // lines without a card, before the first shuffle
+)
 
 // TestSample tests shuffles given one a line. The first tells the deck.
 func TestSample(name string, in io.Reader) (*Report, error) {
@@ -45,8 +48,8 @@ func TestSample(name string, in io.Reader) (*Report, error) {
 	if err := report.addBattery(s.shoe, s.battery); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	if s.heading != 0 {
-		report.Notes = append(report.Notes, fmt.Sprintf("Line %d names no card, and was taken as a heading.", s.heading))
+	if s.headings > 0 {
+		report.Notes = append(report.Notes, fmt.Sprintf("Lines skipped as headings, since they name no card: %d.", s.headings))
 	}
 	report.SHA256 = hex.EncodeToString(checksum.Sum(nil))
 	report.judge()
@@ -54,10 +57,10 @@ func TestSample(name string, in io.Reader) (*Report, error) {
 }
 
 type sampleReader struct {
-	line, heading int
-	cards         []shuffle.Card
-	shoe          shuffle.Game
-	battery       *stats.Battery
+	line, headings int
+	cards          []shuffle.Card
+	shoe           shuffle.Game
+	battery        *stats.Battery
 }
 
 func (s *sampleReader) read(line []byte) error {
@@ -79,8 +82,8 @@ func (s *sampleReader) read(line []byte) error {
 	switch {
 	case len(s.cards) == 0 && stranger == nil:
 		return nil
-	case len(s.cards) == 0 && s.battery == nil && s.heading == 0:
-		s.heading = s.line
+	case len(s.cards) == 0 && s.battery == nil && s.headings < maxHeadings:
+		s.headings++
 		return nil
 	case bytes.ContainsRune(stranger, '\r'):
 		return errors.New("its lines end in CR alone; save it with LF or CRLF")

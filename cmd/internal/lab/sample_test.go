@@ -52,7 +52,7 @@ func TestCollectorsGiveTheProtocolsOutput(t *testing.T) {
 	if err := collect.Raw(&raw, seeded(1), 35); err != nil || raw.String() != string(first[:])+string(second[:3]) {
 		t.Errorf("raw: %x, %v", raw.Bytes(), err)
 	}
-	want := fmt.Sprint(must(holdem.Shuffle(shuffle.DeckSeed(second, first, nil))))
+	want := fmt.Sprintf("%v", must(holdem.Shuffle(shuffle.DeckSeed(second, first, nil))))
 	if got := strings.Split(sample(holdem, 2), "\n"); len(got) != 3 || "["+got[1]+"]" != want {
 		t.Errorf("got %q, want the second to be %s", got, want)
 	}
@@ -80,7 +80,7 @@ func TestSampleAsPeopleSaveIt(t *testing.T) {
 		"Windows":          "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
 		"UTF-16":           must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)),
 		"no final newline": strings.TrimSpace(clean),
-		"spreadsheet":      "first;second\n;;\n\"" + strings.NewReplacer(" ", `";"`, "\n", "\";\n\"").Replace(clean) + `"`,
+		"spreadsheet":      "Our shuffles\n\nfirst;second\n;;\n\"" + strings.NewReplacer(" ", `";"`, "\n", "\";\n\"").Replace(clean) + `"`,
 		"capitals and 10":  strings.ReplaceAll(strings.ToUpper(clean), "T", "10"),
 	} {
 		if got, err := test(text); err != nil || !reflect.DeepEqual(got.Samples, want.Samples) {
@@ -102,13 +102,13 @@ func TestShoesOfOneSizeAreToldApart(t *testing.T) {
 func TestUnreadableSamplesNameTheCause(t *testing.T) {
 	line := sample(holdem, 1)
 	for text, want := range map[string]string{
-		"":                       "has no shuffles",
-		sample(holdem, 999):      "it has 999 of the 1000 shuffles",
-		"0 1 2\n3 4 5\n":         `line 2: "3" is not a card`,
-		"1," + line:              `line 1: "1" is not a card`,
-		line + "\x1b[2J " + line: `line 2: "\x1b[2J" is not a card`,
-		"As Kd As\n":             "line 1: its 3 cards, 2 of them different, are not a whole shuffle",
-		line + "\n" + line[3:]:   "line 3: the shuffle has 51 cards, not 52",
+		"":                            "has no shuffles",
+		sample(holdem, 999):           "it has 999 of the 1000 shuffles",
+		strings.Repeat("3 4 5\n", 20): `line 11: "3" is not a card`,
+		"1," + line:                   `line 1: "1" is not a card`,
+		line + "\x1b[2J " + line:      `line 2: "\x1b[2J" is not a card`,
+		"As Kd As\n":                  "line 1: its 3 cards, 2 of them different, are not a whole shuffle",
+		line + "\n" + line[3:]:        "line 3: the shuffle has 51 cards, not 52",
 		line + strings.Replace(line, "Kd", "As", 1): "is one As more than the deck holds",
 		strings.Repeat(line[:155]+"\r", 3):          "CR alone",
 		strings.Repeat("As ", 1<<20):                "line 1: it is longer than",
@@ -129,7 +129,7 @@ func TestPageKeepsTextAsText(t *testing.T) {
 		t.Fatal(err)
 	}
 	for want, times := range map[string]int{
-		"<script": 0, "&lt;script&gt;": 3, `<td class="z`: 52 * 52, "abc123": 1, "FAIL at 99%": 1, `<tr class="fail"><td>duplicates`: 1,
+		"<script": 0, "&lt;script&gt;": 3, `<td class="z`: 52 * 52, "abc123": 1, "FAIL at 99%": 1, "Failed: duplicates.": 1, `<tr class="fail"><td>duplicates`: 1,
 	} {
 		if got := strings.Count(page.String(), want); got != times {
 			t.Errorf("%q appears %d times, want %d", want, got, times)

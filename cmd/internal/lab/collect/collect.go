@@ -12,7 +12,7 @@ import (
 // A Source draws a server seed.
 type Source func() (shuffle.Seed, error)
 
-// Endless, as a count, goes on until the writer or the source fails.
+// Endless is a count that goes on until the writer or the source fails.
 const Endless = 0
 
 const bufferSize = 64 << 10

@@ -6,6 +6,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/cutcard/cutcard/cmd/internal/lab/hands"
 	"github.com/cutcard/cutcard/shuffle"
@@ -13,7 +14,7 @@ import (
 )
 
 var columns = []string{
-	"origin", "table", "hand", "outcome", "reason", "committed", "dealt", "revealed", "deck", "decks", "layout",
+	"table", "hand", "outcome", "reason", "committed", "dealt", "revealed", "deck", "decks", "layout",
 	"seats", "seed_hash", "server_seed", "prev_seed", "seat_hashes", "deck_seed", "hole_cards", "board", "cards",
 	"commit_context", "deal_context", "reveal_context",
 }
@@ -37,7 +38,7 @@ func (s Selection) CSV(log *hands.Log, w io.Writer) (Summary, error) {
 		}
 		row := make([]string, len(columns))
 		for i, column := range columns {
-			row[i] = asText(cells[column])
+			row[i] = cells[column]
 		}
 		return out.Write(row)
 	})
@@ -57,8 +58,8 @@ func (s Selection) CSV(log *hands.Log, w io.Writer) (Summary, error) {
 func cellsOf(hand proof.Hand) (map[string]string, error) {
 	commit, reveal := hand.Commit, hand.Reveal
 	cells := map[string]string{
-		"origin": hand.Origin(), "table": commit.Table, "hand": strconv.FormatUint(commit.Hand, 10),
-		"outcome": string(reveal.Outcome), "reason": reveal.Reason,
+		"table": asText(commit.Table), "hand": strconv.FormatUint(commit.Hand, 10),
+		"outcome": string(reveal.Outcome), "reason": asText(reveal.Reason),
 		"deck": string(commit.Game.Deck), "decks": strconv.Itoa(commit.Game.Decks), "layout": string(commit.Game.Layout),
 		"seed_hash": commit.SeedHash.String(), "server_seed": reveal.ServerSeed.String(), "prev_seed": reveal.PrevSeed.String(),
 	}
@@ -100,11 +101,11 @@ func join[T any](items []T, separator string, text func(T) string) string {
 	return strings.Join(parts, separator)
 }
 
-// asText keeps a spreadsheet from running a cell as a formula. An origin or a
-// reason can begin like one.
-func asText(cell string) string {
-	if strings.IndexAny(cell, "=+-@") == 0 {
-		return "'" + cell
+// asText keeps a spreadsheet from taking a name such as -a1 for a formula, or 007
+// for a number. No name holds an apostrophe, so a program can drop it again.
+func asText(name string) string {
+	if name != "" && !unicode.IsLetter(rune(name[0])) {
+		return "'" + name
 	}
-	return cell
+	return name
 }

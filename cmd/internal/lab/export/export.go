@@ -29,7 +29,7 @@ type Summary struct {
 
 // Print writes the summary for a person.
 func (s Summary) Print(w io.Writer) {
-	fmt.Fprintf(w, "Hands exported: %d.\n", s.Hands)
+	fmt.Fprintf(w, "Hands exported from %s: %d.\n", s.Origin, s.Hands)
 	for _, hand := range s.Open {
 		fmt.Fprintf(w, "Hand %d is still open, and was left out.\n", hand)
 	}
