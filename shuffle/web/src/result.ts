@@ -27,7 +27,7 @@ export function verdictView(report: Report, keySource: string): HTMLElement {
         ["Hand", `${String(hand.number)} at table ${hand.table}`],
         ["Game", gameName(hand.game)],
         ["Committed", timeOf(hand)],
-        ["Signed by", `${hand.link.origin} (${keySource})`],
+        ["Commitment signed by", `${hand.link.origin} (${keySource})`],
       ]),
   );
 }
@@ -62,7 +62,7 @@ export function playerView(report: Report, player: Player | undefined, check: (p
       "p",
       {},
       found
-        ? "If you chose it afresh after seeing the house’s commitment, the deck was not fixed before you did."
+        ? "If you made it up after seeing the house’s commitment, the deck was not fixed in advance."
         : "Give your seed to see that it went into the shuffle, and which cards were yours. It stays on this device.",
     ),
     form,
@@ -79,7 +79,7 @@ function disclosure(title: string, content: () => Node, open = false): HTMLEleme
   return details;
 }
 
-const CHECK_STATES: Record<string, string> = { valid: "Passed: ", invalid: "Failed: " };
+const CHECK_STATES: Record<string, string> = { undecided: "Not shown that ", invalid: "Failed: " };
 
 function checksView(report: Report): HTMLElement {
   return el(
@@ -93,8 +93,8 @@ function checksView(report: Report): HTMLElement {
         el(
           "span",
           {},
-          el("span", { class: "unseen" }, CHECK_STATES[check.verdict] ?? "Undecided: "),
-          capitalised(check.name),
+          check.verdict === "valid" && el("span", { class: "unseen" }, "Passed: "),
+          capitalised((CHECK_STATES[check.verdict] ?? "") + check.name),
           check.problem !== undefined && el("small", {}, capitalised(check.problem)),
         ),
       ),

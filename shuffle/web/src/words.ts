@@ -29,7 +29,7 @@ const BY_VERDICT: Record<Verdict, Words> = {
   },
   unreadable: {
     headline: "Cannot read this",
-    meaning: "Nothing was checked, so this says nothing about whether the hand was fair.",
+    meaning: "Nothing was checked, so this says nothing about the hand. See that you have the right thing, and copied all of it.",
   },
   unsigned: {
     headline: "These seeds give these cards",

@@ -72,7 +72,7 @@ func Answer(question string, params, file []byte) []byte {
 	case "seeds":
 		answer, err = ask(params, func(q seedsQuestion) any { return dealSeeds(q) })
 	case "link":
-		answer, err = ask(params, func(q linkQuestion) any { return readLink(q) })
+		answer, err = ask(params, readLink)
 	case "trust":
 		answer = readTrust(file)
 	default:
