@@ -42,7 +42,10 @@ export async function serve(t, extra = {}) {
     response.end(typeof body === "function" ? await body() : body);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
-  t.after(() => server.close().closeAllConnections());
+  t.after(() => {
+    server.close();
+    server.closeAllConnections();
+  });
   return { url: `http://127.0.0.1:${server.address().port}${prefix}`, files, asked };
 }
 
