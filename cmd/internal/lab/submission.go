@@ -51,17 +51,19 @@ func (s Submission) Make(ctx context.Context, dir string) (report *Report, err e
 	}
 	err = outdir.Fill(dir, func(dir string) error {
 		seeds, shuffles := filepath.Join(dir, seedsFile), filepath.Join(dir, shufflesFile)
-		if err := s.collect(ctx, seeds, s.RawBytes, "raw", "--bytes", strconv.FormatUint(s.RawBytes, 10)); err != nil {
+		seedsNote, err := s.collect(ctx, seeds, s.RawBytes, "raw", "--bytes", strconv.FormatUint(s.RawBytes, 10))
+		if err != nil {
 			return err
 		}
-		if err := s.collect(ctx, shuffles, s.Shuffles*uint64(len(cards)*len("As ")),
-			"shuffles", "--deck", s.Deck, "--decks", strconv.Itoa(s.Decks), "--count", strconv.FormatUint(s.Shuffles, 10)); err != nil {
+		shufflesNote, err := s.collect(ctx, shuffles, s.Shuffles*uint64(len(cards)*len("As ")),
+			"shuffles", "--deck", s.Deck, "--decks", strconv.Itoa(s.Decks), "--count", strconv.FormatUint(s.Shuffles, 10))
+		if err != nil {
 			return err
 		}
 		if report, err = TestFile(shuffles); err != nil {
 			return err
 		}
-		report.Source = shufflesFile
+		report.Source, report.Notes = shufflesFile, []string{seedsNote, shufflesNote}
 		if report.Checksums, err = Checksums(s.Daemon, seeds); err != nil {
 			return err
 		}
@@ -89,10 +91,11 @@ func findDaemon(given string) (string, error) {
 	return path, nil
 }
 
-func (s Submission) collect(ctx context.Context, path string, size uint64, args ...string) error {
+// collect returns what the collector said of its entropy sources.
+func (s Submission) collect(ctx context.Context, path string, size uint64, args ...string) (note string, err error) {
 	file, err := os.Create(path)
 	if err != nil {
-		return err
+		return "", err
 	}
 	bar := progress.Bar("bytes of "+filepath.Base(path), int64(size))
 	defer bar.Finish() //nolint:errcheck // only a display
@@ -104,9 +107,9 @@ func (s Submission) collect(ctx context.Context, path string, size uint64, args 
 	collector := exec.CommandContext(ctx, s.Daemon, append([]string{"collect"}, args...)...)
 	collector.Stdout, collector.Stderr = io.MultiWriter(file, bar), &said
 	if err := errors.Join(collector.Run(), file.Close()); err != nil {
-		return fmt.Errorf("cannot collect %s (%w): %s", filepath.Base(path), err, strings.TrimSpace(said.String()))
+		return "", fmt.Errorf("cannot collect %s (%w): %s", filepath.Base(path), err, strings.TrimSpace(said.String()))
 	}
-	return nil
+	return filepath.Base(path) + ": " + strings.TrimSpace(said.String()), nil
 }
 
 // writeSums writes the file that `sha256sum -c` reads.
