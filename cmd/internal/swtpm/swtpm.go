@@ -20,6 +20,7 @@ const (
 	lockTimeout  = 2 * time.Second
 	pollInterval = 2 * time.Millisecond
 
+	socketName    = "tpm.sock"
 	maxSocketPath = 107
 )
 
@@ -45,7 +46,7 @@ func Start(dir string) (*TPM, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &TPM{Socket: filepath.Join(dir, "sock"), Root: filepath.Join(dir, "ek-root.pem"), exited: make(chan struct{})}
+	t := &TPM{Socket: filepath.Join(dir, socketName), Root: filepath.Join(dir, "ek-root.pem"), exited: make(chan struct{})}
 	if len(t.Socket+".ctrl") > maxSocketPath {
 		return nil, fmt.Errorf("%s is too long a path for the software TPM's sockets; choose a shorter one", dir)
 	}
@@ -57,7 +58,7 @@ func Start(dir string) (*TPM, error) {
 
 	// Relative paths, since swtpm would split an option at a comma in dir.
 	t.process = exec.Command("swtpm", "socket", "--tpm2", "--tpmstate", "dir=.,mode=0600",
-		"--server", "type=unixio,path=sock,mode=0600", "--ctrl", "type=unixio,path=sock.ctrl,mode=0600",
+		"--server", "type=unixio,mode=0600,path="+socketName, "--ctrl", "type=unixio,mode=0600,path="+socketName+".ctrl",
 		"--flags", "not-need-init,startup-clear")
 	var complaint bytes.Buffer
 	t.process.Dir, t.process.Stderr, t.process.ExtraFiles = dir, &complaint, []*os.File{lock}

@@ -79,7 +79,7 @@ func TestEndsWithItsParent(t *testing.T) {
 	if _, err := swtpm.Start(dir); err == nil || !strings.Contains(err.Error(), "in use") {
 		t.Errorf("a second start: %v", err)
 	}
-	must(tpm.New(filepath.Join(dir, "sock")).Read(make([]byte, 8)))
+	must(tpm.New(filepath.Join(dir, "tpm.sock")).Read(make([]byte, 8)))
 
 	_ = parent.Process.Kill()
 	_ = parent.Wait()
