@@ -1,0 +1,192 @@
+package sequencer
+
+import (
+	"crypto"
+	"crypto/ed25519"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/mod/sumdb/note"
+
+	"github.com/cutcard/cutcard/seedsvc/internal/mark"
+	"github.com/cutcard/cutcard/seedsvc/internal/store"
+	"github.com/cutcard/cutcard/shuffle/proof"
+)
+
+// commit is the commit point: sync the store, sync the mark, release.
+//
+// A crash before the store's sync loses the batch, of which nobody has heard. A
+// crash after it leaves a store that extends its mark, which the next start
+// syncs, marks and signs. The signature is made meanwhile, and dropped unseen if
+// a write fails.
+//
+// After any error, what is in memory may not be what is in the store. Nothing
+// more is sequenced until recover has read the store again.
+func (s *Sequencer) commit(b *batch) error {
+	grown, tiles := s.tree.Append(b.records)
+	b.head.Size, b.head.Root = grown.Size(), grown.Root()
+	checkpoint := proof.Checkpoint{Origin: s.cfg.Origin, Size: b.head.Size, Root: b.head.Root}
+	var signed string
+	signing := make(chan error, 1)
+	go func() {
+		var err error
+		signed, err = s.sign(checkpoint)
+		signing <- err
+	}()
+
+	write, err := b.seal(tiles)
+	if err == nil {
+		err = timed(s.cfg.Metrics.SyncSeconds.WithLabelValues("store"), func() error { return s.cfg.Store.Append(write) })
+	}
+	part := "store"
+	if err == nil {
+		part = "mark"
+		err = timed(s.cfg.Metrics.SyncSeconds.WithLabelValues("mark"), func() error { return s.cfg.Mark.Set(s.markAt(checkpoint)) })
+	}
+	if signErr := <-signing; err == nil {
+		part, err = "hsm", signErr
+	}
+	if err != nil {
+		return s.failed(part, err)
+	}
+
+	s.head, s.stored, s.tree = b.head, write.Head, grown
+	s.unlogged = s.unlogged[b.loggedChanges:]
+	s.release(&View{Checkpoint: signed, tree: grown, head: b.head, loads: s.loads})
+	b.count()
+	return nil
+}
+
+// seal turns the batch into what the store may see.
+func (b *batch) seal(tiles []store.Tile) (write store.Batch, err error) {
+	s := b.sequencer
+	write = store.Batch{Previous: s.stored.Sealed, Head: s.stored, Records: b.records, Tiles: tiles}
+	for _, table := range b.changed {
+		for n, hands := table.TakePage(); hands != nil; n, hands = table.TakePage() {
+			page, err := s.sealer.SealPage(table.name, n, hands)
+			if err != nil {
+				return write, err
+			}
+			write.Pages = append(write.Pages, page)
+		}
+		row, err := s.sealer.SealTable(table.name, table.Table)
+		if err != nil {
+			return write, err
+		}
+		if table.row.Sealed != nil {
+			s.sealer.Toggle(&b.head.Tables, table.row)
+		}
+		s.sealer.Toggle(&b.head.Tables, row)
+		write.Tables = append(write.Tables, row)
+	}
+	if released := s.View(); released != nil {
+		write.Head.Checkpoint = released.Checkpoint
+	}
+	write.Head.Size = b.head.Size
+	write.Head.Sealed, err = s.sealer.SealHead(b.head)
+	return write, err
+}
+
+func (s *Sequencer) sign(checkpoint proof.Checkpoint) (signed string, err error) {
+	err = timed(s.cfg.Metrics.SignSeconds, func() error {
+		text, err := note.Sign(&note.Note{Text: checkpoint.Text()}, s.key)
+		signed = string(text)
+		return err
+	})
+	return signed, err
+}
+
+func (s *Sequencer) markAt(c proof.Checkpoint) mark.Mark {
+	return mark.Mark{Log: mark.LogID(s.key.vkey), Size: c.Size, Root: c.Root}
+}
+
+// release makes a view the one that readers get, and wakes those who wait for it.
+func (s *Sequencer) release(view *View) {
+	view.replaced = make(chan struct{})
+	if old := s.released.Swap(view); old != nil {
+		close(old.replaced)
+	}
+}
+
+// A fault is a failure of the "store", the "mark" or the "hsm".
+type fault struct {
+	part  string
+	cause error
+}
+
+func (f *fault) Error() string { return fmt.Sprintf("%s trouble: %v", f.part, f.cause) }
+func (f *fault) Unwrap() error { return f.cause }
+
+// failed stops the sequencing. What was released before may still be read.
+func (s *Sequencer) failed(part string, cause error) error {
+	err := &fault{part, cause}
+	s.cfg.Metrics.Failures.WithLabelValues(part).Inc()
+	if old := s.View(); old != nil {
+		if old.trouble == nil || old.trouble.Error() != err.Error() {
+			s.cfg.Logger.Error("dealing has stopped, and will resume when it can", "cause", err)
+		}
+		troubled := *old
+		troubled.trouble = err
+		s.release(&troubled)
+	}
+	return err
+}
+
+// recover goes on from whatever the store holds, as a new start would.
+func (s *Sequencer) recover() {
+	if s.cfg.Token.Err() != nil {
+		return
+	}
+	part := s.View().trouble.part
+	if err := s.load(); err != nil {
+		_ = s.failed("store", err) // it is in the view
+		return
+	}
+	// An empty batch first, so that an HSM that keeps failing does not fill the log.
+	if s.commit(s.newBatch()) == nil && s.logEvent("recover", field("from", part)) == nil {
+		s.cfg.Logger.Info("dealing has resumed")
+	}
+}
+
+// logEvent commits a batch of one event. A retired log takes none, but the
+// write and its sync are made all the same.
+func (s *Sequencer) logEvent(name string, fields ...proof.Field) error {
+	b := s.newBatch()
+	if !b.head.Retired {
+		if err := b.event(name, fields...); err != nil {
+			return err
+		}
+	}
+	b.noteSurroundings()
+	return s.commit(b)
+}
+
+func timed(seconds prometheus.Observer, work func() error) error {
+	began := time.Now()
+	defer func() { seconds.Observe(time.Since(began).Seconds()) }()
+	return work()
+}
+
+// A logKey is the token as a note.Signer.
+type logKey struct {
+	note.Verifier
+	vkey  string
+	token crypto.Signer
+}
+
+func newLogKey(origin string, token crypto.Signer) (logKey, error) {
+	public, ok := token.Public().(ed25519.PublicKey)
+	if !ok {
+		return logKey{}, errors.New("the token's key is not an Ed25519 key")
+	}
+	vkey, err := note.NewEd25519VerifierKey(origin, public)
+	if err = errors.Join(proof.CheckOrigin(origin), err); err != nil {
+		return logKey{}, err
+	}
+	verifier, err := note.NewVerifier(vkey)
+	return logKey{verifier, vkey, token}, err
+}
+
+func (k logKey) Sign(text []byte) ([]byte, error) { return k.token.Sign(nil, text, crypto.Hash(0)) }

@@ -1,0 +1,133 @@
+package sequencer
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/cutcard/cutcard/seedsvc/internal/clock"
+	"github.com/cutcard/cutcard/seedsvc/internal/mark"
+	"github.com/cutcard/cutcard/seedsvc/internal/state"
+	"github.com/cutcard/cutcard/seedsvc/internal/store"
+	"github.com/cutcard/cutcard/seedsvc/internal/tree"
+	"github.com/cutcard/cutcard/shuffle/proof"
+)
+
+// ErrRollback marks a store that lacks records which were already released.
+var ErrRollback = errors.New("rollback")
+
+const afterRollback = "it would reopen hands whose seeds may be public, so it must not sign again. " +
+	"Put the current store back; or, if that is lost, save this one with `cutcardd export` and start a new log"
+
+// Create begins a log in an empty store, with an init event. It returns the
+// log's vkey.
+func Create(cfg Config, fields []proof.Field) (string, error) {
+	s, err := newSequencer(cfg)
+	if err != nil {
+		return "", err
+	}
+	if s.tree, err = tree.Load(cfg.Store, 0); err != nil {
+		return "", err
+	}
+	s.stored.VKey, s.head.OpenHands = s.key.vkey, map[string]int{}
+	s.clock = clock.New(cfg.Clock, cfg.MaxClockLeap, s.head.Time, false)
+	b := s.newBatch()
+	if err := b.event("init", fields...); err != nil {
+		return "", err
+	}
+	if err := s.commit(b); err != nil {
+		return "", err
+	}
+	return s.key.vkey, s.commit(s.newBatch()) // stores the checkpoint
+}
+
+// load reads the head and the tree's edge, and believes them only if they are
+// sealed under the token's key and extend all that is known to be released.
+func (s *Sequencer) load() error {
+	stored, err := s.cfg.Store.Head()
+	if err != nil {
+		return err
+	}
+	if stored.VKey != s.key.vkey {
+		return fmt.Errorf("the store is pinned to the key %q, but the configured origin and token give %q", stored.VKey, s.key.vkey)
+	}
+	head, err := s.sealer.OpenHead(stored.Sealed)
+	if err != nil {
+		return err
+	}
+	loaded, err := tree.Load(s.cfg.Store, head.Size)
+	if err != nil {
+		return err
+	}
+	if stored.Size != head.Size || loaded.Root() != head.Root {
+		return fmt.Errorf("%w: its latest records do not hash to its head", store.ErrDamaged)
+	}
+	if err := s.checkHistory(loaded); err != nil {
+		return err
+	}
+	var tables state.Digest
+	err = store.EachTable(s.cfg.Store, false, func(row store.Table) error {
+		s.sealer.Toggle(&tables, row)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if tables != head.Tables {
+		return fmt.Errorf("%w: a table's row is missing, changed or out of date", store.ErrDamaged)
+	}
+	s.head, s.stored, s.tree = head, stored, loaded
+	s.loads++
+	return nil
+}
+
+func (s *Sequencer) checkHistory(loaded *tree.Tree) error {
+	marked := s.cfg.Mark.Get()
+	if marked.Log != mark.LogID(s.key.vkey) {
+		return errors.New("the mark is another log's; each log needs a mark file of its own")
+	}
+	if marked.HandedOver {
+		return errors.New("this box handed the log over to another; only `cutcardd join` takes it back")
+	}
+	if err := Extends(loaded, proof.Checkpoint{Size: marked.Size, Root: marked.Root}, "its mark"); err != nil {
+		return err
+	}
+	for _, signed := range s.cfg.Seen {
+		seen, err := OpenOwn(s.key.vkey, signed)
+		if err != nil {
+			return err
+		}
+		if err := Extends(loaded, seen, "a signed checkpoint"); errors.Is(err, ErrRollback) {
+			// The mark remembers, so that hiding the checkpoint does not let this store start.
+			return errors.Join(err, s.cfg.Mark.Set(s.markAt(seen)))
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Extends reports whether the tree holds all that the checkpoint does.
+func Extends(t *tree.Tree, known proof.Checkpoint, source string) error {
+	holds, err := t.Holds(known.Size, known.Root)
+	switch {
+	case err != nil || holds:
+		return err
+	case t.Size() < known.Size:
+		return fmt.Errorf("%w: the store has %d records, but %s has %d: %s", ErrRollback, t.Size(), source, known.Size, afterRollback)
+	}
+	return fmt.Errorf("%w: the store has %d records, but they are not the history of %s, which has %d: %s",
+		ErrRollback, t.Size(), source, known.Size, afterRollback)
+}
+
+// OpenOwn checks that a checkpoint was signed by the log with this vkey.
+func OpenOwn(vkey, signed string) (proof.Checkpoint, error) {
+	trust, err := proof.ParseTrust([]byte("log " + vkey + "\nquorum none\n"))
+	if err != nil {
+		return proof.Checkpoint{}, err
+	}
+	checkpoint, _, err := trust.OpenCheckpoint(signed)
+	if err != nil {
+		return proof.Checkpoint{}, fmt.Errorf("the checkpoint is not one of this log's: %w", err)
+	}
+	return checkpoint, nil
+}

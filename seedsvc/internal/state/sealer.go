@@ -1,0 +1,150 @@
+package state
+
+import (
+	"crypto/cipher"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/binary"
+	"fmt"
+	"hash"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"golang.org/x/crypto/chacha20poly1305"
+	"golang.org/x/crypto/cryptobyte"
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/cutcard/cutcard/seedsvc/internal/store"
+)
+
+// A Head summarises the appliance as of one batch.
+type Head struct {
+	Size   int64     `json:"size"`
+	Root   tlog.Hash `json:"root"`
+	Time   time.Time `json:"time"` // of the latest record
+	Tables Digest    `json:"tables"`
+
+	OpenHands map[string]int `json:"open_hands"` // by client
+
+	Paused        bool   `json:"paused,omitzero"`
+	Retired       bool   `json:"retired,omitzero"`
+	ClockLeapt    bool   `json:"clock_leapt,omitzero"`
+	EntropyHalted string `json:"entropy_halted,omitzero"`
+}
+
+// A Digest stands for the set of all table rows: the XOR of their MACs. With it
+// a row that was lost, or put back as it once was, is noticed at start. It is
+// only ever stored sealed, since known sums could be combined into a forgery.
+type Digest [sha256.Size]byte
+
+// A Sealer encrypts and authenticates state with XChaCha20-Poly1305, binding each
+// piece to the log and to its place. All but Toggle is safe for concurrent use.
+type Sealer struct {
+	vkey   string
+	aead   cipher.AEAD
+	rowMAC hash.Hash
+}
+
+// NewSealer derives its keys from the token.
+func NewSealer(vkey string, derive func(purpose string) ([32]byte, error)) (*Sealer, error) {
+	sealKey, err := derive("seal")
+	if err != nil {
+		return nil, err
+	}
+	rowKey, err := derive("table rows")
+	if err != nil {
+		return nil, err
+	}
+	aead, err := chacha20poly1305.NewX(sealKey[:])
+	return &Sealer{vkey, aead, hmac.New(sha256.New, rowKey[:])}, err
+}
+
+// Toggle adds a row to the digest, or removes one that is in it.
+func (s *Sealer) Toggle(digest *Digest, row store.Table) {
+	var buffer [96]byte
+	s.rowMAC.Reset()
+	s.rowMAC.Write(binary.BigEndian.AppendUint64(append(append(buffer[:0], row.Name...), '\n'), uint64(row.OpenSince)))
+	s.rowMAC.Write(row.Sealed)
+	subtle.XORBytes(digest[:], digest[:], s.rowMAC.Sum(buffer[:0]))
+}
+
+// SealHead seals the head.
+func (s *Sealer) SealHead(head Head) ([]byte, error) {
+	plain, err := json.Marshal(head)
+	return s.seal("the head", plain), err
+}
+
+// OpenHead is the inverse of SealHead.
+func (s *Sealer) OpenHead(sealed []byte) (head Head, err error) {
+	plain, err := s.open("the head", sealed)
+	if err != nil {
+		return head, err
+	}
+	err = json.Unmarshal(plain, &head, json.RejectUnknownMembers(true))
+	return head, err
+}
+
+// SealTable seals a table's state, hand numbers and seeds together.
+func (s *Sealer) SealTable(name string, table *Table) (store.Table, error) {
+	plain, err := table.encode()
+	row := store.Table{Name: name, Sealed: s.seal("table "+name, plain)}
+	if len(table.Open) > 0 {
+		row.OpenSince = max(table.Open[0].Committed.UnixMilli(), 1)
+	}
+	return row, err
+}
+
+// OpenTable is the inverse of SealTable.
+func (s *Sealer) OpenTable(row store.Table) (*Table, error) {
+	plain, err := s.open("table "+row.Name, row.Sealed)
+	if err != nil {
+		return nil, err
+	}
+	return decodeTable(plain)
+}
+
+// SealPage seals page n of a table's closed hands.
+func (s *Sealer) SealPage(table string, n uint64, hands []Steps) (store.Page, error) {
+	b := cryptobyte.NewBuilder(nil)
+	addSteps(b, hands)
+	plain, err := b.Bytes()
+	return store.Page{Table: table, N: n, Sealed: s.seal(pagePlace(table, n), plain)}, err
+}
+
+// OpenPage is the inverse of SealPage.
+func (s *Sealer) OpenPage(page store.Page) ([]Steps, error) {
+	plain, err := s.open(pagePlace(page.Table, page.N), page.Sealed)
+	if err != nil {
+		return nil, err
+	}
+	hands, err := decodeSteps(plain)
+	if err != nil || len(hands) != PageSize {
+		return nil, errEncoding
+	}
+	return hands, nil
+}
+
+func pagePlace(table string, n uint64) string {
+	return "page " + strconv.FormatUint(n, 10) + " of table " + table
+}
+
+// seal returns a random nonce and the ciphertext. The place is part of the
+// stored format: it is authenticated, with the log's key.
+func (s *Sealer) seal(place string, plain []byte) []byte {
+	nonce := make([]byte, chacha20poly1305.NonceSizeX, chacha20poly1305.NonceSizeX+len(plain)+s.aead.Overhead())
+	rand.Read(nonce)
+	return s.aead.Seal(nonce, nonce, plain, []byte(s.vkey+"\n"+place))
+}
+
+func (s *Sealer) open(place string, sealed []byte) ([]byte, error) {
+	if len(sealed) >= chacha20poly1305.NonceSizeX {
+		nonce, ciphertext := sealed[:chacha20poly1305.NonceSizeX], sealed[chacha20poly1305.NonceSizeX:]
+		if plain, err := s.aead.Open(nil, nonce, ciphertext, []byte(s.vkey+"\n"+place)); err == nil {
+			return plain, nil
+		}
+	}
+	return nil, fmt.Errorf("%w: %s is missing, or does not open under the token's key", store.ErrDamaged, place)
+}

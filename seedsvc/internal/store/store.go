@@ -1,0 +1,167 @@
+// Package store says what the sequencer needs of a database. A store is dumb
+// and untrusted: it holds opaque records, hashes and ciphertexts, and its
+// callers authenticate all that they read.
+package store
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"iter"
+
+	"github.com/cutcard/cutcard/shuffle/proof"
+)
+
+// Format is the version of what a store holds: its tables, and the encodings
+// in package state.
+const Format = 1
+
+// ErrDamaged marks stored data that is missing or is not what was written.
+var ErrDamaged = errors.New("the store is damaged or was edited")
+
+// ErrHeadMoved is Append's refusal to write on top of another writer's batch.
+var ErrHeadMoved = errors.New("the log's head is not where this daemon left it")
+
+// A Log is the part of a store that the Merkle tree reads.
+type Log interface {
+	// Entries returns exactly the records from first up to end, which lie in one bundle.
+	Entries(first, end int64) ([][]byte, error)
+	// Tile returns a stored tile's hashes, or nil.
+	Tile(level int, n int64) ([]byte, error)
+}
+
+// A Store is safe for concurrent use, with one writer. A read sees whole
+// batches only, but may see one that is not durable.
+type Store interface {
+	Log
+	Head() (Head, error)
+	// Table returns the named table, or nothing.
+	Table(name string) ([]Table, error)
+	// List returns up to limit tables in order of name, from the one after "after".
+	List(after string, openOnly bool, limit int) ([]Table, error)
+	// Page returns a page of a table's closed hands, or nil.
+	Page(table string, n uint64) ([]byte, error)
+	// OldestOpen returns the least OpenSince of any table, or 0.
+	OldestOpen() (int64, error)
+	// Free returns how many more bytes could be stored.
+	Free() (uint64, error)
+
+	// TablesToChange returns those of the named tables that exist, in any order.
+	// It is for the writer, and waits for no reader.
+	TablesToChange(names []string) ([]Table, error)
+	// Append applies all of a batch or none of it. When it returns nil, the batch
+	// and all before it are on stable storage. After an error the outcome is unknown.
+	Append(Batch) error
+	Close() error
+}
+
+// A Head is the store's one row about the log as a whole.
+type Head struct {
+	VKey       string
+	Size       int64
+	Sealed     []byte
+	Checkpoint string // the latest that was released before this row was written
+}
+
+// A Table is a table's sealed state.
+type Table struct {
+	Name      string
+	OpenSince int64 // when its oldest open hand was committed, in Unix ms; 0 if none is open
+	Sealed    []byte
+}
+
+// A Page is a sealed run of a table's closed hands. It never changes.
+type Page struct {
+	Table  string
+	N      uint64
+	Sealed []byte
+}
+
+// A Tile is a full tile, or above the leaves a partial one that it replaces.
+type Tile struct {
+	Level  int
+	N      int64
+	Hashes []byte
+}
+
+// A Batch is one transaction.
+type Batch struct {
+	Previous []byte // the Sealed of the head that it follows; nil for a new log
+	Head     Head
+	Records  [][]byte // the last of the Head.Size records
+	Tiles    []Tile
+	Tables   []Table
+	Pages    []Page
+}
+
+// Runs cuts the batch's records at the bundles' borders. It yields each run's
+// first index, and the run encoded as a bundle. A row for each run, and not for
+// each record, keeps a large batch to a few inserts.
+func (b Batch) Runs() iter.Seq2[int64, []byte] {
+	return func(yield func(int64, []byte) bool) {
+		first, rest := b.Head.Size-int64(len(b.Records)), b.Records
+		for len(rest) > 0 {
+			count := min(int64(len(rest)), proof.TileWidth-first%proof.TileWidth)
+			if !yield(first, Bundle(rest[:count])) {
+				return
+			}
+			first, rest = first+count, rest[count:]
+		}
+	}
+}
+
+// A Run is a stored row of records.
+type Run struct {
+	First  int64
+	Bundle []byte
+}
+
+// Cut picks the records from first up to end out of the runs that hold them.
+func Cut(runs []Run, first, end int64) ([][]byte, error) {
+	var records [][]byte
+	for _, run := range runs {
+		entries, err := proof.SplitBundle(run.Bundle)
+		if err != nil {
+			return nil, fmt.Errorf("%w: at record %d: %w", ErrDamaged, run.First, err)
+		}
+		for i, entry := range entries {
+			if index := run.First + int64(i); index == first+int64(len(records)) && index < end {
+				records = append(records, entry)
+			}
+		}
+	}
+	if missing := first + int64(len(records)); missing < end {
+		return nil, fmt.Errorf("%w: record %d is missing", ErrDamaged, missing)
+	}
+	return records, nil
+}
+
+// Bundle encodes records as a tlog-tiles entry bundle.
+func Bundle(records [][]byte) []byte {
+	size := 0
+	for _, record := range records {
+		size += 2 + len(record)
+	}
+	bundle := make([]byte, 0, size)
+	for _, record := range records {
+		bundle = append(binary.BigEndian.AppendUint16(bundle, uint16(len(record))), record...)
+	}
+	return bundle
+}
+
+// EachTable calls visit for every table, or every one with an open hand, in
+// order of name, until it returns an error.
+func EachTable(s Store, openOnly bool, visit func(Table) error) error {
+	for after := ""; ; {
+		tables, err := s.List(after, openOnly, 1024)
+		if err != nil || len(tables) == 0 {
+			return err
+		}
+		for _, table := range tables {
+			if err := visit(table); err != nil {
+				return err
+			}
+		}
+		after = tables[len(tables)-1].Name
+	}
+}

@@ -1,0 +1,55 @@
+package wire
+
+import (
+	"fmt"
+	"net/http"
+)
+
+// A Code is a kind of refusal.
+type Code string
+
+// The protocol's codes. Only after Unavailable may the step have been logged.
+const (
+	BadRequest  Code = "bad_request"
+	Forbidden   Code = "forbidden"
+	NotFound    Code = "not_found"
+	OutOfOrder  Code = "out_of_order"
+	Conflict    Code = "conflict"
+	TooLarge    Code = "too_large"
+	Overloaded  Code = "overloaded"
+	Unavailable Code = "unavailable"
+)
+
+// An Error is a refusal. Its message names the cause and the way out, and
+// never holds a secret.
+type Error struct {
+	Code    Code   `json:"code"`
+	Message string `json:"message"`
+}
+
+// Errorf makes a refusal with this code.
+func (c Code) Errorf(format string, args ...any) *Error {
+	return &Error{c, fmt.Sprintf(format, args...)}
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Status returns the code's HTTP status.
+func (c Code) Status() int {
+	switch c {
+	case BadRequest:
+		return http.StatusBadRequest
+	case Forbidden:
+		return http.StatusForbidden
+	case NotFound:
+		return http.StatusNotFound
+	case OutOfOrder, Conflict:
+		return http.StatusConflict
+	case TooLarge:
+		return http.StatusRequestEntityTooLarge
+	case Overloaded:
+		return http.StatusTooManyRequests
+	default:
+		return http.StatusServiceUnavailable
+	}
+}
