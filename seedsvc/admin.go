@@ -1,0 +1,116 @@
+package seedsvc
+
+import (
+	"context"
+	"maps"
+	"time"
+
+	"github.com/cutcard/cutcard/shuffle/proof"
+)
+
+// Status is what an operator may see. It holds no seed.
+type Status struct {
+	VKey       string `json:"vkey"`
+	Size       int64  `json:"size"`
+	Checkpoint string `json:"checkpoint"`
+
+	Ready    bool   `json:"ready"`               // for new hands
+	NotReady string `json:"not_ready,omitempty"` // why not
+	Paused   bool   `json:"paused"`
+	Retired  bool   `json:"retired"`
+	HSMError string `json:"hsm_error,omitempty"`
+
+	Entropy       []Source `json:"entropy"`
+	EntropyHalted string   `json:"entropy_halted,omitempty"` // why new seeds are refused
+
+	OpenHands         map[string]int `json:"open_hands"` // by client
+	OldestOpenSeconds float64        `json:"oldest_open_seconds"`
+	QueuedSteps       int            `json:"queued_steps"`
+	FreeBytes         uint64         `json:"free_bytes"`
+	StoreError        string         `json:"store_error,omitempty"` // why the figures above are incomplete
+
+	ClockBehindSeconds float64 `json:"clock_behind_seconds"` // behind the log's latest record
+	ClockLeapSeconds   float64 `json:"clock_leap_seconds"`   // ahead, until ConfirmClock
+}
+
+// Status describes the service as of its latest checkpoint.
+func (s *Service) Status() Status {
+	now, storeErr := s.sequencer.Status()
+	notReady := s.Ready()
+	return Status{
+		VKey: s.sequencer.VKey(), Size: now.Head.Size, Checkpoint: now.Checkpoint,
+		Ready: notReady == nil, NotReady: text(notReady), Paused: now.Head.Paused, Retired: now.Head.Retired,
+		HSMError: text(s.token.Err()), Entropy: sources(now.Entropy), EntropyHalted: now.Halted,
+		OpenHands: maps.Clone(now.Head.OpenHands), OldestOpenSeconds: now.OldestOpen.Seconds(),
+		QueuedSteps: now.Queued, FreeBytes: now.Free, StoreError: text(storeErr),
+		ClockBehindSeconds: now.Clock.Behind.Seconds(), ClockLeapSeconds: now.Clock.Leap.Seconds(),
+	}
+}
+
+func text(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
+}
+
+// Ready says why a new hand would be refused now, or returns nil.
+func (s *Service) Ready() error { return s.sequencer.Ready() }
+
+// Alive returns an error if the sequencer has been inside one batch for longer
+// than limit, which only a restart might cure.
+func (s *Service) Alive(limit time.Duration) error { return s.sequencer.Alive(limit) }
+
+// SetPaused refuses new commitments, or takes them again. It outlasts a restart.
+func (s *Service) SetPaused(ctx context.Context, paused bool) error {
+	return s.sequencer.SetPaused(ctx, paused)
+}
+
+// ClearEntropy ends an entropy failure, if the sources pass their tests again.
+func (s *Service) ClearEntropy(ctx context.Context) error { return s.sequencer.ClearEntropy(ctx) }
+
+// ConfirmClock accepts the wall clock's time after it has leapt ahead.
+func (s *Service) ConfirmClock(ctx context.Context) error { return s.sequencer.ConfirmClock(ctx) }
+
+// SaveCheckpoint puts the current checkpoint into the store, so that a backup
+// made next can be exported up to it. Dealing stores each one a batch late.
+func (s *Service) SaveCheckpoint(ctx context.Context) error { return s.sequencer.Sync(ctx) }
+
+// Void closes a stranded hand with the reason "admin", which makes its seed
+// public. The hand must have been idle for Config.MinVoidAge.
+func (s *Service) Void(ctx context.Context, table string, hand uint64) (proof.Outcome, error) {
+	return s.sequencer.Void(ctx, table, hand)
+}
+
+// Retire ends the log for good, once every hand is closed. successor is the next
+// log's vkey, or empty.
+func (s *Service) Retire(ctx context.Context, successor string) error {
+	return s.sequencer.Retire(ctx, successor)
+}
+
+// An OpenHand is a hand that is not yet revealed.
+type OpenHand struct {
+	Table     string    `json:"table"`
+	Hand      uint64    `json:"hand"`
+	State     string    `json:"state"` // committed or dealt
+	Client    string    `json:"client"`
+	Committed time.Time `json:"committed"`
+	LastStep  time.Time `json:"last_step"`
+}
+
+// OpenHands lists the open hands by table and number.
+func (s *Service) OpenHands(ctx context.Context) (hands []OpenHand, err error) {
+	for after := ""; ; {
+		tables, err := s.sequencer.Tables(ctx, after, true, 1000)
+		if err != nil || len(tables) == 0 {
+			return hands, err
+		}
+		for _, table := range tables {
+			for i, open := range table.Open {
+				n := table.Closed + 1 + uint64(i)
+				hands = append(hands, OpenHand{table.Name, n, table.StateOf(n), open.Client, open.Committed.UTC(), open.Touched.UTC()})
+			}
+			after = table.Name
+		}
+	}
+}

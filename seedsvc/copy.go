@@ -1,0 +1,69 @@
+package seedsvc
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/mod/sumdb/tlog"
+	"golang.org/x/sys/unix"
+
+	"github.com/cutcard/cutcard/seedsvc/internal/store/sqlite"
+	"github.com/cutcard/cutcard/shuffle/proof"
+)
+
+// Backup copies the store in dataDir to the folder dest, as of one batch, while
+// dealing goes on. Unrevealed seeds stay sealed.
+func Backup(dataDir, dest string) error {
+	data, err := sqlite.OpenToRead(dataDir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(data.Backup(dest), data.Close())
+}
+
+// Export writes the log in dataDir to the new folder dest, as tlog-tiles, up to
+// the checkpoint that the store holds. It needs no token and signs nothing, so it
+// works on a backup. It returns that checkpoint.
+func Export(dataDir, dest string) (exported proof.Checkpoint, err error) {
+	data, err := sqlite.OpenToRead(dataDir)
+	if err != nil {
+		return exported, err
+	}
+	defer data.Close()
+	head, last, loaded, err := storedCheckpoint(data)
+	if err != nil {
+		return exported, err
+	}
+	if err := os.Mkdir(dest, 0o755); errors.Is(err, fs.ErrExist) {
+		return exported, fmt.Errorf("%s exists; name a new folder", dest)
+	} else if err != nil {
+		return exported, err
+	}
+	for level := proof.BundleLevel; last.Size>>(max(level, 0)*proof.TileHeight) > 0; level++ {
+		count := last.Size >> (max(level, 0) * proof.TileHeight)
+		for n := int64(0); n*proof.TileWidth < count; n++ {
+			tile := tlog.Tile{H: proof.TileHeight, L: level, N: n, W: int(min(proof.TileWidth, count-n*proof.TileWidth))}
+			content, err := loaded.Read(tile)
+			if err == nil {
+				err = writeBelow(dest, proof.TilePath(tile), content)
+			}
+			if err != nil {
+				return exported, err
+			}
+		}
+	}
+	err = writeBelow(dest, "checkpoint", []byte(head.Checkpoint))
+	unix.Sync() // the export may be all that is kept of the log
+	return last, err
+}
+
+func writeBelow(dir, path string, content []byte) error {
+	path = filepath.Join(dir, path)
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return os.WriteFile(path, content, 0o644)
+}

@@ -1,0 +1,123 @@
+package api
+
+import (
+	"fmt"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/cutcard/cutcard/seedsvc/internal/peer"
+	"github.com/cutcard/cutcard/seedsvc/internal/wire"
+)
+
+const (
+	maxStrangerConnections = 64
+	maxClientMemory        = 128 << 20
+	maxClientReads         = 2
+
+	// Rough sizes of what is held until the reply has been written.
+	bodyGrowth  = 8 // a body of nothing but empty seats, once decoded
+	opMemory    = 3 << 10
+	tableMemory = 1 << 10
+	tileMemory  = 256 << 10
+)
+
+// A quota is one client's share of the appliance, so that none can starve another.
+type quota struct {
+	connections atomic.Int64
+	memory      atomic.Int64
+	reads       *semaphore.Weighted // of the store, at once
+}
+
+func (s *Server) quotaOf(client *peer.Client) *quota {
+	q, known := s.quotas.Load(nameOf(client))
+	if !known {
+		q, _ = s.quotas.LoadOrStore(nameOf(client), &quota{reads: semaphore.NewWeighted(maxClientReads)})
+	}
+	return q.(*quota)
+}
+
+func nameOf(client *peer.Client) string {
+	if client == nil {
+		return ""
+	}
+	return client.Name
+}
+
+// hold reserves memory until the call ends.
+func (c *call) hold(bytes int64) error {
+	if c.quota.memory.Add(bytes) > maxClientMemory {
+		c.quota.memory.Add(-bytes)
+		return wire.Overloaded.Errorf("this client has too much under way; read the replies, then send the request again")
+	}
+	c.held += bytes
+	return nil
+}
+
+// inTurn waits for the client's turn at the store, and then reads something of
+// about the given size.
+func inTurn[T any](c *call, size int64, read func() (T, error)) (none T, err error) {
+	if err := c.quota.reads.Acquire(c.Context(), 1); err != nil {
+		return none, wire.Unavailable.Errorf("the client hung up")
+	}
+	defer c.quota.reads.Release(1)
+	if err := c.hold(size); err != nil {
+		return none, err
+	}
+	return read()
+}
+
+// A listener names each peer, and turns away connections past its limit.
+type listener struct {
+	net.Listener
+	server *Server
+}
+
+type conn struct {
+	*net.UnixConn
+	peer    peer.Credentials
+	release func()
+}
+
+func (l listener) Accept() (net.Conn, error) {
+	for {
+		accepted, err := l.Listener.Accept()
+		if err != nil {
+			return nil, err
+		}
+		credentials, err := peer.Of(accepted)
+		if err != nil {
+			l.server.cfg.Logger.Error("cannot name a peer", "cause", err)
+			accepted.Close()
+			continue
+		}
+		client := l.server.clients.Load().Find(credentials)
+		limit, code := l.server.cfg.MaxConnections, wire.Overloaded
+		if client == nil {
+			limit, code = maxStrangerConnections, wire.Forbidden
+		}
+		open := &l.server.quotaOf(client).connections
+		c := &conn{accepted.(*net.UnixConn), credentials, sync.OnceFunc(func() { open.Add(-1) })}
+		if open.Add(1) <= int64(limit) {
+			return c, nil
+		}
+		l.server.cfg.Metrics.Refusals.WithLabelValues(nameOf(client), string(code)).Inc()
+		c.turnAway(code)
+	}
+}
+
+// turnAway answers without reading. The reply fits the socket's empty buffer.
+func (c *conn) turnAway(code wire.Code) {
+	defer c.Close()
+	_ = c.SetWriteDeadline(time.Now().Add(time.Second))
+	fmt.Fprintf(c, "HTTP/1.1 %d Refused\r\nContent-Type: application/json\r\nConnection: close\r\n\r\n"+
+		`{"error":{"code":%q,"message":"too many open connections; close some, or reuse them"}}`+"\n", code.Status(), code)
+}
+
+func (c *conn) Close() error {
+	c.release()
+	return c.UnixConn.Close()
+}

@@ -1,0 +1,128 @@
+package api
+
+import (
+	"cmp"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/cutcard/cutcard/seedsvc/internal/sequencer"
+	"github.com/cutcard/cutcard/seedsvc/internal/wire"
+	"github.com/cutcard/cutcard/shuffle/proof"
+)
+
+const maxPage = 1000
+
+func (s *Server) readHand(c *call, table string, n uint64) (*sequencer.Hand, error) {
+	return inTurn(c, opMemory, func() (*sequencer.Hand, error) { return s.cfg.Sequencer.Hand(c.Context(), table, n) })
+}
+
+func (s *Server) getDeal(c *call) (any, error) {
+	table, n, err := c.hand()
+	if err == nil {
+		err = c.mustPlay(table)
+	}
+	if err != nil {
+		return nil, err
+	}
+	hand, err := s.readHand(c, table, n)
+	if err != nil {
+		return nil, err
+	}
+	result, dealt := hand.Dealt()
+	if !dealt {
+		return nil, wire.NotFound.Errorf("hand %d of table %s has no deal", n, table)
+	}
+	answers := []answer{s.answer(hand.View, result)}
+	answers[0].repeat = true
+	s.logDecks(c, answers)
+	return &answers[0].reply, answers[0].err
+}
+
+func (s *Server) getHand(c *call) (any, error) {
+	table, n, err := c.hand()
+	if err != nil {
+		return nil, err
+	}
+	hand, err := s.readHand(c, table, n)
+	if err != nil {
+		return nil, err
+	}
+	var receipts [3]*proof.Receipt
+	for i, entry := range []sequencer.Entry{hand.Commit, hand.Deal, hand.Reveal} {
+		if entry.Record == nil {
+			continue
+		}
+		receipt, err := s.cfg.Sequencer.Receipt(hand.View, entry)
+		if err != nil {
+			return nil, err
+		}
+		receipts[i] = &receipt
+	}
+	return proof.HandFile{Commit: receipts[0], Deal: receipts[1], Reveal: receipts[2]}, nil
+}
+
+func (s *Server) getTable(c *call) (any, error) {
+	name, err := c.table()
+	if err != nil {
+		return nil, err
+	}
+	return inTurn(c, tableMemory, func() (wire.Table, error) {
+		table, _, err := s.cfg.Sequencer.Table(c.Context(), name)
+		if err != nil {
+			return wire.Table{}, err
+		}
+		return describe(table), nil
+	})
+}
+
+func (s *Server) getTables(c *call) (any, error) {
+	query, err := url.ParseQuery(c.URL.RawQuery)
+	for name, values := range query {
+		if name != "open" && name != "after" && name != "limit" || len(values) > 1 {
+			return nil, wire.BadRequest.Errorf("the query takes open, after and limit, once each, and not %.40q", name)
+		}
+	}
+	open, after := cmp.Or(query.Get("open"), "false"), query.Get("after")
+	limit, limitErr := strconv.Atoi(cmp.Or(query.Get("limit"), strconv.Itoa(maxPage)))
+	if err != nil || limitErr != nil || limit < 1 || limit > maxPage || open != "true" && open != "false" || after != "" && proof.CheckTable(after) != nil {
+		return nil, wire.BadRequest.Errorf("in the query, open is true or false, after a table's name, and limit 1 to %d", maxPage)
+	}
+	return inTurn(c, int64(limit)*tableMemory, func() (page wire.Tables, err error) {
+		tables, err := s.cfg.Sequencer.Tables(c.Context(), after, open == "true", limit+1)
+		if len(tables) > limit {
+			tables, page.Next = tables[:limit], tables[limit-1].Name
+		}
+		for _, table := range tables {
+			page.Tables = append(page.Tables, describe(table))
+		}
+		return page, err
+	})
+}
+
+func describe(table sequencer.NamedTable) wire.Table {
+	described := wire.Table{Table: table.Name, NextHand: table.Committed + 1}
+	for n := table.Closed + 1; n <= table.Committed; n++ {
+		described.Open = append(described.Open, wire.OpenHand{Hand: n, State: table.StateOf(n)})
+	}
+	return described
+}
+
+func (s *Server) getKey(*call) (any, error) {
+	vkey := s.cfg.Sequencer.VKey()
+	origin, _, _ := strings.Cut(vkey, "+")
+	return wire.Key{Origin: origin, VKey: vkey}, nil
+}
+
+func (s *Server) getCheckpoint(*call) (any, error) {
+	return raw{"text/plain; charset=utf-8", "no-store", []byte(s.cfg.Sequencer.View().Checkpoint)}, nil
+}
+
+func (s *Server) getTile(c *call) (any, error) {
+	tile, err := proof.ParseTilePath("tile/" + c.PathValue("path"))
+	if err != nil {
+		return nil, wire.NotFound.Errorf("%v", err)
+	}
+	data, err := inTurn(c, tileMemory, func() ([]byte, error) { return s.cfg.Sequencer.Tile(tile) })
+	return raw{"application/octet-stream", "max-age=31536000, immutable", data}, err
+}

@@ -1,0 +1,58 @@
+package seedsvc
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/cutcard/cutcard/seedsvc/internal/entropy"
+)
+
+// A statusCollector turns the status into gauges, at each scrape.
+type statusCollector struct{ service *Service }
+
+// Describe sends nothing, which lets the set of clients change.
+func (statusCollector) Describe(chan<- *prometheus.Desc) {}
+
+func (c statusCollector) Collect(out chan<- prometheus.Metric) {
+	send := func(kind prometheus.ValueType, name, help string, value float64, labels prometheus.Labels) {
+		out <- prometheus.MustNewConstMetric(prometheus.NewDesc("cutcard_"+name, help, nil, labels), kind, value)
+	}
+	gauge := func(name, help string, value float64) { send(prometheus.GaugeValue, name, help, value, nil) }
+	s := c.service.Status()
+	gauge("ready", "1 if a new hand would be accepted.", oneIf(s.Ready))
+	gauge("paused", "1 if an operator has paused new commitments.", oneIf(s.Paused))
+	gauge("retired", "1 if the log has ended.", oneIf(s.Retired))
+	gauge("hsm_up", "1 if the HSM is answering.", oneIf(s.HSMError == ""))
+	gauge("log_size", "Records under the latest checkpoint.", float64(s.Size))
+	gauge("queue_depth", "Steps waiting for the next batch.", float64(s.QueuedSteps))
+	gauge("oldest_open_hand_age_seconds", "Time since the oldest open hand was committed.", s.OldestOpenSeconds)
+	gauge("disk_free_bytes", "Free space for the store.", float64(s.FreeBytes))
+	gauge("disk_reserve_bytes", "Free space below which commitments are refused.", float64(c.service.reserve))
+	gauge("clock_behind_seconds", "How far the clock is behind the log's latest record.", s.ClockBehindSeconds)
+	gauge("clock_leap_seconds", "How far the clock has leapt ahead, unconfirmed.", s.ClockLeapSeconds)
+	for _, client := range c.service.api.Clients() {
+		s.OpenHands[client.Name] += 0
+	}
+	for client, hands := range s.OpenHands {
+		send(prometheus.GaugeValue, "open_hands", "Hands that are not yet revealed.", float64(hands), prometheus.Labels{"client": client})
+	}
+	for _, source := range s.Entropy {
+		for _, state := range []string{entropy.StateOK, entropy.StateOff, entropy.StateDegraded, entropy.StateFailed} {
+			send(prometheus.GaugeValue, "entropy_state", "1 for the state that a source is in.", oneIf(source.State == state),
+				prometheus.Labels{"source": source.Name, "state": state})
+		}
+		if source.State == entropy.StateOff {
+			continue
+		}
+		named := prometheus.Labels{"source": source.Name}
+		send(prometheus.CounterValue, "entropy_failures_total", "Failed reads and health tests.", float64(source.Failures), named)
+		send(prometheus.GaugeValue, "entropy_latency_seconds", "Time that the last draw took.", source.LatencySeconds, named)
+		send(prometheus.GaugeValue, "entropy_age_seconds", "Time since the last good draw.", source.AgeSeconds, named)
+	}
+}
+
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,163 @@
+// Package seedsvc is the appliance's core: it draws a seed for each hand, logs
+// each step under a key in an HSM, and serves the game socket. The daemon,
+// cutcardd, adds the hardware, the config file and the admin socket. Game servers
+// want package client instead.
+package seedsvc
+
+import (
+	"cmp"
+	"context"
+	"crypto"
+	"errors"
+	"io"
+	"log/slog"
+	"net"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/cutcard/cutcard/seedsvc/internal/api"
+	"github.com/cutcard/cutcard/seedsvc/internal/clock"
+	"github.com/cutcard/cutcard/seedsvc/internal/mark"
+	"github.com/cutcard/cutcard/seedsvc/internal/metrics"
+	"github.com/cutcard/cutcard/seedsvc/internal/peer"
+	"github.com/cutcard/cutcard/seedsvc/internal/sequencer"
+	"github.com/cutcard/cutcard/seedsvc/internal/store"
+	"github.com/cutcard/cutcard/seedsvc/internal/store/sqlite"
+	"github.com/cutcard/cutcard/shuffle/proof"
+)
+
+// A Token holds the log's Ed25519 key, as an *hsm.Key does. Its calls must
+// return in bounded time.
+type Token interface {
+	crypto.Signer
+	// DeriveKey returns a secret that needs the token, and is the same for the log's life.
+	DeriveKey(purpose string) ([32]byte, error)
+	// Err returns nil while the token is healthy. It must not block.
+	Err() error
+}
+
+// Storage says where a log is kept.
+type Storage struct {
+	DataDir  string
+	MarkFile string // outside DataDir, and never restored from a copy
+}
+
+// Config describes a service. A zero limit means its default.
+type Config struct {
+	Origin string
+	Storage
+	Token   Token
+	Entropy Entropy
+	Clients []Client
+
+	// Checkpoints are signed checkpoints of this log from elsewhere, such as the
+	// published one. A store that is behind one of them is refused.
+	Checkpoints []string
+	// StartFields go into the start event.
+	StartFields []proof.Field
+
+	AccessLog io.Writer // required, and safe for concurrent use
+	Logger    *slog.Logger
+	Metrics   prometheus.Registerer // may be nil
+
+	DiskReserve    uint64        // free bytes below which commitments are refused: 256 MiB
+	MaxOpenHands   int           // for each client: 100,000
+	MaxConnections int           // for each client: 8,192
+	IdleTimeout    time.Duration // of a connection between requests: 5 minutes
+	MaxClockLeap   time.Duration // that needs no operator: 5 minutes
+	MinVoidAge     time.Duration // for which a hand must be idle before an operator voids it: 10 minutes
+}
+
+// A Client is a program that may use the game socket.
+type Client struct {
+	Name string
+	// Exactly one of these names it. A uid wins over a (primary) gid.
+	UID, GID *uint32
+	// Tables are the names, or prefixes ending in *, that it alone may play.
+	Tables []string
+}
+
+// CheckClients reports whether Open and SetClients would take the list.
+func CheckClients(clients []Client) error { return peers(clients).Check() }
+
+func peers(clients []Client) (list peer.Clients) {
+	for _, client := range clients {
+		list = append(list, peer.Client(client))
+	}
+	return list
+}
+
+// A Service is an open log. It is safe for concurrent use.
+type Service struct {
+	token     Token
+	reserve   uint64
+	store     store.Store
+	mark      *mark.File
+	sequencer *sequencer.Sequencer
+	api       *api.Server
+}
+
+// Open opens an existing log for dealing. It creates nothing, and refuses a store
+// that is in use, damaged, another key's, or behind its mark.
+func Open(cfg Config) (_ *Service, err error) {
+	if cfg.AccessLog == nil {
+		return nil, errors.New("seedsvc: Config.AccessLog is required")
+	}
+	if err := errors.Join(CheckClients(cfg.Clients), cfg.Storage.check()); err != nil {
+		return nil, err
+	}
+	s := &Service{token: cfg.Token}
+	if s.store, err = sqlite.Open(cfg.DataDir); err != nil {
+		return nil, err
+	}
+	if s.mark, err = mark.Open(cfg.MarkFile); err != nil {
+		return nil, errors.Join(err, s.store.Close())
+	}
+	parts := cfg.parts(s.store, s.mark)
+	s.reserve = parts.Reserve
+	if s.sequencer, err = sequencer.Open(parts, cfg.StartFields); err != nil {
+		return nil, errors.Join(err, s.mark.Close(), s.store.Close())
+	}
+	s.api = api.New(api.Config{
+		Sequencer: s.sequencer, AccessLog: cfg.AccessLog, Logger: parts.Logger, Metrics: parts.Metrics,
+		MaxConnections: cmp.Or(cfg.MaxConnections, 8192),
+		IdleTimeout:    cmp.Or(cfg.IdleTimeout, 5*time.Minute),
+		StallTimeout:   20 * time.Second,
+	})
+	if cfg.Metrics != nil {
+		cfg.Metrics.MustRegister(statusCollector{s})
+	}
+	return s, s.api.SetClients(peers(cfg.Clients))
+}
+
+func (cfg Config) parts(data store.Store, marker sequencer.Marker) sequencer.Config {
+	return sequencer.Config{
+		Origin: cfg.Origin, Token: cfg.Token, Store: data, Mark: marker, Seen: cfg.Checkpoints,
+		Entropy: cfg.Entropy.config(), Clock: clock.System,
+		Logger: cmp.Or(cfg.Logger, slog.Default()), Metrics: metrics.New(cfg.Metrics),
+		Reserve:      cmp.Or(cfg.DiskReserve, 256<<20),
+		MaxOpenHands: cmp.Or(cfg.MaxOpenHands, 100_000),
+		MaxClockLeap: cmp.Or(cfg.MaxClockLeap, 5*time.Minute),
+		MinVoidAge:   cmp.Or(cfg.MinVoidAge, 10*time.Minute),
+	}
+}
+
+// Serve answers the game socket, which must be a Unix socket, until Shutdown.
+func (s *Service) Serve(socket net.Listener) error { return s.api.Serve(socket) }
+
+// SetClients replaces the client list, for open connections too, and then logs a
+// reload event with the given fields. A list that passes CheckClients takes
+// effect even if the event cannot be logged.
+func (s *Service) SetClients(ctx context.Context, clients []Client, fields ...proof.Field) error {
+	if err := s.api.SetClients(peers(clients)); err != nil {
+		return err
+	}
+	return s.sequencer.LogReload(ctx, fields)
+}
+
+// Shutdown finishes what was accepted and closes the log. When ctx ends, it
+// stops waiting for slow clients.
+func (s *Service) Shutdown(ctx context.Context) error {
+	return errors.Join(s.api.Shutdown(ctx), s.sequencer.Close(), s.mark.Close(), s.store.Close())
+}
