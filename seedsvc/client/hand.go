@@ -1,0 +1,181 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"slices"
+
+	"github.com/cutcard/cutcard/seedsvc/internal/wire"
+	"github.com/cutcard/cutcard/shuffle"
+	"github.com/cutcard/cutcard/shuffle/proof"
+)
+
+// A Hand is one hand of one table. Set Table and Number; Do and Load fill in the
+// rest, and only with what they have checked. Use it in one call at a time.
+type Hand struct {
+	Table  string
+	Number uint64
+
+	// From the commit.
+	Game     shuffle.Game
+	SeedHash shuffle.Hash
+
+	// From the deal, and secret until the reveal. That the deck follows from the
+	// committed seed can be checked only then, and is.
+	DeckSeed shuffle.Seed
+	Cards    []shuffle.Card   // in dealing order
+	Seats    [][]shuffle.Card // for poker
+	Board    []shuffle.Card   // for poker
+
+	// From the reveal.
+	Outcome    proof.Outcome
+	ServerSeed shuffle.Seed
+
+	// File holds the receipts so far. It is public: as JSON, it is the hand file.
+	File proof.HandFile
+
+	proven proof.Hand
+}
+
+// accept checks a step's reply, and only then changes its hand.
+func (c *Client) accept(ctx context.Context, step Step, reply *wire.Reply) error {
+	if reply.Error != nil {
+		return refusal(reply.Error)
+	}
+	h := *step.hand
+	// After a restart or a lost reply, the earlier steps come from the log.
+	if step.kind != wire.Commit && h.proven.Commit == nil || step.kind == wire.Reveal && reply.Outcome != proof.Unused && h.proven.Deal == nil {
+		if err := c.loadFile(ctx, &h); err != nil {
+			return err
+		}
+	}
+	err := h.add(c.trust, step.kind, reply.Receipt)
+	if err == nil {
+		err = h.matches(step)
+	}
+	if err == nil && step.kind == wire.Deal {
+		err = h.takeDeck(reply)
+	}
+	if err == nil {
+		*step.hand = h
+	}
+	return err
+}
+
+// Load fills in a hand from the log, as after a restart. For a hand that is dealt
+// and still open it fetches the deck, which the access log records.
+func (c *Client) Load(ctx context.Context, hand *Hand) error {
+	h := *hand
+	if err := c.loadFile(ctx, &h); err != nil {
+		return err
+	}
+	if h.proven.Deal != nil && h.proven.Reveal == nil {
+		var reply wire.Reply
+		if err := c.get(ctx, h.path()+"/deal", &reply); err != nil {
+			return err
+		}
+		if err := h.add(c.trust, wire.Deal, reply.Receipt); err != nil {
+			return err
+		}
+		if err := h.takeDeck(&reply); err != nil {
+			return err
+		}
+	}
+	*hand = h
+	return nil
+}
+
+func (h *Hand) path() string {
+	return fmt.Sprintf("/v1/tables/%s/hands/%d", url.PathEscape(h.Table), h.Number)
+}
+
+func (c *Client) loadFile(ctx context.Context, h *Hand) error {
+	var file proof.HandFile
+	if err := c.get(ctx, h.path(), &file); err != nil {
+		return err
+	}
+	if file.Commit == nil {
+		return unverified("the hand file has no commit")
+	}
+	for i, receipt := range []*proof.Receipt{file.Commit, file.Deal, file.Reveal} {
+		if receipt != nil {
+			if err := h.add(c.trust, []wire.Kind{wire.Commit, wire.Deal, wire.Reveal}[i], *receipt); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// add verifies the receipt of one of this hand's steps.
+func (h *Hand) add(trust *proof.Trust, kind wire.Kind, receipt proof.Receipt) error {
+	before := h.proven
+	if err := h.proven.Add(trust, receipt); err != nil {
+		return unverified("%w", err)
+	}
+	switch p := &h.proven; {
+	case p.Commit.Table != h.Table || p.Commit.Hand != h.Number:
+		return unverified("the receipt is of hand %d of table %s", p.Commit.Hand, p.Commit.Table)
+	case kind == wire.Commit && p.Commit != before.Commit:
+		h.File.Commit, h.Game, h.SeedHash = &receipt, p.Commit.Game, p.Commit.SeedHash
+	case kind == wire.Deal && p.Deal != before.Deal:
+		h.File.Deal = &receipt
+	case kind == wire.Reveal && p.Reveal != before.Reveal:
+		h.File.Reveal, h.Outcome, h.ServerSeed = &receipt, p.Reveal.Outcome, p.Reveal.ServerSeed
+		if deckSeed, dealt := p.DeckSeed(); dealt {
+			return h.setDeck(deckSeed)
+		}
+	default:
+		return unverified("the receipt is not of the %s", kind)
+	}
+	return nil
+}
+
+// matches checks that the log holds the step as it was asked for.
+func (h *Hand) matches(step Step) error {
+	var logged *shuffle.Hash
+	var same bool
+	switch p, asked := &h.proven, step.params; step.kind {
+	case wire.Commit:
+		logged, same = p.Commit.Context, h.Game == shuffle.Game{Deck: *asked.Deck, Decks: *asked.Decks, Layout: *asked.Layout}
+	case wire.Deal:
+		logged, same = p.Deal.Context, slices.EqualFunc(asked.Seats, p.Deal.Seats, func(seat wire.Seat, hash shuffle.Hash) bool {
+			return seat.Seed == nil && hash == shuffle.Hash{} || seat.Seed != nil && hash == shuffle.SeatHash(h.SeedHash, *seat.Seed)
+		})
+	default:
+		logged, same = p.Reveal.Context, asked.Void == nil && p.Reveal.Reason == "" || asked.Void != nil && p.Reveal.Reason == *asked.Void
+	}
+	if asked := step.params.Context; !same || (asked == nil) != (logged == nil) || asked != nil && *asked != *logged {
+		return unverified("the log holds the %s with other parameters", step.kind)
+	}
+	return nil
+}
+
+func (h *Hand) takeDeck(reply *wire.Reply) error {
+	if reply.DeckSeed == nil {
+		return unverified("it has no deck seed")
+	}
+	if err := h.setDeck(*reply.DeckSeed); err != nil {
+		return err
+	}
+	if !slices.Equal(h.Cards, reply.Cards) || !slices.Equal(h.Board, reply.Board) || !slices.EqualFunc(h.Seats, reply.Seats, slices.Equal) {
+		return unverified("the cards do not follow from the deck seed")
+	}
+	return nil
+}
+
+// setDeck derives the cards. A hand has one deck, however it is learnt.
+func (h *Hand) setDeck(deckSeed shuffle.Seed) (err error) {
+	if h.Cards != nil {
+		if deckSeed != h.DeckSeed {
+			return unverified("the deck that was dealt is not the one that the seeds give")
+		}
+		return nil
+	}
+	h.DeckSeed = deckSeed
+	if h.Cards, err = h.proven.Commit.Game.Shuffle(deckSeed); err == nil {
+		h.Seats, h.Board, err = h.proven.Commit.Game.Split(h.Cards, len(h.proven.Deal.Seats))
+	}
+	return err
+}
