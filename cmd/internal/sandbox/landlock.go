@@ -21,6 +21,7 @@ type Policy struct {
 	ReadOnly, ReadWrite     []string
 	Devices                 []string // may be read, written and given ioctls
 	ConnectPorts, BindPorts []uint16 // TCP
+	NoLandlock              bool     // for a library whose needs are not known
 }
 
 // systemPaths serve the dynamic linker, name lookups, the Go runtime and process

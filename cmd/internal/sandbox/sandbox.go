@@ -32,7 +32,10 @@ func Protect() Report {
 // stops them from gaining privileges. Files that are already open stay usable.
 func Apply(policy Policy) Report {
 	report := Protect()
-	files, ports := confine(policy)
+	files, ports := Measure{"landlock_files", false, "switched off"}, Measure{"landlock_ports", false, "switched off"}
+	if !policy.NoLandlock {
+		files, ports = confine(policy)
+	}
 	return append(report, forbidNewPrivileges(files.InForce), files, ports)
 }
 

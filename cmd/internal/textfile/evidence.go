@@ -26,3 +26,12 @@ func parse[T any](path, kind string, limit int, parser func([]byte) (T, error)) 
 	}
 	return parsed, nil
 }
+
+// Checkpoint reads the signed checkpoint at path, and checks its form alone.
+// Signed bytes stay strict: changed line endings are refused, with that cause.
+func Checkpoint(path string) (string, error) {
+	return parse(path, "checkpoint", 1<<20, func(text []byte) (string, error) {
+		_, err := proof.ParseCheckpoint(string(text))
+		return string(text), err
+	})
+}

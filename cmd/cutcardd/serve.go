@@ -1,0 +1,83 @@
+package main
+
+import (
+	"fmt"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cutcard/cutcard/cmd/internal/appliance"
+	"github.com/cutcard/cutcard/cmd/internal/cli"
+	"github.com/cutcard/cutcard/cmd/internal/config"
+	"github.com/cutcard/cutcard/cmd/internal/dev"
+)
+
+// exitNeedsOperator is EX_CONFIG, after which the shipped unit does not restart.
+const exitNeedsOperator cli.Exit = 78
+
+func init() { root.AddCommand(initCommand(), serveCommand(), devCommand()) }
+
+func initCommand() *cobra.Command {
+	var predecessor string
+	cmd := configured(&cobra.Command{
+		Use:   "init",
+		Short: "Create a new log, and print its trust file",
+		Long: `Create a new log, and print its trust file. Run it as the daemon's user.
+
+It makes the key inside the token, or adopts an unused one with the configured
+label. It overwrites nothing, and refuses a key that has ever had a log.`,
+	}, func(cmd *cobra.Command, cfg *config.Config, _ []string) error {
+		trust, err := appliance.Init(cfg, predecessor)
+		if err == nil {
+			_, err = fmt.Fprint(cmd.OutOrStdout(), trust)
+		}
+		return err
+	})
+	cmd.Flags().StringVar(&predecessor, "predecessor", "", "name the log whose last checkpoint is in `FILE` as this one's predecessor")
+	return cmd
+}
+
+func serveCommand() *cobra.Command {
+	var checkpoints []string
+	cmd := configured(&cobra.Command{
+		Use:   "serve",
+		Short: "Deal hands from an existing log",
+		Long: `Deal hands from an existing log. It never creates one.
+
+SIGTERM finishes what was accepted. SIGHUP reloads the clients and reopens the
+access log. Exits 78 if the token refused the PIN.`,
+	}, func(cmd *cobra.Command, _ *config.Config, _ []string) error {
+		err := appliance.Serve(cli.UntilSignal(cmd.Context()), func() (*config.Config, error) {
+			cfg, err := config.Load(configPath)
+			if err == nil {
+				cfg.Store.Checkpoints = append(cfg.Store.Checkpoints, checkpoints...)
+			}
+			return cfg, err
+		})
+		if appliance.NeedsOperator(err) {
+			slog.Error(err.Error())
+			return exitNeedsOperator
+		}
+		return err
+	})
+	cmd.Flags().StringArrayVar(&checkpoints, "checkpoint", nil, "refuse a store that is behind the signed checkpoint in `FILE`")
+	return cmd
+}
+
+func devCommand() *cobra.Command {
+	var options dev.Options
+	cmd := &cobra.Command{
+		Use:   "dev --dir DIR [--module LIB] [--metrics ADDR]",
+		Short: "Run a development appliance on SoftHSM",
+		Long: `Create a development appliance in DIR, or reopen it, and serve in the foreground.
+
+You may play every table on DIR/game.sock. DIR/trust is the trust file, and the
+other commands take --config DIR/cutcard.toml.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return dev.Run(cli.UntilSignal(cmd.Context()), options) },
+	}
+	cli.RequiredString(cmd, &options.Dir, "dir", "the appliance's folder, `DIR`")
+	cmd.Flags().StringVar(&options.Module, "module", "", "load the PKCS#11 library `LIB` in place of SoftHSM's, without Landlock")
+	cmd.Flags().StringVar(&options.Metrics, "metrics", "", "serve /metrics, /healthz and /readyz at `ADDR`, such as 127.0.0.1:9470")
+	return cmd
+}

@@ -1,0 +1,48 @@
+package admin
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/cutcard/cutcard/cmd/internal/logsource"
+)
+
+// ErrUnreachable means that no daemon answered.
+var ErrUnreachable = errors.New("cannot reach the daemon; is it running, and are you root or its user?")
+
+// Call makes one call on the admin socket, and decodes its answer into reply
+// unless that is nil.
+func Call(ctx context.Context, socket, name string, request Request, reply any) error {
+	body, err := json.Marshal(request)
+	if err != nil {
+		return err
+	}
+	post, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://cutcard/v1/"+name, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	post.Close = true
+	answer, err := (&http.Client{Transport: logsource.SocketTransport(socket), Timeout: time.Minute}).Do(post)
+	if err != nil {
+		return fmt.Errorf("%w (%w)", ErrUnreachable, errors.Unwrap(err))
+	}
+	defer answer.Body.Close()
+	body, err = io.ReadAll(answer.Body)
+	switch {
+	case err != nil:
+		return err
+	case answer.StatusCode != http.StatusOK:
+		return errors.New(strings.TrimSpace(string(body)))
+	case reply == nil:
+		return nil
+	}
+	return json.Unmarshal(body, reply)
+}

@@ -1,0 +1,52 @@
+package textfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+const maxTOMLSize = 1 << 20
+
+// An UnknownKeyError names a key that a TOML file may not have.
+type UnknownKeyError struct{ Key []string }
+
+func (e *UnknownKeyError) Error() string { return "unknown key " + strings.Join(e.Key, ".") }
+
+// TOML decodes the file at path into value, refusing unknown keys, and returns
+// its text. Errors quote no line, which might hold a misplaced secret.
+func TOML(path string, value any) ([]byte, error) {
+	text, err := Read(path, maxTOMLSize)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the config: %w", err)
+	}
+	err = toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(value)
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		line, _ := unknown.Errors[0].Position()
+		return nil, fmt.Errorf("%s: line %d: %w", path, line, &UnknownKeyError{unknown.Errors[0].Key()})
+	}
+	if malformed, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, column := malformed.Position()
+		return nil, fmt.Errorf("%s: line %d, column %d: %w", path, line, column, err)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return text, nil
+}
+
+// A Duration is written like "90s" or "1h30m". It is a struct so that a bare
+// number is never taken for nanoseconds.
+type Duration struct{ time.Duration }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (d *Duration) UnmarshalText(text []byte) (err error) {
+	if d.Duration, err = time.ParseDuration(string(text)); err != nil || d.Duration <= 0 {
+		return fmt.Errorf(`%.32q is not a positive duration such as "90s" or "10m"`, text)
+	}
+	return nil
+}
