@@ -9,9 +9,10 @@ import { gameName, timeOf, wordsFor } from "./words";
 export function verdictView(report: Report, keySource: string): HTMLElement {
   const { headline, meaning } = wordsFor(report);
   const { hand } = report;
+  const style = `verdict ${report.verdict} ${report.cause ?? ""}`;
   return el(
     "section",
-    { id: "verdict", class: `verdict ${report.verdict}`, "data-verdict": report.verdict, tabindex: "-1", "aria-labelledby": "headline" },
+    { id: "verdict", class: style, "data-verdict": report.verdict, tabindex: "-1", "aria-labelledby": "headline" },
     el(
       "div",
       { class: "ruling" },
@@ -57,7 +58,7 @@ export function playerView(report: Report, player: Player | undefined, check: (p
   return el(
     "section",
     { class: "panel" },
-    el("h2", {}, found ? `Your seed is in the deal, at seat ${String(report.seat)}` : "Were you in this hand?"),
+    el("h2", {}, found ? `Your seed is in the deal, at seat\u00a0${String(report.seat)}` : "Were you in this hand?"),
     el(
       "p",
       {},
