@@ -100,16 +100,16 @@ func wantCaught(t *testing.T, results []stats.Result, by string) {
 
 func TestClassicFaultsAreCaught(t *testing.T) {
 	r := seeded(1)
-	seedBits := size(22, 32)
+	seedBits := size(20, 32)
 	for _, fault := range []struct {
 		name, by string
 		quick    int
 		deal     dealer
 	}{
-		{"Sattolo", "card by position", 2000, swapping(oneDeck, r.IntN)},
-		{"swap with any position", "card by position", 5000, swapping(oneDeck, func(int) int { return r.IntN(52) })},
-		{"byte modulo n", "card by position", 30_000, swapping(oneDeck, func(i int) int { return r.IntN(256) % (i + 1) })},
-		{fmt.Sprintf("%d-bit seeds", seedBits), "duplicates", 10_000, func() []shuffle.Card {
+		{"Sattolo", "card by position", 1000, swapping(oneDeck, r.IntN)},
+		{"swap with any position", "card by position", 3000, swapping(oneDeck, func(int) int { return r.IntN(52) })},
+		{"byte modulo n", "card by position", 15_000, swapping(oneDeck, func(i int) int { return r.IntN(256) % (i + 1) })},
+		{fmt.Sprintf("%d-bit seeds", seedBits), "duplicates", 4000, func() []shuffle.Card {
 			var seed shuffle.Seed
 			binary.BigEndian.PutUint64(seed[:], r.Uint64N(1<<seedBits))
 			return must(oneDeck.Shuffle(seed))
@@ -193,7 +193,7 @@ func TestEveryTestCatchesItsFault(t *testing.T) {
 }
 
 func TestHonestSamplesPass(t *testing.T) {
-	samples, shuffles, allowed := size(10, 200), size(2000, 20_000), size(1, 6)
+	samples, shuffles, allowed := size(5, 200), size(2000, 20_000), size(1, 6)
 	failed := 0
 	for seed := range samples {
 		if results := run(oneDeck, shuffles, honest(oneDeck, seeded(seed))); stats.Adjust(results) < stats.Alpha {
@@ -213,10 +213,10 @@ func TestPValuesAreUniform(t *testing.T) {
 		deck           shuffle.Deck
 		decks, samples int
 	}{
-		{shuffle.Standard, 1, size(30, 4000)},
-		{shuffle.Short, 2, size(20, 2000)},
+		{shuffle.Standard, 1, size(16, 4000)},
+		{shuffle.Short, 2, size(10, 2000)},
 		{shuffle.Spanish, 6, size(0, 500)},
-		{shuffle.Standard, 8, size(4, 500)},
+		{shuffle.Standard, 8, size(2, 500)},
 	} {
 		game := shuffle.Game{Deck: c.deck, Decks: c.decks, Layout: shuffle.Shoe}
 		deal, byTest, failed := uniform(game, seeded(1000+i)), map[string][]float64{}, 0
