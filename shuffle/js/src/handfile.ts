@@ -39,7 +39,7 @@ function parseJson(text: string): unknown {
   try {
     value = JSON.parse(text);
   } catch (cause) {
-    throw new UnreadableError("the hand file is not JSON: give the whole file, from { to }", { cause });
+    throw new UnreadableError(`the hand file is not JSON (${(cause as Error).message}): give the whole file, from { to }`, { cause });
   }
   refuseAmbiguity(text);
   return value;

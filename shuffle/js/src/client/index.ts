@@ -1,14 +1,16 @@
 // A Node client for the game socket.
 
+import { isWellFormed } from "../bytes.js";
 import { check, checkRange, VerificationError } from "../errors.js";
 import type { HandFile } from "../handfile.js";
 import { checkTable } from "../record.js";
 import { seedBytes } from "../shuffle.js";
 import { parseTrust } from "../trust.js";
 import { checkHand } from "../verify.js";
+import { Batcher, byteCount, MAX_BATCH_OPS, MAX_OPS_BYTES, type BatchReply } from "./batcher.js";
 import { Checker } from "./checker.js";
 import { Transport, type TransportOptions } from "./transport.js";
-import { ApplianceError, isRefusal, isTransient } from "./wire.js";
+import { ApplianceError, isRefusal, isTransient, toError } from "./wire.js";
 import type { CommitParams, CommitReply, DealParams, DealReply, Op, Replies, RevealParams, RevealReply, TableState } from "./wire.js";
 
 export { ApplianceError };
@@ -23,20 +25,20 @@ export interface ClientOptions extends TransportOptions {
 /** Each op's reply or error, in order. */
 export type Results<Ops extends readonly Op[]> = { -readonly [I in keyof Ops]: Replies[Ops[I]["op"]] | Error };
 
-const MAX_BODY_BYTES = 128 * 1024;
-const MAX_BATCH_BYTES = 4 * 1024 * 1024;
-const MAX_BATCH_OPS = 1024;
+const MAX_OP_BYTES = 128 * 1024;
 
 /**
- * Calls are retried, and reject with ApplianceError if refused or never answered, with
- * VerificationError if a reply does not verify, and with RangeError if they could not be sent.
+ * Steps taken together share a request. Calls are retried, and reject with ApplianceError if refused or
+ * never answered, with VerificationError if a reply does not verify, and with RangeError if not sent.
  */
 export class Client {
   readonly #transport: Transport;
+  readonly #batcher: Batcher;
   readonly #checker: Checker;
 
   private constructor(transport: Transport, checker: Checker) {
     this.#transport = transport;
+    this.#batcher = new Batcher(transport);
     this.#checker = checker;
   }
 
@@ -62,16 +64,14 @@ export class Client {
   /** Takes up to 1,024 steps, in order, in one round trip. Each succeeds or fails alone. */
   async batch<const Ops extends readonly Op[]>(ops: Ops): Promise<Results<Ops>> {
     checkRange("the number of ops", ops.length, 0, MAX_BATCH_OPS);
-    // An op that cannot be sent, such as one with a player's bad seed, must not fail the rest.
-    const own = structuredClone<readonly Op[]>(ops);
-    const faults = own.map(faultOf);
-    const sent = own.filter((_, i) => !faults[i]);
-    const replies = (await this.#send(sent)).values();
+    const encoded = ops.map(encode);
+    const replies = (await this.#send(encoded.filter((op) => typeof op === "string"))).values();
 
     // Tables are checked side by side, and each table's steps in order.
     const latest = new Map<string, Promise<object>>();
-    const results = own.map(async (op, i) => {
-      if (faults[i]) return faults[i];
+    const results = encoded.map(async (sent) => {
+      if (sent instanceof Error) return sent;
+      const op = JSON.parse(sent) as Op;
       const reply = replies.next().value as object;
       const result = Promise.resolve(latest.get(op.table)).then(() => this.#result(op, reply));
       latest.set(op.table, result);
@@ -82,14 +82,14 @@ export class Client {
 
   /** Reads a hand's deal again, as after a restart. */
   async dealt(table: string, hand: number): Promise<DealReply> {
-    const reply = await this.#transport.call<DealReply>(`${handPath(table, hand)}/deal`);
+    const reply = await this.#transport.get<DealReply>(`${handPath(table, hand)}/deal`);
     await this.#checker.deal({ table, hand }, reply);
     return reply;
   }
 
   /** A hand's receipts so far. */
   async handFile(table: string, hand: number): Promise<HandFile> {
-    const file = await this.#transport.call<HandFile>(handPath(table, hand));
+    const file = await this.#transport.get<HandFile>(handPath(table, hand));
     const checked = (await checkHand(file, this.#checker.trust)).hand;
     check(checked.table === table && checked.hand === hand, "the reply is for another hand");
     return file;
@@ -98,7 +98,7 @@ export class Client {
   /** Where a table stands. One that has never been played stands before hand 1. */
   async table(table: string): Promise<TableState> {
     try {
-      return await this.#transport.call<TableState>(tablePath(table));
+      return await this.#transport.get<TableState>(tablePath(table));
     } catch (error) {
       if (error instanceof ApplianceError && error.code === "not_found") return { table, next_hand: 1, open: [] };
       throw error;
@@ -109,7 +109,7 @@ export class Client {
   async *tables({ open = false, pageSize = 100 } = {}): AsyncGenerator<TableState> {
     const query = new URLSearchParams({ limit: String(pageSize), ...(open && { open: "true" }) });
     for (;;) {
-      const page = await this.#transport.call<{ tables: TableState[]; next?: string }>(`/v1/tables?${query.toString()}`);
+      const page = await this.#transport.get<{ tables: TableState[]; next?: string }>(`/v1/tables?${query.toString()}`);
       yield* page.tables;
       if (!page.next) return;
       query.set("after", page.next);
@@ -118,7 +118,7 @@ export class Client {
 
   /** The key that the appliance claims. It is no substitute for a trust file. */
   key(): Promise<{ origin: string; vkey: string }> {
-    return this.#transport.call("/v1/key");
+    return this.#transport.get("/v1/key");
   }
 
   /** Drops the connections. Calls under way reject with `unavailable`. */
@@ -127,28 +127,21 @@ export class Client {
   }
 
   async #step<O extends Op>(op: O): Promise<Replies[O["op"]]> {
-    const own = structuredClone<Op>(op);
-    const fault = faultOf(own);
-    if (fault) throw fault;
-    const { op: step, table, hand, ...params } = own;
-    const reply = await this.#transport.call<Replies[O["op"]]>(`${handPath(table, hand)}/${step}`, encode(params, MAX_BODY_BYTES));
-    await this.#checker.check(own, reply);
-    return reply;
+    const [result] = await this.batch([op]);
+    if (result instanceof Error) throw result;
+    return result;
   }
 
-  async #send(ops: Op[]): Promise<object[]> {
+  async #send(ops: string[]): Promise<object[]> {
     if (ops.length === 0) return [];
-    // A paused appliance refuses commitments for as long as it likes. That must not hold up the other results.
-    const again = ({ results }: { results: object[] }): boolean =>
-      results.some((reply, i) => isTransient(reply) && (ops[i]?.op !== "commit" || results.every(isRefusal)));
-    const { results } = await this.#transport.call("/v1/batch", encode({ ops }, MAX_BATCH_BYTES), again);
-    check(results.length === ops.length, "the batch's reply does not have one result for each op");
-    return results;
+    if (byteCount(ops) > MAX_OPS_BYTES) throw new RangeError("the batch is over 4 MiB: send fewer ops at a time");
+    // Once any step is through, return: a paused appliance must not hold up the hand in play.
+    const again = ({ results }: BatchReply): boolean => results.every(isRefusal) && results.some(isTransient);
+    return (await this.#transport.repeat(() => this.#batcher.attempt(ops), again)).results;
   }
 
   async #result(op: Op, reply: object): Promise<object> {
-    // Even "overloaded" may follow an attempt that was logged.
-    if (isRefusal(reply)) return new ApplianceError(isTransient(reply) ? "unavailable" : reply.error.code, reply.error.message);
+    if (isRefusal(reply)) return toError(reply);
     try {
       await this.#checker.check(op, reply);
       return reply;
@@ -169,18 +162,17 @@ function handPath(table: string, hand: number): string {
   return `${tablePath(table)}/hands/${hand}`;
 }
 
-function faultOf(op: Op): Error | undefined {
+/** An op that cannot be sent, such as one with a player's bad seed, must not fail the others in its request. */
+function encode(op: Op): string | Error {
   try {
     handPath(op.table, op.hand);
     if (op.op === "deal") for (const { seed } of op.seats ?? []) if (seed !== undefined && seed !== null) seedBytes(seed);
-    return undefined;
+    const text = JSON.stringify(op, (name, value: unknown) => {
+      if (!isWellFormed(name) || (typeof value === "string" && !isWellFormed(value))) throw new RangeError("the step has an unpaired surrogate");
+      return value;
+    });
+    return Buffer.byteLength(text) > MAX_OP_BYTES ? new RangeError("the step is over 128 KiB") : text;
   } catch (error) {
     return error as Error;
   }
-}
-
-function encode(request: object, limit: number): string {
-  const body = JSON.stringify(request);
-  if (Buffer.byteLength(body) > limit) throw new RangeError(`the request is over ${limit / 1024} KiB: send less at a time`);
-  return body;
 }

@@ -1,7 +1,7 @@
 import { Agent, request, type IncomingMessage } from "node:http";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import { ApplianceError, isRefusal, isTransient } from "./wire.js";
+import { isRefusal, isTransient, toError, type Refusal } from "./wire.js";
 
 export interface TransportOptions {
   /** The game socket's path. */
@@ -21,25 +21,34 @@ export class Transport {
 
   constructor(readonly options: TransportOptions) {}
 
+  get<T extends object>(path: string): Promise<T> {
+    return this.repeat(() => this.attempt<T>(path));
+  }
+
   /**
-   * Sends the same bytes until it has a definite answer, which is safe because the appliance
-   * gives a repeat the same record. `again` asks to repeat a request that got a 200.
+   * Repeats an attempt until it has a definite answer, which is safe because the appliance
+   * gives a repeat the same record. `again` asks to repeat one that got a 200.
    */
-  async call<T extends object>(path: string, body?: string, again: (reply: T) => boolean = () => false): Promise<T> {
+  async repeat<T extends object>(attempt: () => Promise<T | Refusal>, again: (reply: T) => boolean = () => false): Promise<T> {
     const deadline = performance.now() + (this.options.retryForMs ?? 30_000);
     for (let pause = FIRST_PAUSE_MS; ; pause = Math.min(2 * pause, LONGEST_PAUSE_MS)) {
-      const reply = await this.#attempt(path, body).catch((error: unknown) => error as Error);
+      const reply = await attempt();
       const last = this.#closed || performance.now() + pause > deadline;
-      if (reply instanceof Error || (isRefusal(reply) && isTransient(reply))) {
-        // Even a final "overloaded" may follow an attempt that was logged.
-        const cause = reply instanceof Error ? reply : new ApplianceError(reply.error.code, reply.error.message);
-        if (last) throw new ApplianceError("unavailable", `${this.options.socket}: ${cause.message}; send the same request again`, { cause });
-      } else if (isRefusal(reply)) {
-        throw new ApplianceError(reply.error.code, reply.error.message);
-      } else if (last || !again(reply as T)) {
-        return reply as T;
+      if (!isRefusal(reply)) {
+        if (last || !again(reply)) return reply;
+      } else if (last || !isTransient(reply)) {
+        throw toError(reply);
       }
       await sleep(pause);
+    }
+  }
+
+  /** One GET, or with a body one POST. No whole answer counts as `unavailable`. */
+  async attempt<T extends object>(path: string, body?: string): Promise<T | Refusal> {
+    try {
+      return (await this.#exchange(path, body)) as T | Refusal;
+    } catch (error) {
+      return { error: { code: "unavailable", message: `no answer from ${this.options.socket}: ${(error as Error).message}` } };
     }
   }
 
@@ -48,7 +57,7 @@ export class Transport {
     this.#agent.destroy();
   }
 
-  async #attempt(path: string, body?: string): Promise<object> {
+  async #exchange(path: string, body?: string): Promise<object> {
     if (this.#closed) throw new Error("the client is closed");
     const { socket: socketPath, timeoutMs = 10_000 } = this.options;
     const options = { socketPath, path, method: body ? "POST" : "GET", agent: this.#agent, signal: AbortSignal.timeout(timeoutMs) };

@@ -74,9 +74,8 @@ export class ApplianceError extends Error {
   constructor(
     readonly code: ErrorCode,
     message: string,
-    options?: ErrorOptions,
   ) {
-    super(message, options);
+    super(message);
   }
 }
 
@@ -84,3 +83,7 @@ export const isRefusal = (reply: object): reply is Refusal => "error" in reply;
 
 export const isTransient = (reply: object): boolean =>
   isRefusal(reply) && (reply.error.code === "unavailable" || reply.error.code === "overloaded");
+
+// Even "overloaded" may follow an attempt that was logged.
+export const toError = (refusal: Refusal): ApplianceError =>
+  new ApplianceError(isTransient(refusal) ? "unavailable" : refusal.error.code, refusal.error.message);

@@ -11,7 +11,8 @@ import { awaitPublished, checkWait, type Wait } from "./published.js";
 
 /** `localStorage` fits, and so does a store that returns promises. */
 export interface GuardStorage {
-  getItem(key: string): string | null | undefined | Promise<string | null | undefined>;
+  /** Gives what was set, or null or undefined. */
+  getItem(key: string): unknown;
   setItem(key: string, value: string): unknown;
 }
 

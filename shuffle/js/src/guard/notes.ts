@@ -61,9 +61,9 @@ export interface Notebook {
   notes: Note[];
 }
 
-export function readNotebook(stored: string | null | undefined): Notebook {
+export function readNotebook(stored: unknown): Notebook {
   if (stored === null || stored === undefined) return { version: VERSION, latest: 0, seated: false, notes: [] };
-  const book = JSON.parse(stored) as Notebook | null;
+  const book = JSON.parse(stored as string) as Notebook | null;
   if (book?.version !== VERSION) throw new UnreadableError("the guard's notes are from another version: update the game");
   return book;
 }
