@@ -22,6 +22,7 @@ func (c statusCollector) Collect(out chan<- prometheus.Metric) {
 	gauge("paused", "1 if an operator has paused new commitments.", oneIf(s.Paused))
 	gauge("retired", "1 if the log has ended.", oneIf(s.Retired))
 	gauge("hsm_up", "1 if the HSM is answering.", oneIf(s.HSMError == ""))
+	gauge("entropy_halted", "1 if an entropy failure awaits an operator, even if the source has mended.", oneIf(s.EntropyHalted != ""))
 	gauge("log_size", "Records under the latest checkpoint.", float64(s.Size))
 	gauge("queue_depth", "Steps waiting for the next batch.", float64(s.QueuedSteps))
 	gauge("oldest_open_hand_age_seconds", "Time since the oldest open hand was committed.", s.OldestOpenSeconds)

@@ -45,6 +45,9 @@ func (s Status) Print(w io.Writer) {
 	for _, source := range s.Entropy {
 		row("entropy "+source.Name, "%s", describeSource(source))
 	}
+	if s.EntropyHalted != "" {
+		row("entropy", "HALTED; mend the source, then run `cutcardd clear entropy`")
+	}
 	if len(s.OpenHands) == 0 {
 		row("open hands", "none")
 	} else {

@@ -46,10 +46,13 @@ func New(registry prometheus.Registerer) *Metrics {
 			Name: "cutcard_refusals_total", Help: "Requests and ops that were answered with an error.",
 		}, []string{"client", "code"}),
 	}
+	// process_start_time_seconds needs /proc/stat, which a unit's ProcSubset=pid hides.
+	auto.NewGauge(prometheus.GaugeOpts{Name: "cutcard_start_time_seconds", Help: "Unix time at which the log was opened."}).SetToCurrentTime()
 	// A counter that appears only with its first failure would hide that failure from rate().
 	for _, part := range []string{"hsm", "store", "mark"} {
 		m.Failures.WithLabelValues(part)
 	}
+	m.Refusals.WithLabelValues("", "forbidden") // of peers that are not clients
 	return m
 }
 
