@@ -86,7 +86,7 @@ func PINGuard(cfg *config.Config) pin.Guard {
 
 // NeedsOperator reports whether starting again would only fail again.
 func NeedsOperator(err error) bool {
-	return errors.Is(err, hsm.ErrPINRefused) || errors.Is(err, pin.ErrRefusedBefore)
+	return errors.Is(err, hsm.ErrPINRefused) || errors.Is(err, pin.ErrRefusedBefore) || errors.Is(err, tpm.ErrSealedElsewhere)
 }
 
 func loginWith(cfg *config.Config, secret string) (hsm.Config, error) {
