@@ -72,8 +72,7 @@ func attestEnrol() *cobra.Command {
 			return printUnlessRefused(cmd, enrolment, err)
 		},
 	}
-	cmd.Flags().StringVar(&path, "challenge", "", "your own copy of the challenge `FILE`, never one that came back from the box")
-	cobra.CheckErr(cmd.MarkFlagRequired("challenge"))
+	cli.RequiredString(cmd, &path, "challenge", "your own copy of the challenge `FILE`, never one that came back from the box")
 	return cmd
 }
 
@@ -150,17 +149,14 @@ func attestVerify() *cobra.Command {
 		},
 	}
 	addInquiryFlags(cmd, &inquiry)
-	cmd.Flags().StringVar(&path, "policy", "", "the box's policy `FILE`")
+	cli.RequiredString(cmd, &path, "policy", "the box's policy `FILE`")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the report as JSON")
-	cobra.CheckErr(cmd.MarkFlagRequired("policy"))
 	return cmd
 }
 
 func addInquiryFlags(cmd *cobra.Command, inquiry *attestation.Inquiry) {
-	cmd.Flags().StringVar(&inquiry.Enrolment, "enrolment", "", "the box's enrolment `FILE`")
-	cmd.Flags().StringVar(&inquiry.Nonce, "nonce", "", "the nonce that was sent to the box, in `HEX`")
-	cobra.CheckErr(cmd.MarkFlagRequired("enrolment"))
-	cobra.CheckErr(cmd.MarkFlagRequired("nonce"))
+	cli.RequiredString(cmd, &inquiry.Enrolment, "enrolment", "the box's enrolment `FILE`")
+	cli.RequiredString(cmd, &inquiry.Nonce, "nonce", "the nonce that was sent to the box, in `HEX`")
 }
 
 func printUnlessRefused[F attest.File](cmd *cobra.Command, file *F, refusal error) error {

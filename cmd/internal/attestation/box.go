@@ -86,8 +86,8 @@ func (b Box) Evidence(nonce []byte, claims attest.Claims) ([]byte, error) {
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the boot event log that tpm.event_log names: %w", err)
 		}
-		// An empty log is how systemd hands over none.
-		if digest := sha256.Sum256(log); len(log) > 0 {
+		// On a box without a log, the shipped unit hands over the word "none".
+		if digest := sha256.Sum256(log); len(log) > 0 && string(log) != "none" {
 			evidence.EventLog, statement.EventLog = log, digest[:]
 		}
 	}

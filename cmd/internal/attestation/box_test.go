@@ -153,6 +153,7 @@ func TestVerdicts(t *testing.T) {
 		{"a log with only a header", "REFUSED: event-log", "replay to PCR [0 1 2", func(b *box) { b.sendLog(b.events[0]) }},
 		{"a malformed log", "REFUSED: event-log", "malformed", func(b *box) { b.sendLog([]byte("nonsense")) }},
 		{"an empty log", "REFUSED: event-log", "no event log", func(b *box) { b.sendLog() }},
+		{"the unit's stand-in for a log", "PASSED", "none was sent", func(b *box) { b.sendLog([]byte("none")); b.policy.AllowNoEventLog = true }},
 		{"no log, by leave", "PASSED", "policy allows", func(b *box) { b.EventLog, b.policy.AllowNoEventLog = "", true }},
 		{"another binary", "REFUSED: binary", "found 02", func(b *box) { b.claims.Binary = b.claims.Config }},
 		{"no config", "REFUSED: config", "missing", func(b *box) { b.claims.Config = nil }},

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cutcard/cutcard/cmd/internal/cli"
 	"github.com/cutcard/cutcard/seedsvc/attest"
+	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
 // An Inquiry is what a security team brings to a piece of evidence.
@@ -59,7 +60,7 @@ func Describe(report *attest.Report) string {
 		// The box's text must not be able to start a line of its own.
 		fmt.Fprintf(&text, "  %-6s  %-14s  %s\n", verdict, check.Name, strings.ReplaceAll(check.Detail, "\n", " "))
 	}
-	if strings.HasPrefix(report.Statement.LogKey, "dev.cutcard.invalid/") {
+	if strings.HasPrefix(report.Statement.LogKey, proof.DevelopmentPrefix) {
 		text.WriteString("\nThis is a development appliance: its HSM and TPM are software.\n")
 	}
 	if report.Passed {
