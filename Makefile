@@ -9,7 +9,7 @@
 .NOTPARALLEL:
 
 TOOLS := $(CURDIR)/.cache/bin
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+VERSION ?= $(shell git describe --tags --always --dirty --abbrev=12 2>/dev/null || echo devel)
 GO_BUILD := go build -trimpath -buildvcs=false -ldflags '-X github.com/cutcard/cutcard/cmd/internal/cli.Version=$(VERSION)'
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)
