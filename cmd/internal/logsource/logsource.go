@@ -40,9 +40,14 @@ func Open(ctx context.Context, location string) (*Log, error) {
 			return os.Open(filepath.Join(location, filepath.FromSlash(path)))
 		}}, nil
 	case info.Mode().Type() == fs.ModeSocket:
-		return overHTTP(ctx, SocketTransport(location), "http://cutcard/log/"), nil
+		return Socket(ctx, location), nil
 	}
 	return nil, fmt.Errorf("%s is not a log: give a tlog-tiles folder, its URL, or the game socket", location)
+}
+
+// Socket reads the log through the game socket at path, which need not be there yet.
+func Socket(ctx context.Context, path string) *Log {
+	return overHTTP(ctx, SocketTransport(path), "http://cutcard/log/")
 }
 
 // SocketTransport sends every request to the Unix socket at path.

@@ -16,6 +16,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -35,7 +36,7 @@ func siteIn(root fs.FS) (fs.FS, error) {
 }
 
 // Handler serves Files at /, /index.html and /assets/, and 404 elsewhere.
-// It compresses them once, here, so a request costs only a copy.
+// It compresses each once, so a later request costs only a copy.
 func Handler() (http.Handler, error) {
 	files, err := Files()
 	if err != nil {
@@ -68,7 +69,8 @@ type site struct {
 }
 
 type file struct {
-	plain, gzipped            []byte
+	plain                     []byte
+	gzipped                   func() []byte
 	contentType, caching, sum string
 }
 
@@ -86,20 +88,19 @@ func load(files fs.FS, name string) (file, error) {
 	if err != nil {
 		return file{}, err
 	}
-	var gzipped bytes.Buffer
-	compressor := gzip.NewWriter(&gzipped)
-	if _, err := compressor.Write(plain); err != nil {
-		return file{}, err
-	}
-	if err := compressor.Close(); err != nil {
-		return file{}, err
-	}
+	gzipped := sync.OnceValue(func() []byte {
+		var buffer bytes.Buffer // which cannot fail
+		compressor := gzip.NewWriter(&buffer)
+		_, _ = compressor.Write(plain)
+		_ = compressor.Close()
+		return buffer.Bytes()
+	})
 	caching := "public, max-age=31536000, immutable"
 	if name == index {
 		caching = "no-cache"
 	}
 	sum := sha256.Sum256(plain)
-	return file{plain, gzipped.Bytes(), contentTypes[path.Ext(name)], caching, fmt.Sprintf("%x", sum[:16])}, nil
+	return file{plain, gzipped, contentTypes[path.Ext(name)], caching, fmt.Sprintf("%x", sum[:16])}, nil
 }
 
 func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -121,7 +122,7 @@ func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	body, tag := f.plain, f.sum
 	if acceptsGzip(r) {
-		body, tag = f.gzipped, f.sum+"-gzip"
+		body, tag = f.gzipped(), f.sum+"-gzip"
 		header.Set("Content-Encoding", "gzip")
 	}
 	header.Set("Cache-Control", f.caching)

@@ -1,0 +1,123 @@
+package chain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/cutcard/cutcard/shuffle/proof"
+)
+
+// A Pin says where anchors must be. All of it is the user's word, never a file's.
+type Pin struct {
+	Node          *Node
+	ChainID       uint64
+	Account       Address
+	Confirmations uint64 // blocks required, counting the anchor's own
+}
+
+// A Sighting is an anchor as the user's node shows it.
+type Sighting struct {
+	Tx            Hash      `json:"tx"`
+	Size          int64     `json:"size"` // of the checkpoint that it carries
+	Block         uint64    `json:"block"`
+	BlockHash     Hash      `json:"block_hash"`
+	Time          time.Time `json:"time"`
+	Confirmations uint64    `json:"confirmations"` // when it was checked
+}
+
+// A Judgement is the verdict on one hand's anchor, apart from that on the hand.
+type Judgement struct {
+	Verdict proof.Verdict `json:"verdict"`
+	Problem string        `json:"problem,omitempty"`
+	*Sighting
+}
+
+// A Falsehood is an error that the evidence proves. Any other leaves things undecided.
+type Falsehood struct{ error }
+
+// Falsef makes a Falsehood.
+func Falsef(format string, args ...any) error { return Falsehood{fmt.Errorf(format, args...)} }
+
+// VerdictOf classifies an error.
+func VerdictOf(err error) proof.Verdict {
+	if _, proven := errors.AsType[Falsehood](err); proven {
+		return proof.Invalid
+	} else if err != nil {
+		return proof.Undecided
+	}
+	return proof.Valid
+}
+
+// Judge checks the anchor of a hand file, given the records that were proved from it.
+func (p *Pin) Judge(ctx context.Context, trust *proof.Trust, file proof.HandFile, hand *proof.Hand) Judgement {
+	sighting, err := p.find(ctx, trust, file, hand)
+	if err != nil {
+		return Judgement{VerdictOf(err), err.Error(), sighting}
+	}
+	return Judgement{Verdict: proof.Valid, Sighting: sighting}
+}
+
+func (p *Pin) find(ctx context.Context, trust *proof.Trust, file proof.HandFile, hand *proof.Hand) (*Sighting, error) {
+	var hash Hash
+	switch {
+	case hand.Commit == nil:
+		return nil, errors.New("there is no proven commit to look for")
+	case file.Anchor == nil:
+		return nil, errors.New("the hand file names no anchor; the publisher's copy will, once one is confirmed")
+	case hash.UnmarshalText([]byte(file.Anchor.Tx)) != nil:
+		return nil, errors.New("the hand file's anchor cannot be read")
+	case file.Anchor.ChainID != p.ChainID:
+		return nil, fmt.Errorf("the anchor is said to be on chain %d, not on chain %d", file.Anchor.ChainID, p.ChainID)
+	}
+	var anchored proof.Hand
+	if err := anchored.Add(trust, proof.Receipt{Record: file.Commit.Record, Proof: file.Anchor.Proof}); err != nil {
+		return nil, Falsef("the anchor's proof: %w", err)
+	}
+	if anchored.Origin() != hand.Origin() || anchored.CommitAt.Index != hand.CommitAt.Index {
+		return nil, Falsef("the anchor's proof is for another entry or log than the commit's")
+	}
+	under, err := proof.ParseProof(file.Anchor.Proof)
+	if err != nil {
+		return nil, err
+	}
+	tip, err := p.Node.Tip(ctx, p.ChainID)
+	if err != nil {
+		return nil, err
+	}
+	tx, err := p.Node.Transaction(ctx, hash)
+	switch {
+	case err != nil:
+		return nil, err
+	case !tx.Mined():
+		return nil, fmt.Errorf("your node has no block with the transaction %s; after a reorganisation, get the hand file again", hash)
+	case !p.Owns(tx):
+		return nil, Falsef("the transaction %s is not from the account %s to itself", hash, p.Account)
+	case string(tx.Input) != under.Checkpoint:
+		return nil, Falsef("the transaction %s does not carry the checkpoint of the anchor's proof", hash)
+	}
+	sighting, err := p.Sight(ctx, tip, hash, tx, anchored.CommitAt.Checkpoint.Size)
+	if err == nil && sighting.Confirmations < p.Confirmations {
+		err = fmt.Errorf("it has %d of the %d confirmations that you asked for", sighting.Confirmations, p.Confirmations)
+	}
+	return sighting, err
+}
+
+// Owns reports whether a transaction is from the pinned account to itself.
+func (p *Pin) Owns(tx *Transaction) bool {
+	return tx.From == p.Account && tx.To != nil && *tx.To == p.Account
+}
+
+// Sight dates a mined transaction.
+func (p *Pin) Sight(ctx context.Context, tip Block, hash Hash, tx *Transaction, size int64) (*Sighting, error) {
+	number := uint64(*tx.BlockNumber)
+	block, err := p.Node.Block(ctx, number)
+	if err != nil {
+		return nil, err
+	}
+	if block.Hash != *tx.BlockHash {
+		return nil, errors.New("the chain reorganised during the check; try again")
+	}
+	return &Sighting{hash, size, number, block.Hash, time.Unix(int64(block.Time), 0).UTC(), tip.Depth(number)}, nil
+}
