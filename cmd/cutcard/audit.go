@@ -1,30 +1,40 @@
 package main
 
 import (
+	"errors"
+	"fmt"
 	"runtime/debug"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/cutcard/cutcard/cmd/internal/auditor"
 	"github.com/cutcard/cutcard/cmd/internal/cli"
 	"github.com/cutcard/cutcard/cmd/internal/logsource"
 	"github.com/cutcard/cutcard/cmd/internal/progress"
 	"github.com/cutcard/cutcard/cmd/internal/show"
 	"github.com/cutcard/cutcard/cmd/internal/textfile"
-	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
 type auditCommand struct {
-	trust string
-	json  bool
+	trust, evidence string
+	json, follow    bool
+	interval        time.Duration
+	chain           chainFlags
 }
 
 func init() {
 	var a auditCommand
 	cmd := &cobra.Command{
-		Use:   "audit --trust FILE [--json] LOG",
+		Use:   "audit --trust FILE [--follow] [--json] LOG",
 		Short: "Check a whole log, and count its hands by table",
 		Long: `Check a whole log, and count its hands by table. LOG is a tlog-tiles folder,
 its URL, or the game socket's path.
+
+With --follow it goes on until it is interrupted or the log is invalid, and then
+reports. With --rpc, --chain-id and --account it also checks that every
+transaction of that account is an anchor of this log. If it sees a fork, it saves
+both checkpoints as evidence.
 
 Exits 0 for valid, 1 for invalid, and 2 when it cannot decide or cannot read
 the log. Open hands are listed, and do not fail the audit.`,
@@ -33,29 +43,47 @@ the log. Open hands are listed, and do not fail the audit.`,
 	}
 	cli.RequiredString(cmd, &a.trust, "trust", "the trust `FILE` that pins the log's key")
 	cmd.Flags().BoolVar(&a.json, "json", false, "print JSON")
+	cmd.Flags().BoolVar(&a.follow, "follow", false, "keep following the log as it grows")
+	cmd.Flags().DurationVar(&a.interval, "interval", 5*time.Second, "with --follow, the `TIME` between looks")
+	cmd.Flags().StringVar(&a.evidence, "evidence", ".", "the `FOLDER` for evidence of a fork")
+	a.chain.add(cmd)
 	root.AddCommand(cmd)
 }
 
 func (a *auditCommand) run(cmd *cobra.Command, args []string) error {
+	if a.interval <= 0 || cmd.Flags().Changed("interval") && !a.follow {
+		return errors.New("--interval needs --follow, and a time above zero such as 5s")
+	}
 	// Most of the heap is the set of seed hashes, which should not be doubled.
 	debug.SetGCPercent(50)
+	pin, err := a.chain.pin(cmd)
+	if err != nil {
+		return err
+	}
 	trust, err := textfile.Trust(a.trust)
 	if err != nil {
 		return err
+	}
+	if a.follow {
+		cmd.SetContext(cli.UntilSignal(cmd.Context()))
 	}
 	log, err := logsource.Open(cmd.Context(), args[0])
 	if err != nil {
 		return err
 	}
-	signed, checkpoint, err := log.Checkpoint()
-	if err != nil {
-		return err
+	audit := auditor.New(log, trust, pin, a.evidence)
+	if a.follow {
+		err = audit.Follow(cmd.Context(), a.interval, func(news string) {
+			fmt.Fprintln(cmd.ErrOrStderr(), time.Now().UTC().Format(time.RFC3339), cli.Printable(news))
+		})
+	} else {
+		bar := progress.Bar("records", 1)
+		err = audit.Once(cmd.Context(), func(done, total int64) {
+			bar.ChangeMax64(total)
+			_ = bar.Set64(done)
+		})
+		_ = bar.Finish()
 	}
-	bar := progress.Bar("records", max(checkpoint.Size, 1))
-	audit := proof.NewAudit(trust)
-	audit.OnProgress = func(done, _ int64) { _ = bar.Set64(done) }
-	err = audit.Advance(signed, log.InOrder(checkpoint.Size))
-	_ = bar.Finish()
 	if err != nil {
 		return err
 	}

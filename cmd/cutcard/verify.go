@@ -15,6 +15,7 @@ type verifyCommand struct {
 	trust, seed string
 	seat        int
 	json        bool
+	chain       chainFlags
 }
 
 func init() {
@@ -25,7 +26,10 @@ func init() {
 		Long: `Check one hand and show its cards. HANDFILE may be - for standard input.
 
 Exits 0 for valid, 1 for invalid, 3 for a hand that is not yet revealed,
-and 2 when it cannot decide or cannot read its input.`,
+and 2 when it cannot decide or cannot read its input.
+
+With --rpc, --chain-id and --account it also checks the hand's anchor. That never
+changes the verdict, but if the anchor is not confirmed, 4 replaces 0 and 3.`,
 		Args: cobra.ExactArgs(1),
 		RunE: v.run,
 	}
@@ -33,6 +37,7 @@ and 2 when it cannot decide or cannot read its input.`,
 	cmd.Flags().StringVar(&v.seed, "seed", "", "require that exactly one seat gave this `TEXT` as its seed")
 	cmd.Flags().IntVar(&v.seat, "seat", 0, "require that seat `N`, counting from 0, gave the seed")
 	cmd.Flags().BoolVar(&v.json, "json", false, "print JSON")
+	v.chain.add(cmd)
 	root.AddCommand(cmd)
 }
 
@@ -44,6 +49,10 @@ func (v *verifyCommand) run(cmd *cobra.Command, args []string) error {
 		return errors.New("--seat needs --seed, and counts from 0")
 	case !given("seat"):
 		v.seat = proof.AnySeat
+	}
+	pin, err := v.chain.pin(cmd)
+	if err != nil {
+		return err
 	}
 	trust, err := textfile.Trust(v.trust)
 	if err != nil {
@@ -58,10 +67,14 @@ func (v *verifyCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := cli.Report(cmd, v.json, show.NewHand(result, yourSeat)); err != nil {
+	report := show.NewHand(result, yourSeat)
+	if pin != nil {
+		report.Anchor = new(pin.Judge(cmd.Context(), trust, file, &result.Hand))
+	}
+	if err := cli.Report(cmd, v.json, report); err != nil {
 		return err
 	}
-	return show.Exit(result.Verdict)
+	return report.Exit()
 }
 
 func (v *verifyCommand) requireSeed(result *proof.Result) (*int, error) {

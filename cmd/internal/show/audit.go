@@ -6,17 +6,18 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/cutcard/cutcard/cmd/internal/auditor"
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
 // An Audit is what `cutcard audit` reports.
 type Audit struct {
-	proof.Report
+	auditor.Report
 	Development bool `json:"development"`
 }
 
 // NewAudit describes a report.
-func NewAudit(report proof.Report) Audit { return Audit{report, development(report.Origin)} }
+func NewAudit(report auditor.Report) Audit { return Audit{report, development(report.Origin)} }
 
 // Print writes the report for a person.
 func (a Audit) Print(w io.Writer) {
@@ -30,6 +31,9 @@ func (a Audit) Print(w io.Writer) {
 		line(columns, "(all)\t%d\t%d\t%d\t%d\t", a.Total.Played, a.Total.Voided, a.Total.Unused, a.Total.Open)
 		columns.Flush()
 		line(w, "")
+	}
+	if a.Anchors != nil {
+		printAnchors(w, *a.Anchors)
 	}
 	for _, finding := range a.Findings {
 		if finding.Index < 0 {

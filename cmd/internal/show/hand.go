@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cutcard/cutcard/cmd/internal/chain"
 	"github.com/cutcard/cutcard/shuffle"
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
@@ -28,6 +29,8 @@ type Hand struct {
 	Deck
 	YourSeat *int          `json:"your_seat,omitzero"`
 	Checks   []proof.Check `json:"checks"`
+
+	Anchor *chain.Judgement `json:"anchor,omitzero"` // if the user asked for it
 }
 
 // NewHand describes a result. yourSeat, if not nil, is where the player's seed was found.
@@ -66,6 +69,9 @@ func (h Hand) Print(w io.Writer) {
 	}
 	if h.YourSeat != nil && len(h.Seats) == 0 {
 		line(w, "Seat %d gave your seed.", *h.YourSeat)
+	}
+	if h.Anchor != nil {
+		printJudgement(w, *h.Anchor)
 	}
 	if h.Development {
 		line(w, developmentWarning)

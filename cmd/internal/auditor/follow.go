@@ -1,0 +1,119 @@
+package auditor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"github.com/cutcard/cutcard/cmd/internal/logsource"
+	"github.com/cutcard/cutcard/shuffle/proof"
+)
+
+// Follow audits the log as it grows, until ctx ends, the log is invalid, or its
+// checkpoint is no longer by a trusted key. It tells each change in how things
+// stand. An error means that there was no log to begin with.
+func (a *Auditor) Follow(ctx context.Context, interval time.Duration, tell func(news string)) error {
+	if _, _, err := a.log.Checkpoint(); err != nil {
+		return err
+	}
+	for told := ""; ; {
+		earlier := a.doubts
+		a.doubts = nil
+		trusted := a.look(ctx)
+		if ctx.Err() != nil {
+			a.doubts = earlier // being interrupted is no fault of the log's
+			return nil         //nolint:nilerr // that is how following ends
+		}
+		report := a.Report()
+		if !trusted || report.Verdict == proof.Invalid {
+			return nil
+		}
+		if news := a.summary(report); news != told {
+			tell(news)
+			told = news
+		}
+		select {
+		case <-time.After(interval):
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+func (a *Auditor) look(ctx context.Context) (trusted bool) {
+	checkAnchors := a.countAnchors(ctx)
+	signed, _, err := a.log.Checkpoint()
+	if err != nil {
+		a.note(err)
+		return true
+	}
+	head, err := logsource.OpenHead(a.trust, signed)
+	if err != nil {
+		a.note(a.entries.Advance(signed, a.log.Read)) // which makes it a finding
+		return false
+	}
+	if err := a.accept(head); err != nil {
+		a.note(err)
+		return true
+	}
+	a.note(a.catchUp())
+	checkAnchors()
+	return true
+}
+
+// accept compares a checkpoint with the largest so far. An older one of the
+// same history is only a stale cache's.
+func (a *Auditor) accept(head logsource.Head) error {
+	err := logsource.Consistent(a.log.Read, a.head, head)
+	_, forked := errors.AsType[*logsource.Fork](err)
+	switch older := head.Size < a.head.Size; {
+	case err == nil && !older:
+		a.head = head
+	case err != nil && !forked && older:
+		err = fmt.Errorf("the log has gone back from %d entries to %d, and the two cannot be compared: %w", a.head.Size, head.Size, err)
+		if a.evidence == nil {
+			return a.keep(logsource.Suspect(head, a.head), err)
+		}
+	}
+	return err
+}
+
+// catchUp waits at a bundle that is held back, where Once would step over it. It
+// keeps its goal meanwhile: entries are tied to a signature only at a checkpoint,
+// and under a timed hold the latest is never within reach.
+func (a *Auditor) catchUp() error {
+	for !a.reached || a.goal.Signed != a.head.Signed {
+		if a.reached || a.goal.Signed == "" {
+			a.goal, a.reached = a.head, false
+		}
+		if err := a.entries.Advance(a.goal.Signed, withoutGaps(a.log.InOrder(a.goal.Size))); err != nil {
+			return err
+		}
+		a.reached = true
+	}
+	return nil
+}
+
+// withoutGaps lets only a partial bundle be missing, since the full one is tried next.
+func withoutGaps(read proof.TileReader) proof.TileReader {
+	return func(path string) ([]byte, error) {
+		data, err := read(path)
+		if tile, _ := proof.ParseTilePath(path); errors.Is(err, fs.ErrNotExist) && tile.W == proof.TileWidth {
+			return nil, fmt.Errorf("waiting for %s, which is missing or withheld", path)
+		}
+		return data, err
+	}
+}
+
+func (a *Auditor) summary(r Report) string {
+	news := fmt.Sprintf("%s: %d of %d records audited", r.Verdict, r.Size, a.head.Size)
+	if r.Anchors != nil {
+		news += fmt.Sprintf(", %d of %d anchors", len(r.Anchors.Found), r.Anchors.Sent)
+	}
+	for _, finding := range r.Findings[max(len(r.Findings)-2, 0):] {
+		news += "; " + finding.Problem
+	}
+	return news
+}
