@@ -3,6 +3,7 @@ package proof
 import (
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -26,8 +27,10 @@ type Trust struct {
 	verifiers note.Verifiers
 
 	// The receipts of one batch share a checkpoint: verify its signatures once.
-	latest atomic.Pointer[openedCheckpoint]
+	recent [64]atomic.Pointer[openedCheckpoint]
 }
+
+var recentSeed = maphash.MakeSeed()
 
 // A Witness is a witness line of a trust file.
 type Witness struct {
@@ -63,8 +66,9 @@ func (t *Trust) Witnesses() []Witness { return slices.Clone(t.witnesses) }
 // OpenCheckpoint checks that a trusted log signed the checkpoint, and reports
 // whether its cosignatures meet the quorum. Live play needs only the first.
 func (t *Trust) OpenCheckpoint(signed string) (c Checkpoint, witnessed bool, err error) {
-	if latest := t.latest.Load(); latest != nil && latest.signed == signed {
-		return latest.checkpoint, latest.witnessed, nil
+	slot := &t.recent[maphash.String(recentSeed, signed)%uint64(len(t.recent))]
+	if known := slot.Load(); known != nil && known.signed == signed {
+		return known.checkpoint, known.witnessed, nil
 	}
 	if c, err = ParseCheckpoint(signed); err != nil {
 		return Checkpoint{}, false, err
@@ -85,7 +89,7 @@ func (t *Trust) OpenCheckpoint(signed string) (c Checkpoint, witnessed bool, err
 		return Checkpoint{}, false, fmt.Errorf("the checkpoint is not signed by the trusted key of %s", c.Origin)
 	}
 	witnessed = t.quorum == noQuorum || t.votes(t.quorum, signers)
-	t.latest.Store(&openedCheckpoint{strings.Clone(signed), c, witnessed})
+	slot.Store(&openedCheckpoint{strings.Clone(signed), c, witnessed})
 	return c, witnessed, nil
 }
 

@@ -1,7 +1,9 @@
 package api
 
 import (
+	"cmp"
 	"fmt"
+	"io"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -55,6 +57,17 @@ func (c *call) hold(bytes int64) error {
 	}
 	c.held += bytes
 	return nil
+}
+
+// A meteredReader charges a body to its call as it arrives.
+type meteredReader struct {
+	body io.Reader
+	call *call
+}
+
+func (r meteredReader) Read(p []byte) (int, error) {
+	n, err := r.body.Read(p)
+	return n, cmp.Or(r.call.hold(int64(n)*bodyGrowth), err)
 }
 
 // inTurn waits for the client's turn at the store, and then reads something of

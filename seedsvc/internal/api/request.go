@@ -21,19 +21,15 @@ func (c *call) body(limit int64) ([]byte, error) {
 	tooLarge := func() error {
 		return wire.TooLarge.Errorf("the request is over its limit of %d KiB; send less at once", limit>>10)
 	}
-	size := c.ContentLength
-	if size > limit {
+	if c.ContentLength > limit {
 		return nil, tooLarge()
-	} else if size < 0 {
-		size = limit
 	}
-	if err := c.hold(size * bodyGrowth); err != nil {
-		return nil, err
-	}
-	body := bytes.NewBuffer(make([]byte, 0, max(c.ContentLength, 0)+bytes.MinRead))
-	_, err := body.ReadFrom(http.MaxBytesReader(c.writer, c.Body, limit))
+	var body bytes.Buffer
+	_, err := body.ReadFrom(meteredReader{http.MaxBytesReader(c.writer, c.Body, limit), c})
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return nil, tooLarge()
+	} else if _, refused := errors.AsType[*wire.Error](err); refused {
+		return nil, err
 	} else if err != nil {
 		return nil, wire.BadRequest.Errorf("the request's body did not arrive whole: %v", err)
 	}

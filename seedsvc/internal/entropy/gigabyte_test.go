@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-// The race detector would make this take minutes, and it has nothing to find.
+// The race detector would make this take minutes, so `make test` runs it apart.
 func TestGigabyteRaisesNoAlarm(t *testing.T) {
 	os, output := newSource("os", rand.Reader), make([]byte, 1<<20)
 	for mebibytes := range 1 << 10 {

@@ -1,0 +1,235 @@
+package client_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/cutcard/cutcard/seedsvc"
+	"github.com/cutcard/cutcard/seedsvc/client"
+	"github.com/cutcard/cutcard/seedsvc/internal/testtoken"
+	"github.com/cutcard/cutcard/shuffle"
+	"github.com/cutcard/cutcard/shuffle/proof"
+)
+
+var holdem = shuffle.Game{Deck: shuffle.Standard, Decks: 1, Layout: shuffle.Holdem}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// A meddler answers a request, and may ask the real service anything to do so.
+type meddler func(request string, ask func(string) string) string
+
+// A rig is a real service, behind a proxy that can meddle.
+type rig struct {
+	*client.Client
+	service *seedsvc.Service
+	socket  string
+	meddle  atomic.Pointer[meddler]
+}
+
+func newRig(t *testing.T) *rig {
+	dir := must(os.MkdirTemp("", "cutcard"))
+	t.Cleanup(func() { os.RemoveAll(dir) })
+	in := func(name string) string { return filepath.Join(dir, name) }
+	cfg := seedsvc.Config{
+		Origin: "poker.example/test", Token: testtoken.New(), AccessLog: io.Discard, Logger: slog.New(slog.DiscardHandler), DiskReserve: 1,
+		Storage: seedsvc.Storage{DataDir: in("data"), MarkFile: in("mark")},
+		Clients: []seedsvc.Client{{Name: "me", UID: new(uint32(os.Getuid())), Tables: []string{"*"}}},
+	}
+	vkey := must(seedsvc.Create(cfg.Origin, cfg.Storage, "", func() (seedsvc.Token, error) { return cfg.Token, nil }))
+	r := &rig{service: must(seedsvc.Open(cfg)), socket: in("proxy")}
+	go r.service.Serve(must(net.Listen("unix", in("game")))) //nolint:errcheck // requests fail if it does
+	upstream := &http.Client{Transport: &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) {
+		return net.Dial("unix", in("game"))
+	}}}
+	proxy := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		status := 0
+		ask := func(body string) string {
+			reply := must(upstream.Do(must(http.NewRequest(request.Method, "http://x"+request.RequestURI, strings.NewReader(body)))))
+			defer reply.Body.Close()
+			status = reply.StatusCode
+			return string(must(io.ReadAll(reply.Body)))
+		}
+		answer := meddler(func(request string, ask func(string) string) string { return ask(request) })
+		if set := r.meddle.Load(); set != nil {
+			answer = *set
+		}
+		reply := answer(string(must(io.ReadAll(request.Body))), ask)
+		w.WriteHeader(status)
+		fmt.Fprint(w, reply)
+	})}
+	go proxy.Serve(must(net.Listen("unix", r.socket))) //nolint:errcheck // requests fail if it does
+	r.Client = client.New(r.socket, must(proof.ParseTrust([]byte("log "+vkey+"\nquorum none"))))
+	t.Cleanup(func() {
+		r.Close()
+		must(0, errors.Join(proxy.Close(), r.service.Shutdown(context.Background())))
+	})
+	return r
+}
+
+func (r *rig) set(m meddler) { r.meddle.Store(&m) }
+
+func code(err error) string {
+	if refused, ok := errors.AsType[*client.Error](err); ok {
+		return refused.Code
+	}
+	return fmt.Sprint(err)
+}
+
+func TestCarryingOnAfterARestart(t *testing.T) {
+	r, ctx := newRig(t), t.Context()
+	if got := must(r.Table(ctx, "t")); got.NextHand != 1 {
+		t.Errorf("a new table is %+v", got)
+	}
+	first, second := &client.Hand{Table: "t", Number: 1}, &client.Hand{Table: "t", Number: 2}
+	must(0, r.Do(ctx, client.Commit(first, holdem).WithContext(shuffle.Hash{1}), client.Deal(first, "lucky 7", ""), client.Commit(second, holdem)))
+	if got := must(r.OpenTables(ctx)); !reflect.DeepEqual(got, []client.Table{{Name: "t", NextHand: 3, Open: []uint64{1, 2}}}) {
+		t.Errorf("the open tables are %+v", got)
+	}
+	loaded, revealed, voided := &client.Hand{Table: "t", Number: 1}, &client.Hand{Table: "t", Number: 1}, &client.Hand{Table: "t", Number: 2}
+	must(0, errors.Join(r.Load(ctx, loaded), r.Do(ctx, client.Reveal(revealed), client.Void(voided, "closing"))))
+	if len(first.Seats) != 2 || !reflect.DeepEqual(loaded.Seats, first.Seats) || !reflect.DeepEqual(revealed.Cards, first.Cards) ||
+		revealed.File.Deal == nil || voided.Outcome != proof.Unused || voided.ServerSeed.Hash() != second.SeedHash {
+		t.Errorf("dealt %v, loaded %v, revealed %v, voided %+v", first.Cards, loaded.Cards, revealed.Cards, voided)
+	}
+	if got := code(r.Do(ctx, client.Deal(first, "other", ""))); got != "conflict" {
+		t.Error(got)
+	}
+	if err := r.Do(ctx, client.Deal(first, "\xff", "")); err == nil || code(err) == "conflict" {
+		t.Errorf("a seed that is not UTF-8 was sent: %v", err)
+	}
+}
+
+func TestALyingApplianceIsCaught(t *testing.T) {
+	inRequest := func(old, with string) meddler {
+		return func(request string, ask func(string) string) string {
+			return ask(strings.Replace(request, old, with, 1))
+		}
+	}
+	inReply := func(pattern, with string) meddler {
+		return func(request string, ask func(string) string) string {
+			return regexp.MustCompile(pattern).ReplaceAllString(ask(request), with)
+		}
+	}
+	otherDeck := must(holdem.Shuffle(shuffle.Seed{}))
+	quoted := func(cards []shuffle.Card) string { return string(must(json.Marshal(cards))) }
+	for name, c := range map[string]struct {
+		lie      meddler
+		caughtAt int
+	}{
+		"another game":      {inRequest("standard", "short"), 0},
+		"another table":     {inRequest(`"table":"t"`, `"table":"u"`), 0},
+		"an added context":  {inRequest(`"hand":1`, `"hand":1,"context":"`+strings.Repeat("0", 64)+`"`), 0},
+		"an edited record":  {inReply(`time 2`, `time 1`), 0},
+		"no results":        {inReply(`(?s).*`, `{"results":[]}`), 0},
+		"a replaced seed":   {inRequest("lucky 7", "house"), 1},
+		"an added seed":     {inRequest("{}", `{"seed":"house"}`), 1},
+		"another step":      {inRequest(`"deal","table":"t","hand":1,"seats":[{"seed":"lucky 7"},{}]`, `"commit","table":"t","hand":1`), 1},
+		"swapped cards":     {inReply(`"cards":\[("[^"]*"),("[^"]*")`, `"cards":[$2,$1`), 1},
+		"a swapped board":   {inReply(`"board":\[("[^"]*"),("[^"]*")`, `"board":[$2,$1`), 1},
+		"a void for a play": {inRequest(`"reveal"`, `"reveal","void":"x"`), 2},
+		"a whole other deck": {inReply(`"deck_seed".*"receipt"`, fmt.Sprintf(`"deck_seed":"%s","cards":%s,"seats":[%s,%s],"board":%s,"receipt"`,
+			shuffle.Seed{}, quoted(otherDeck), quoted(otherDeck[:2]), quoted(otherDeck[2:4]), quoted(otherDeck[4:9]))), 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, hand := newRig(t), &client.Hand{Table: "t", Number: 1}
+			r.set(c.lie)
+			steps := []client.Step{client.Commit(hand, holdem), client.Deal(hand, "lucky 7", ""), client.Reveal(hand)}
+			for _, step := range steps[:c.caughtAt] {
+				must(0, r.Do(t.Context(), step))
+			}
+			before := *hand
+			if err := r.Do(t.Context(), steps[c.caughtAt]); !errors.Is(err, client.ErrUnverified) || !reflect.DeepEqual(*hand, before) {
+				t.Errorf("%v, and the hand is %+v", err, hand)
+			}
+		})
+	}
+	stranger := client.New(newRig(t).socket, must(proof.ParseTrust([]byte("log example.com/foo+530d903a+AekyeRrm56hApGFkyQR4ZCbV54Id2LKaANYcrnKv3U2k\nquorum none"))))
+	defer stranger.Close()
+	if err := stranger.Do(t.Context(), client.Commit(&client.Hand{Table: "t", Number: 1}, holdem)); !errors.Is(err, client.ErrUnverified) {
+		t.Errorf("an untrusted log: %v", err)
+	}
+}
+
+func TestALostReplyIsAskedForAgain(t *testing.T) {
+	r, hand := newRig(t), &client.Hand{Table: "t", Number: 1}
+	var lost atomic.Value
+	r.set(func(request string, ask func(string) string) string {
+		if reply := ask(request); !lost.CompareAndSwap(nil, reply) {
+			return reply
+		}
+		panic(http.ErrAbortHandler)
+	})
+	if must(0, r.Do(t.Context(), client.Commit(hand, holdem))); !strings.Contains(lost.Load().(string), hand.SeedHash.String()) {
+		t.Error("the repeat drew another seed")
+	}
+}
+
+func TestAPauseDoesNotHoldUpTheHandInPlay(t *testing.T) {
+	r, ctx := newRig(t), t.Context()
+	first, second := &client.Hand{Table: "t", Number: 1}, &client.Hand{Table: "t", Number: 2}
+	must(0, errors.Join(r.Do(ctx, client.Commit(first, holdem)), r.service.SetPaused(ctx, true)))
+	if got := code(r.Do(ctx, client.Deal(first, "", ""), client.Commit(second, holdem))); got != "unavailable" || first.Cards == nil {
+		t.Errorf("%s, with cards %v", got, first.Cards)
+	}
+	var tries atomic.Int64
+	impatient, giveUp := context.WithCancel(ctx)
+	r.set(func(request string, ask func(string) string) string {
+		defer func() {
+			if n := tries.Add(1); n == 2 {
+				giveUp()
+			} else if n == 4 {
+				must(0, r.service.SetPaused(ctx, false))
+			}
+		}()
+		return ask(request)
+	})
+	if err := r.Do(impatient, client.Commit(second, holdem)); !errors.Is(err, context.Canceled) || code(err) != "unavailable" {
+		t.Errorf("giving up should name both causes: %v", err)
+	}
+	must(0, r.Do(ctx, client.Commit(second, holdem)))
+}
+
+func TestConcurrentCallsShareRequests(t *testing.T) {
+	const tables = 600 // with two steps each, more than a batch holds
+	r := newRig(t)
+	var requests atomic.Int64
+	var started, finished sync.WaitGroup
+	started.Add(tables)
+	r.set(func(request string, ask func(string) string) string {
+		requests.Add(1)
+		started.Wait()
+		return ask(request)
+	})
+	for i := range tables {
+		finished.Go(func() {
+			hand := &client.Hand{Table: fmt.Sprint("t", i), Number: 1}
+			started.Done()
+			if err := r.Do(t.Context(), client.Commit(hand, holdem), client.Deal(hand, hand.Table, "")); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	if finished.Wait(); requests.Load() > tables/4 {
+		t.Errorf("%d requests for %d calls", requests.Load(), tables)
+	}
+}

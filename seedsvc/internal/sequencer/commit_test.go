@@ -1,0 +1,166 @@
+package sequencer
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"sync"
+	"testing"
+
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/cutcard/cutcard/seedsvc/internal/wire"
+	"github.com/cutcard/cutcard/shuffle/proof"
+)
+
+// The store already shows the deal while its mark is written and its head signed.
+func TestNothingIsReleasedBeforeTheCommitPoint(t *testing.T) {
+	for _, slow := range []string{"store", "mark", "hsm"} {
+		t.Run(slow, func(t *testing.T) {
+			r := newRig(t)
+			r.take(commit("t", 1))
+			before := r.View()
+			stored, proceed := make(chan bool), make(chan bool)
+			hold := func(write func() error) error {
+				err := write()
+				close(stored)
+				if slow != "hsm" {
+					<-proceed
+				}
+				return err
+			}
+			if slow == "store" {
+				r.onAppend.once(hold)
+			} else {
+				r.onMark.once(hold)
+			}
+			if slow == "hsm" {
+				r.token.BeforeSign.Store(new(func() error { <-proceed; return nil }))
+			}
+			results := make(chan Result, 2)
+			go func() { results <- r.try(deal("t", 1)) }()
+			<-stored
+			go func() { results <- r.try(deal("t", 1)) }()
+
+			impatient, cancel := context.WithCancel(t.Context())
+			cancel()
+			_, handErr := r.Hand(impatient, "t", 1)
+			_, listErr := r.Tables(impatient, "", false, 10)
+			_, tileErr := r.Tile(tlog.Tile{H: 8, L: proof.BundleLevel, W: int(before.tree.Size()) + 1})
+			if handErr == nil || listErr == nil || tileErr == nil || r.View() != before || len(results) > 0 {
+				t.Errorf("released early: %v, %v, %v, %d replies", handErr, listErr, tileErr, len(results))
+			}
+			close(proceed)
+			if a, b := <-results, <-results; a.Err != nil || a.DeckSeed != b.DeckSeed || a.Index != b.Index {
+				t.Errorf("%+v, and its repeat %+v", a, b)
+			}
+		})
+	}
+}
+
+func TestWhatQueuesDuringABatchSharesTheNext(t *testing.T) {
+	r := newRig(t)
+	writing, proceed := make(chan bool), make(chan bool)
+	r.onAppend.once(func(write func() error) error { close(writing); <-proceed; return write() })
+	signatures := r.token.Signatures.Load()
+	var callers sync.WaitGroup
+	callers.Go(func() { r.take(commit("first", 1)) })
+	<-writing
+	for i := range 50 {
+		callers.Go(func() { r.take(commit(fmt.Sprint("t", i), 1)) })
+	}
+	for must(r.Status()).Queued < 50 {
+		runtime.Gosched()
+	}
+	if _, _, err := r.Do(t.Context(), "me", make([]Op, maxQueuedOps)); err == nil || err.(*wire.Error).Code != wire.Overloaded { //nolint:errorlint // it is not wrapped
+		t.Errorf("the queue is not bounded: %v", err)
+	}
+	close(proceed)
+	callers.Wait()
+	if got := r.token.Signatures.Load() - signatures; got != 2 {
+		t.Errorf("%d signatures for two batches", got)
+	}
+}
+
+func TestEachWriteFailingBothWays(t *testing.T) {
+	lost := func(func() error) error { return errInjected }
+	stored := func(write func() error) error { must(0, write()); return errInjected }
+	faults := map[string]func(*rig){
+		"store, lost":   func(r *rig) { r.onAppend.once(lost) },
+		"store, stored": func(r *rig) { r.onAppend.once(stored) },
+		"mark, lost":    func(r *rig) { r.onMark.once(lost) },
+		"mark, stored":  func(r *rig) { r.onMark.once(stored) },
+		"signature": func(r *rig) {
+			r.token.BeforeSign.Store(new(func() error { r.token.BeforeSign.Store(nil); return errInjected }))
+		},
+	}
+	for name, inject := range faults {
+		for _, crash := range []bool{false, true} {
+			t.Run(fmt.Sprint(name, ", crash ", crash), func(t *testing.T) {
+				t.Parallel()
+				r := newRig(t)
+				steps := []Op{commit("t", 1), deal("t", 1), commit("t", 2), reveal("t", 1)}
+				var acknowledged []Result
+				for _, op := range steps {
+					inject(r)
+					if r.wantRefusal(op, wire.Unavailable); crash {
+						r.restart()
+					}
+					acknowledged = append(acknowledged, r.take(op))
+					r.take(op) // lets any recovery finish
+				}
+				r.restart()
+				for i, op := range steps {
+					if got, want := r.take(op), acknowledged[i]; got.Index != want.Index || string(got.Text) != string(want.Text) || got.DeckSeed != want.DeckSeed {
+						t.Errorf("%+v changed", op)
+					}
+				}
+				r.audit()
+			})
+		}
+	}
+}
+
+// A write that failed may be readable and yet not durable. If it were released, a
+// power cut would take it back, and the hand could be dealt a second time.
+func TestReadableIsNotDurable(t *testing.T) {
+	for _, restart := range []bool{false, true} {
+		r := newRig(t)
+		r.take(commit("t", 1))
+		cutPower := r.snapshot()
+		r.onAppend.Store(new(func(write func() error) error { _ = write(); return errInjected })) // no sync succeeds
+		r.wantRefusal(deal("t", 1), wire.Unavailable)
+		<-r.View().replaced // it has tried to recover
+		r.wantRefusal(deal("t", 1), wire.Unavailable)
+		if _, err := r.Hand(t.Context(), "t", 1); err == nil || r.Ready() == nil {
+			t.Fatal("the unsynced deal can be read")
+		}
+		if restart {
+			r.crash()
+			r.onAppend.once(func(func() error) error { return errInjected })
+			if r.start() == nil {
+				t.Fatal("it started without a synced write")
+			}
+		}
+		cutPower()
+		must(0, r.start())
+		other := deal("t", 1)
+		other.Seats = []string{"", "another"}
+		r.take(other, reveal("t", 1))
+		r.audit()
+	}
+}
+
+func TestAFailingHSMDoesNotFillTheLog(t *testing.T) {
+	r := newRig(t)
+	r.token.BeforeSign.Store(new(func() error { return errInjected }))
+	for n := range 3 {
+		r.wantRefusal(commit(fmt.Sprint("t", n), 1), wire.Unavailable)
+		<-r.View().replaced
+	}
+	r.token.BeforeSign.Store(nil)
+	r.take(commit("t", 1))
+	if r.wantEvents("init", "start", "recover"); r.View().tree.Size() != 5 {
+		t.Errorf("%d records", r.View().tree.Size())
+	}
+}

@@ -1,0 +1,150 @@
+package sequencer
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/cutcard/cutcard/seedsvc/internal/store"
+	"github.com/cutcard/cutcard/seedsvc/internal/testtoken"
+	"github.com/cutcard/cutcard/seedsvc/internal/wire"
+)
+
+func (r *rig) wantNoStart(want error, phrase string) {
+	r.t.Helper()
+	r.crash()
+	signatures := r.token.Signatures.Load()
+	if err := r.start(); err == nil || want != nil && !errors.Is(err, want) || !strings.Contains(err.Error(), phrase) {
+		r.t.Fatalf("starting gave %v, want %v with %q", err, want, phrase)
+	}
+	if r.token.Signatures.Load() != signatures {
+		r.t.Error("it signed all the same")
+	}
+}
+
+func TestARestoredStoreIsRefused(t *testing.T) {
+	r := newRig(t)
+	r.take(commit("t", 1))
+	restore := r.snapshot()
+	r.take(deal("t", 1), reveal("t", 1))
+	restore()
+	r.wantNoStart(ErrRollback, "the store has 3 records, but its mark has 5")
+}
+
+func TestAWholeMachineRollbackNeedsACheckpointFromElsewhere(t *testing.T) {
+	for _, dealsOn := range []bool{false, true} {
+		r := newRig(t)
+		r.take(commit("t", 1))
+		restore, oldMark := r.snapshot(), must(os.ReadFile(r.path("mark")))
+		r.take(deal("t", 1), reveal("t", 1))
+		published := r.View().Checkpoint
+		restore()
+		must(0, os.WriteFile(r.path("mark"), oldMark, 0o600))
+		phrase := "the store has 3 records, but a signed checkpoint has 5"
+		if dealsOn { // nothing on the box can tell
+			must(0, r.start())
+			r.take(commit("t", 2), commit("u", 1))
+			phrase = "not the history of a signed checkpoint"
+		}
+		r.seen = []string{published}
+		r.wantNoStart(ErrRollback, phrase)
+		r.seen = nil
+		r.wantNoStart(ErrRollback, "its mark")
+	}
+}
+
+func TestOnlyItsOwnKeyAndCheckpointsAreTaken(t *testing.T) {
+	r, other := newRig(t), newRig(t)
+	other.take(commit("t", 1), commit("t", 2))
+	r.seen = []string{other.View().Checkpoint}
+	r.wantNoStart(nil, "not one of this log's")
+	r.seen = nil
+	must(0, r.start())
+	r.crash()
+	token := r.token
+	r.token = testtoken.New()
+	r.wantNoStart(nil, "pinned to the key")
+	r.token = token
+	must(0, os.WriteFile(r.path("mark"), must(os.ReadFile(other.path("mark"))), 0o600))
+	r.wantNoStart(nil, "another log's")
+}
+
+func (r *rig) edit(statements string) {
+	db := must(sql.Open("sqlite3", r.path("data/cutcard.db")))
+	defer db.Close()
+	must(db.Exec(statements))
+}
+
+// busyRig has 120 closed hands at table t, so a full tile and some pages, and hand 121 dealt.
+func busyRig(t *testing.T) *rig {
+	r := newRig(t)
+	var ops []Op
+	for n := uint64(1); n <= 120; n++ {
+		ops = append(ops, commit("t", n), deal("t", n), reveal("t", n))
+	}
+	must(0, errorOf(r.Do(t.Context(), "me", append(ops, commit("t", 121), commit("u", 1)))))
+	r.edit("CREATE TABLE old AS SELECT * FROM tables")
+	r.take(deal("t", 121))
+	return r
+}
+
+func errorOf(_ []Result, _ *View, err error) error { return err }
+
+func TestAnEditedStoreDoesNotStart(t *testing.T) {
+	for _, edit := range []string{
+		"UPDATE head SET size = size - 1",
+		"UPDATE head SET sealed = randomblob(length(sealed))",
+		"DELETE FROM head",
+		"UPDATE runs SET bundle = zeroblob(length(bundle)) WHERE first = 256",
+		"DELETE FROM runs WHERE first = (SELECT max(first) FROM runs)",
+		"UPDATE tiles SET hashes = randomblob(32) WHERE level = 1",
+		"DELETE FROM tables WHERE name = 'u'",
+		"REPLACE INTO tables SELECT * FROM old",
+		"UPDATE tables SET name = 'v' WHERE name = 'u'",
+		"UPDATE tables SET open_since = 0",
+	} {
+		t.Run(edit, func(t *testing.T) {
+			r := busyRig(t)
+			r.crash()
+			r.edit(edit)
+			r.wantNoStart(store.ErrDamaged, "")
+		})
+	}
+	r := newRig(t)
+	r.crash()
+	r.edit(fmt.Sprint("PRAGMA user_version = ", store.Format+1))
+	r.wantNoStart(nil, "newer release")
+	must(0, os.WriteFile(r.path("data/cutcard.db"), []byte(strings.Repeat("garbage ", 1000)), 0o600))
+	r.wantNoStart(nil, "not a database")
+}
+
+func TestOldDamageIsNeverServedAndDealingGoesOn(t *testing.T) {
+	for _, edit := range []string{
+		"UPDATE runs SET bundle = (SELECT bundle FROM runs WHERE first = 256) WHERE first = 2",
+		"DELETE FROM runs WHERE first = 2",
+		"UPDATE tiles SET hashes = randomblob(8192) WHERE level = 0",
+		"UPDATE pages SET sealed = (SELECT sealed FROM pages WHERE n = 1) WHERE n = 0",
+		"DELETE FROM pages",
+	} {
+		t.Run(edit, func(t *testing.T) {
+			r := busyRig(t)
+			r.crash()
+			r.edit(edit)
+			must(0, r.start())
+			r.wantRefusal(deal("t", 1), wire.Unavailable)
+			r.take(reveal("t", 121), commit("t", 122))
+		})
+	}
+}
+
+func TestARowForgedWhileRunningStopsOnlyItsTable(t *testing.T) {
+	r := busyRig(t)
+	r.edit("UPDATE tables SET sealed = (SELECT sealed FROM tables WHERE name = 'u') WHERE name = 't'")
+	r.wantRefusal(reveal("t", 121), wire.Unavailable)
+	r.wantRefusal(commit("t", 1), wire.Unavailable)
+	r.take(deal("u", 1))
+	r.audit()
+}

@@ -1,0 +1,93 @@
+package seedsvc_test
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cutcard/cutcard/seedsvc"
+	"github.com/cutcard/cutcard/seedsvc/internal/wire"
+	"github.com/cutcard/cutcard/shuffle/proof"
+)
+
+func (b *box) dial() net.Conn {
+	conn := must(net.Dial("unix", b.socket))
+	b.t.Cleanup(func() { conn.Close() })
+	return conn
+}
+
+func statusOf(conn net.Conn) int {
+	response := must(http.ReadResponse(bufio.NewReader(conn), nil))
+	response.Body.Close()
+	return response.StatusCode
+}
+
+func TestOpenHandsAreBounded(t *testing.T) {
+	b := newBox(t, func(c *seedsvc.Config) { c.MaxOpenHands = 2 })
+	b.step("t1/hands/1/commit", "")
+	b.step("t2/hands/1/commit", "")
+	b.stop()
+	b.start()
+	b.refused(wire.Overloaded, "2 open hands", "POST", "/v1/tables/t3/hands/1/commit", "")
+	b.step("t2/hands/1/commit", "")
+	b.step("t1/hands/1/reveal", `{"void":"left"}`)
+	b.step("t3/hands/1/commit", "")
+}
+
+func TestConnectionsAreBoundedAndIdleOnesClosed(t *testing.T) {
+	b := newBox(t, func(c *seedsvc.Config) { c.MaxConnections, c.IdleTimeout = 2, time.Millisecond })
+	first := b.dial()
+	b.dial()
+	if status := statusOf(b.dial()); status != 429 {
+		t.Errorf("a third connection got %d", status)
+	}
+	fmt.Fprint(first, "GET /v1/key HTTP/1.1\r\nHost: x\r\n\r\n")
+	if reply := must(io.ReadAll(first)); !strings.HasPrefix(string(reply), "HTTP/1.1 200") { // until it is closed as idle
+		t.Errorf("the first connection got %q", reply)
+	}
+	ok[wire.Key](b, "GET", "/v1/key", "")
+}
+
+func TestStalledBodiesAreBounded(t *testing.T) {
+	b := newBox(t)
+	var last net.Conn
+	for range 5 { // one more than a client's share holds
+		last = b.dial()
+		fmt.Fprintf(last, "POST /v1/batch HTTP/1.1\r\nHost: x\r\nContent-Length: %d\r\n\r\n%s", wire.MaxBatchBody, make([]byte, wire.MaxBatchBody*9/10))
+	}
+	if status := statusOf(last); status != 429 {
+		t.Errorf("the last got %d", status)
+	}
+}
+
+func TestABodyWithNoLengthIsBoundedToo(t *testing.T) {
+	b := newBox(t)
+	response := must(b.http.Post("http://cutcard"+hand1+"/commit", "", io.MultiReader(strings.NewReader(strings.Repeat(" ", wire.MaxBody)+"{}"))))
+	defer response.Body.Close()
+	if response.StatusCode != 413 {
+		t.Errorf("status %d", response.StatusCode)
+	}
+}
+
+func TestShutdownFinishesWhatWasAccepted(t *testing.T) {
+	b := newBox(t)
+	signing, proceed := make(chan bool, 8), make(chan bool)
+	b.token.BeforeSign.Store(new(func() error { signing <- true; <-proceed; return nil }))
+	replied, stopped := make(chan wire.Reply), make(chan error)
+	go func() { replied <- b.race([][2]string{{"t/hands/1/commit", ""}})[0] }()
+	<-signing
+	go func() { stopped <- b.Shutdown(context.Background()) }()
+	must(0, <-b.served) // it has stopped listening
+	close(proceed)
+	if reply := <-replied; b.trust.Verify(proof.HandFile{Commit: &reply.Receipt}).Verdict != proof.Open {
+		t.Errorf("the reply is %+v", reply)
+	}
+	must(0, <-stopped)
+	b.Service = nil
+}
