@@ -105,7 +105,8 @@ func TestQuoteRetriesWhenAPCRMoves(t *testing.T) {
 		})
 	}
 	quote := must(moving(4).Quote([]byte("data")))
-	check(errors.Join(quote.CheckSignature(must(chip.AK())), quote.CheckData([]byte("data")), quote.CheckPCRs()))
+	check(quote.Verify(must(chip.AK()), []byte("data")))
+	wantError(t, quote.Verify(must(chip.AK()), []byte("other")), "other data")
 	_, err := moving(1000).Quote(nil)
 	wantError(t, err, "changed during each of 5 attempts")
 }

@@ -65,7 +65,10 @@ func Verify(evidence *Evidence, enrolment *Enrolment, policy *Policy, nonce []by
 	head, err := openCheckpoint(statement.Checkpoint, logKey)
 	r.add(Signed, "checkpoint", head, err)
 
-	r.add(Measured, "pcr-values", "all 24 are as the TPM quoted them", quote.CheckPCRs())
+	if err = quote.CheckPCRs(); r.Passed { // or else Verify would repeat a cause
+		err = quote.Verify(enrolment.AK, evidence.QuoteData())
+	}
+	r.add(Measured, "pcr-values", "all 24 are as the TPM quoted them", err)
 	for _, index := range policy.PCRs.Indexes() {
 		detail := policy.PCRs[index].String()
 		if slices.Contains(policy.PCRs.Unmeasured(), index) {

@@ -2,23 +2,44 @@ package verify
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/ecdsa"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"math/big"
 
+	tpmpb "github.com/google/go-tpm-tools/proto/tpm"
+	"github.com/google/go-tpm-tools/quote"
 	"github.com/google/go-tpm/tpm2"
 
 	"github.com/cutcard/cutcard/tpm/internal/profile"
 )
 
-// A Quote is a TPM's signed word on its PCRs. It can be believed only when
-// CheckSignature, CheckData and CheckPCRs all pass.
+// A Quote is a TPM's signed word on its PCRs. It can be believed only when Verify
+// passes. The Check methods each name one cause of a refusal.
 type Quote struct {
 	Attest    []byte `json:"attest"`    // TPMS_ATTEST
 	Signature []byte `json:"signature"` // TPMT_SIGNATURE
 	PCRs      PCRs   `json:"pcrs"`
+}
+
+// Verify requires that the attestation key ak quoted data and q.PCRs. Both
+// go-tpm-tools and the checks below must agree, since the library does not look
+// at each value's length, at which PCRs are covered, or at the key's attributes.
+func (q Quote) Verify(ak, data []byte) error {
+	_, key, err := parseAK(ak)
+	if err = cmp.Or(err, q.CheckSignature(ak), q.CheckData(data), q.CheckPCRs()); err != nil {
+		return err
+	}
+	bank := &tpmpb.PCRs{Hash: tpmpb.HashAlgo_SHA256, Pcrs: map[uint32][]byte{}}
+	for index, value := range q.PCRs {
+		bank.Pcrs[uint32(index)] = value
+	}
+	if err := quote.Verify(&tpmpb.Quote{Quote: q.Attest, RawSig: q.Signature, Pcrs: bank}, key, data); err != nil {
+		return fmt.Errorf("go-tpm-tools refuses the quote: %w", err)
+	}
+	return nil
 }
 
 // CheckSignature requires that the attestation key ak, a TPMT_PUBLIC, signed the quote.
