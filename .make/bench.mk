@@ -1,0 +1,33 @@
+# make bench          measure dealing beside its baselines; needs vault, or micromamba to install it
+# make bench-growth   measure a log of 200,000 hands and of 2,000,000; needs 8 GB of disk
+# make bench-plot     draw docs/latency.svg again
+# make profile        profile the daemon under `cutcard bench $(LOAD)`
+# make soak           inject 200 faults under load
+
+BENCH := PATH="$(TOOLS):$$PATH:$(CURDIR)/.cache/vault/bin" go test ./cmd/internal/bench -run '^$$' -benchtime 1x -timeout 1h -bench
+TESSERA := cmd/internal/bench/tessera
+
+.PHONY: bench bench-growth bench-plot profile soak bench-parts
+
+bench-parts:
+	@deploy/setup.sh softhsm2
+
+bench: bench-parts
+	@command -v vault >/dev/null || test -x .cache/vault/bin/vault || micromamba create -y -q -p $(CURDIR)/.cache/vault -c conda-forge vault=2.0.1 || \
+		{ echo "The Vault baseline needs vault on PATH, or micromamba to install it."; exit 1; }
+	go build -C $(TESSERA) -o $(TOOLS)/tessera .
+	$(BENCH) Table
+
+bench-growth: bench-parts
+	$(BENCH) Growth
+
+bench-plot: bench-parts
+	$(BENCH) Plot
+
+profile: bench-parts
+	@mkdir -p .cache
+	$(BENCH) Profile -o .cache/bench.test -cpuprofile .cache/cpu.prof -load '$(LOAD)'
+	go tool pprof -top -cum -nodecount 80 .cache/bench.test .cache/cpu.prof
+
+soak: bench-parts
+	go test ./cmd/internal/e2e -count 1 -v -timeout 1h -run 'TestSoak$$' -soak.rounds 200

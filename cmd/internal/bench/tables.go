@@ -1,0 +1,85 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/cutcard/cutcard/seedsvc/client"
+	"github.com/cutcard/cutcard/shuffle"
+	"github.com/cutcard/cutcard/shuffle/proof"
+)
+
+const (
+	sampleSize = 200
+	patience   = 30 * time.Second // for one call
+)
+
+var (
+	holdem      = shuffle.Game{Deck: shuffle.Standard, Decks: 1, Layout: shuffle.Holdem}
+	playerSeeds = []string{ // as long as those that a player's guard makes
+		"0f1e2d3c4b5a69788796a5b4c3d2e1f00f1e2d3c4b5a69788796a5b4c3d2e1f0", "1f1e2d3c4b5a69788796a5b4c3d2e1f00f1e2d3c4b5a69788796a5b4c3d2e1f1",
+		"2f1e2d3c4b5a69788796a5b4c3d2e1f00f1e2d3c4b5a69788796a5b4c3d2e1f2", "3f1e2d3c4b5a69788796a5b4c3d2e1f00f1e2d3c4b5a69788796a5b4c3d2e1f3",
+		"4f1e2d3c4b5a69788796a5b4c3d2e1f00f1e2d3c4b5a69788796a5b4c3d2e1f4", "5f1e2d3c4b5a69788796a5b4c3d2e1f00f1e2d3c4b5a69788796a5b4c3d2e1f5",
+	}
+)
+
+type table struct {
+	name  string
+	first uint64 // of this run's hands
+}
+
+// prepare finds where each table stands, and closes what a killed run left open.
+func prepare(ctx context.Context, c *client.Client, load Load) ([]table, error) {
+	tables := make([]table, load.Tables)
+	for i := range tables {
+		var err error
+		if tables[i], err = resume(ctx, c, load.tableName(i)); err != nil {
+			return nil, err
+		}
+	}
+	return tables, nil
+}
+
+func resume(ctx context.Context, c *client.Client, name string) (table, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	found, err := c.Table(ctx, name)
+	for _, n := range found.Open {
+		if err == nil {
+			err = c.Do(ctx, client.Void(&client.Hand{Table: name, Number: n}, "bench"))
+		}
+	}
+	return table{name, found.NextHand}, err
+}
+
+// verifySample sends the steps of some hands again through the client, which
+// checks each receipt, the seats and the cards. A repeat gets the record and the
+// deck that the run got.
+func verifySample(ctx context.Context, c *client.Client, callers []*caller) (verified int, err error) {
+	seen := map[table]bool{}
+	for i := range sampleSize {
+		from := callers[i*len(callers)/sampleSize]
+		pick := from.tables[i%len(from.tables)]
+		if pick.first += uint64(i * from.rounds / sampleSize); seen[pick] {
+			continue
+		}
+		if err := verify(ctx, c, &client.Hand{Table: pick.name, Number: pick.first}); err != nil {
+			return 0, err
+		}
+		seen[pick] = true
+	}
+	return len(seen), nil
+}
+
+func verify(ctx context.Context, c *client.Client, hand *client.Hand) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if err := c.Load(ctx, hand); err != nil {
+		return err
+	}
+	if hand.Outcome != proof.Played {
+		return fmt.Errorf("hand %d of table %s was acknowledged, but the log does not have it as played", hand.Number, hand.Table)
+	}
+	return c.Do(ctx, client.Commit(hand, holdem), client.Deal(hand, playerSeeds...), client.Reveal(hand))
+}
