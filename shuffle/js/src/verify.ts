@@ -65,8 +65,21 @@ async function dealtCards(commit: Commit, deal: Deal, reveal: Reveal): Promise<P
   return { cards, ...(commit.layout !== "shoe" && dealPoker(cards, commit.layout, deal.seats.length)) };
 }
 
+interface Checked {
+  hand: Hand;
+  witnessed: boolean;
+}
+
 /** Checks every rule of a hand file but the quorum, which live play does not wait for. */
-export async function checkHand(file: HandFile, trust: Trust, wantOrigin?: string): Promise<{ hand: Hand; witnessed: boolean }> {
+export async function checkHand(file: HandFile, trust: Trust): Promise<Checked> {
+  const checked = await checkReceipts(file, trust);
+  const { deal, outcome = "unused" } = checked.hand;
+  check(deal || outcome === "unused", `the hand closed as ${outcome}, but has no deal`);
+  return checked;
+}
+
+/** As checkHand, for a player who may have missed the deal's receipt. */
+export async function checkReceipts(file: HandFile, trust: Trust, wantOrigin?: string): Promise<Checked> {
   const first = await verifyReceipt(file.commit, trust, wantOrigin);
   const { origin } = first.checkpoint;
   const commit = parseCommit(first.record);
@@ -90,7 +103,7 @@ export async function checkHand(file: HandFile, trust: Trust, wantOrigin?: strin
   }
   if (reveal) {
     await checkSeeds(reveal, commit);
-    check((reveal.outcome === "unused") === !deal, `the hand closed as ${reveal.outcome}, but has ${deal ? "a" : "no"} deal`);
+    check(!deal || reveal.outcome !== "unused", "the hand closed as unused, but has a deal");
   }
 
   const hand: Hand = {

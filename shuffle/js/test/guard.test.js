@@ -65,6 +65,14 @@ test("a commitment gets one seed, across races and reloads, and no other commitm
   await assert.rejects(guard.seed(first, { seat: 0 }), /in order/);
 });
 
+test("two guards on one storage give one seed, and keep each other's notes", async () => {
+  const { guard, reload, commit } = await sitDown();
+  const [other, first, second] = [await reload(), commit(1), commit(2)];
+  const [one, two] = await Promise.all([guard.seed(first, { seat: 0 }), other.seed(first, { seat: 0 }), other.watch(second)]);
+  assert.deepEqual(one, two);
+  assert.deepEqual((await guard.reports()).map(({ evidence }) => evidence.player.seed), [one.seed, undefined]);
+});
+
 test("the longest phrase fills a seed exactly", async () => {
   const { guard, commit } = await sitDown();
   for (const phrase of ["x".repeat(192), "\ud800"]) await assert.rejects(guard.seed(commit(1), { seat: 0, phrase }), RangeError);
@@ -176,6 +184,22 @@ test("voided and unused hands are reported", async () => {
 test("a hand logged as played that the player never saw is reported", async () => {
   const { guard, start } = await sitDown();
   assert.equal(summary(await guard.reveal(1, (await start(1)).file.reveal)), "warning unfinished no-cards");
+});
+
+test("a deal's receipt that never came is no accusation, and is checked if it comes late", async () => {
+  for (const [outcome, seat, before, after] of [
+    ["voided crash", 0, "warning voided no-deal", "warning voided"],
+    ["played", 0, "warning no-deal unfinished no-cards", "warning unfinished no-cards"],
+    ["voided crash", 1, "warning voided no-deal", "failed seed-missing voided"],
+  ]) {
+    const { log, guard, commit } = await sitDown();
+    const { seed } = await guard.seed(commit(1), { seat });
+    const { deal, reveal } = log.hand(1, { seeds: [seed, null], outcome });
+    const file = log.file({ deal, reveal });
+    assert.equal(summary(await guard.reveal(1, file.reveal)), before);
+    await guard.deal(1, file.deal).catch((error) => assert.match(error.message, /not in the deal/));
+    assert.deepEqual(await summaries(guard), [after]);
+  }
 });
 
 test("skipped hands are reported, unless the player had left", async () => {

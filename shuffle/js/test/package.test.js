@@ -40,10 +40,14 @@ test("the single module works in a page and in a worker", async (t) => {
     "/cutcard.js": bundle,
     "/check.js": `import { Guard, localShuffle, MaskedNumber, verifyHand } from "./cutcard.js";
       const { trust, cases } = ${JSON.stringify(vectors)};
-      const guard = await Guard.open({ trust, origin: "poker.example/log1", table: "t-0" });
+      // As in two tabs, only the Web Lock keeps these guards apart.
+      const items = new Map();
+      const storage = () => ({ getItem: (key) => items.get(key), setItem: (key, value) => items.set(key, value) });
+      const guards = await Promise.all([1, 2].map(() => Guard.open({ trust, origin: "poker.example/log1", table: "t-0", storage: storage() })));
+      const seeds = await Promise.all(guards.map(async (guard) => (await guard.seed(cases[0].file.commit, { seat: 0 })).seed));
       export default {
         hands: await Promise.all(cases.map(({ file }) => verifyHand(file, trust).then((got) => [got.verdict, got.cards?.join(" ")]))),
-        seedLength: (await guard.seed(cases[0].file.commit, { seat: 0 })).seed.length,
+        seedLengths: [...new Set(seeds)].map((seed) => seed.length),
         distinctCards: new Set(localShuffle()).size,
         masked: new MaskedNumber(-(2 ** 53 - 1)).value,
       };`,
@@ -59,7 +63,7 @@ test("the single module works in a page and in a worker", async (t) => {
   const page = await browser.newPage();
   await page.goto(`http://127.0.0.1:${server.address().port}/`);
 
-  const want = { hands: vectors.cases.map(({ expect, cards }) => [expect, cards]), seedLength: 64, distinctCards: 52, masked: -(2 ** 53 - 1) };
+  const want = { hands: vectors.cases.map(({ expect, cards }) => [expect, cards]), seedLengths: [64], distinctCards: 52, masked: -(2 ** 53 - 1) };
   assert.deepEqual(await page.evaluate('import("/check.js").then((module) => module.default)'), want);
   assert.deepEqual(await page.evaluate('new Promise((done) => { new Worker("/worker.js", { type: "module" }).onmessage = (e) => done(e.data); })'), want);
 });

@@ -5,9 +5,10 @@ import type { Receipt } from "../receipt.js";
 import { checkTable, type Commit } from "../record.js";
 import { MAX_SEED_BYTES, seatHash } from "../shuffle.js";
 import { parseTrust, type Trust } from "../trust.js";
-import { checkHand, isDevelopment, type Hand } from "../verify.js";
+import { checkReceipts, isDevelopment, type Hand } from "../verify.js";
 import { readNotebook, report, type FailureCode, type Note, type Notebook, type Report } from "./notes.js";
 import { awaitPublished, checkWait, type Wait } from "./published.js";
+import { inTurn, locked } from "./turns.js";
 
 /** `localStorage` fits, and so does a store that returns promises. */
 export interface GuardStorage {
@@ -50,7 +51,6 @@ export class Guard {
   readonly #trust: Trust;
   readonly #origin: string;
   #stored?: string;
-  #queue: Promise<unknown> = Promise.resolve();
 
   private constructor(options: GuardOptions, trust: Trust, origin: string) {
     this.#options = options;
@@ -113,7 +113,6 @@ export class Guard {
     return this.#update(async (book) => {
       const note = find(book, hand);
       const { deal } = await this.#add(note, "deal", receipt);
-      note.seats = deal?.seats.length;
       expectReveals(book, hand - 1);
       if (note.seed && deal?.seats[note.seat as number] !== (await seatHash(note.commit.seedHash, note.seed))) {
         throw fail(note, "seed-missing", `Your seed is not in the deal at seat ${note.seat}.`);
@@ -155,8 +154,7 @@ export class Guard {
     return this.#update(async (book) => {
       const note = find(book, hand);
       try {
-        const { reveal, cards } = await this.#add(note, "reveal", receipt);
-        Object.assign(note, { outcome: reveal?.outcome, voidReason: reveal?.voidReason, cards: cards?.map(cardId) });
+        await this.#add(note, "reveal", receipt);
         expectReveals(book, hand - 1);
       } catch (error) {
         if (!(error instanceof VerificationError)) throw error;
@@ -194,7 +192,7 @@ export class Guard {
     const { storage, table, onReport } = this.#options;
     const key = `cutcard guard ${this.#origin} ${table}`;
     const summary = ({ status, findings }: Report): string => JSON.stringify([status, findings]);
-    const result = this.#queue.then(async () => {
+    const run = async (): Promise<T> => {
       // Read each time, since another tab may share the storage.
       const book = readNotebook(storage ? await storage.getItem(key) : this.#stored);
       const before = new Map(book.notes.map((note) => [note.commit.hand, summary(this.#report(note))]));
@@ -208,14 +206,13 @@ export class Guard {
         await storage?.setItem(key, this.#stored);
         for (const now of reports) if (summary(now) !== before.get(now.hand)) onReport?.(now);
       }
-    });
-    this.#queue = result.catch(() => undefined);
-    return result;
+    };
+    return storage ? inTurn(storage, () => locked(key, run)) : inTurn(this, run);
   }
 
   /** Verifies a commit, and returns its note: a new one only for a hand later than any before. */
   async #admit(book: Notebook, receipt: Receipt): Promise<Note> {
-    const { commit } = (await checkHand({ commit: receipt }, this.#trust, this.#origin)).hand;
+    const { commit } = (await checkReceipts({ commit: receipt }, this.#trust, this.#origin)).hand;
     check(commit.table === this.#options.table, `the commitment is for table ${commit.table}`);
     const known = book.notes.find((note) => note.commit.hand === commit.hand);
     if (known?.file.commit.record === receipt.record) return known;
@@ -240,12 +237,13 @@ export class Guard {
 
   async #add(note: Note, step: "deal" | "reveal", receipt: Receipt): Promise<Hand> {
     const file = { ...note.file, [step]: copy(receipt) };
-    const { hand } = await checkHand(file, this.#trust).catch((error: unknown) => {
+    const { hand } = await checkReceipts(file, this.#trust).catch((error: unknown) => {
       throw error instanceof VerificationError ? fail(note, "bad-receipt", `The ${step} does not verify: ${error.message}.`, receipt) : error;
     });
     const earlier = note.file[step];
     if (earlier && earlier.record !== receipt.record) throw fail(note, "conflict", `The house signed two ${step}s for this hand.`, receipt);
-    note.file = file;
+    const { deal, reveal, cards } = hand;
+    Object.assign(note, { file, seats: deal?.seats.length, outcome: reveal?.outcome, voidReason: reveal?.voidReason, cards: cards?.map(cardId) });
     return hand;
   }
 

@@ -9,7 +9,7 @@ import type { Commit, Outcome } from "../record.js";
 const VERSION = 1;
 
 export type FailureCode = "bad-receipt" | "conflict" | "seed-missing" | "early-cards" | "wrong-card";
-export type WarningCode = "voided" | "skipped" | "unrevealed" | "unfinished" | "unseeded" | "no-cards";
+export type WarningCode = "voided" | "skipped" | "unrevealed" | "unfinished" | "unseeded" | "no-deal" | "no-cards";
 
 export interface Finding {
   code: FailureCode | WarningCode;
@@ -79,11 +79,13 @@ function wrongCards({ shown, cards }: Note): Finding[] {
 function warnings(note: Note): Finding[] {
   const { hand } = note.commit;
   const played = note.outcome === "played";
+  const dealt = played || note.outcome === "voided";
   const withheld = note.overdue && !note.outcome;
   const rules: [holds: unknown, WarningCode, string][] = [
     [note.skipped, "skipped", `${note.skipped} hand(s) just before hand ${hand} were never shown to you.`],
-    [note.seats !== undefined && !note.seed, "unseeded", "You joined after the shuffle, so you gave no seed."],
+    [note.seats !== undefined && !note.seed, "unseeded", "The cards were shuffled before you took part, so you gave no seed."],
     [note.voidReason, "voided", `The house gave this hand up ${note.outcome === "voided" ? "after" : "before"} the deal (${note.voidReason}).`],
+    [dealt && note.seats === undefined, "no-deal", "This hand was dealt, but the deal's receipt never reached you, so it is unchecked."],
     [withheld, "unrevealed", "This hand was never revealed to you, so its cards are unchecked."],
     [note.seed && !note.finished && (played || withheld), "unfinished", "You gave a seed, but never saw this hand finish."],
     [played && Object.keys(note.shown).length === 0, "no-cards", "No card of this hand was shown to you."],
