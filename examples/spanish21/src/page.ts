@@ -2,7 +2,7 @@
 
 import { Guard, hashText, type Report } from "cutcard";
 import { element, render, say } from "./render.js";
-import { BETS, CUT_CARD, GAME, HOUSE_RULES, play, score, type Position, type View } from "./rules.js";
+import { BETS, CUT_CARD, GAME, HOUSE_RULES, MOVES, play, score, type Position, type View } from "./rules.js";
 import type { Action } from "./table.js";
 
 const trust = await (await fetch("/trust")).text();
@@ -56,13 +56,23 @@ async function sitAt(table: string): Promise<void> {
   localStorage.setItem("spanish21 table", table);
 }
 
+/** A round or a move that the player did not ask for would let the house pass over cards that it dislikes. */
+function checkObeyed(before: View["shoe"], action: Action, after: View["shoe"]): void {
+  const choices = ({ rounds }: View["shoe"]): unknown[] => rounds.flatMap(({ bet, moves }) => [bet, ...moves]);
+  const asked = action.do === "bet" ? [action.bet] : MOVES.filter((move) => move === action.do);
+  const expected = before.commit.record === after.commit.record ? [...choices(before), ...asked] : [];
+  if (choices(after).join() !== expected.join()) throw new Error("The table shows a bet or a move that you did not make on this page.");
+}
+
 async function act(action: Action): Promise<void> {
   const next = await ask(action);
   if (next.table !== view?.table) await sitAt(next.table);
+  const before = view?.shoe;
   view = next;
   position = undefined;
   let trusted = false;
   try {
+    if (before) checkObeyed(before, action, view.shoe);
     position = await inspect(view.shoe);
     trusted = true;
   } finally {
@@ -102,6 +112,6 @@ on("seeding", "submit", giveSeed);
 on("autoplay", "click", playToCutCard);
 on("cheat", "click", () => act({ do: "cheat", on: element<HTMLInputElement>("cheat").checked }));
 for (const bet of BETS) on(`bet-${bet}`, "click", () => act({ do: "bet", bet }));
-for (const name of ["hit", "stand", "double", "split", "next-shoe"] as const) on(name, "click", () => act({ do: name }));
+for (const name of [...MOVES, "next-shoe"] as const) on(name, "click", () => act({ do: name }));
 element("rules").textContent = HOUSE_RULES;
 await run(() => act({ do: "look" }));

@@ -19,7 +19,8 @@ Double on any number of cards, for one more card. Split equal values into up to 
 Unless doubled, a 21 of five cards pays 3:2, of six 2:1, of more 3:1.
 Unless doubled, 6-7-8 or 7-7-7 pays 3:2, in one suit 2:1, in spades 3:1.`;
 
-export type Move = "hit" | "stand" | "double" | "split";
+export const MOVES = ["hit", "stand", "double", "split"] as const;
+export type Move = (typeof MOVES)[number];
 
 export interface Round {
   bet: number;

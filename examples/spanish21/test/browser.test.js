@@ -63,17 +63,23 @@ test("one swapped card is caught, on a phone's screen", async () => {
   assert.equal(await page.evaluate("document.documentElement.scrollWidth"), 360);
 });
 
-test("a round that breaks the house rules stops play", async () => {
-  const { page, click, read } = await visit();
-  await click("shuffle");
-  await page.route("**/act", async (route) => {
-    const view = await (await route.fetch()).json();
-    view.shoe.rounds[0].cards.push(0);
-    await route.fulfill({ json: view });
-  });
-  await click("bet-10");
-  assert.deepEqual(await read("problem"), ["The house burned a card."]);
-  assert.equal(await page.locator("#felt button:visible").count(), 0);
+test("a burned card stops play, and so does a round that the player did not ask for", async () => {
+  const BLACKJACK = { bet: 10, moves: [], cards: [12, 0, 11, 1] };
+  for (const [tamper, problem] of [
+    [(rounds) => rounds[0].cards.push(0), /burned a card/],
+    [(rounds) => rounds.unshift(BLACKJACK), /did not make/],
+  ]) {
+    const { page, click, read } = await visit();
+    await click("shuffle");
+    await page.route("**/act", async (route) => {
+      const view = await (await route.fetch()).json();
+      tamper(view.shoe.rounds);
+      await route.fulfill({ json: view });
+    });
+    await click("bet-10");
+    assert.match((await read("problem"))[0], problem);
+    assert.equal(await page.locator("#felt button:visible").count(), 0);
+  }
 });
 
 test("a player without their notes is told that they gave no seed", async () => {
