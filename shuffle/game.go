@@ -129,5 +129,5 @@ func (g Game) Split(cards []Card, seats int) (hole [][]Card, board []Card, err e
 	}
 	each := holeCards[g.Layout]
 	dealt := slices.Clone(cards[:seats*each+boardCards])
-	return slices.Collect(slices.Chunk(dealt[:seats*each], each)), dealt[seats*each:], nil
+	return slices.AppendSeq(make([][]Card, 0, seats), slices.Chunk(dealt[:seats*each], each)), dealt[seats*each:], nil
 }

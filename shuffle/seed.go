@@ -31,13 +31,14 @@ func Genesis(origin, table string) Seed {
 // as it is, even when it looks like hex. A seat that gave no seed has the zero
 // Hash, not the SeatHash of empty text.
 func SeatHash(seedHash Hash, playerSeed string) Hash {
-	return sha256.Sum256(append(seedHash[:], playerSeed...))
+	input := append(make([]byte, 0, 128), seedHash[:]...) // most fit on the stack
+	return sha256.Sum256(append(input, playerSeed...))
 }
 
 // DeckSeed combines a hand's server seed, the previous hand's, and each seat's
 // SeatHash.
 func DeckSeed(serverSeed, prevSeed Seed, seats []Hash) Seed {
-	input := slices.Concat(serverSeed[:], prevSeed[:])
+	input := append(append(make([]byte, 0, 96), serverSeed[:]...), prevSeed[:]...)
 	if slices.ContainsFunc(seats, func(seat Hash) bool { return seat != Hash{} }) {
 		players := sha256.New()
 		for i := range seats {

@@ -68,12 +68,16 @@ type Proof struct {
 
 // String returns the proof's one encoding.
 func (p Proof) String() string {
-	b := make([]byte, 0, 64+45*len(p.Path)+len(p.Checkpoint))
+	return string(p.Append(make([]byte, 0, 64+45*len(p.Path)+len(p.Checkpoint))))
+}
+
+// Append appends the proof's one encoding to b.
+func (p Proof) Append(b []byte) []byte {
 	b = strconv.AppendInt(append(b, proofLine+"\nindex "...), p.Index, 10)
 	for i := range p.Path {
 		b = base64.StdEncoding.AppendEncode(append(b, '\n'), p.Path[i][:])
 	}
-	return string(append(append(b, "\n\n"...), p.Checkpoint...))
+	return append(append(b, "\n\n"...), p.Checkpoint...)
 }
 
 // ParseProof reads a proof up to its checkpoint, and drops any extra line.

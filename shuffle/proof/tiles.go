@@ -37,7 +37,7 @@ func ParseTilePath(path string) (tlog.Tile, error) {
 
 // SplitBundle returns the entries of an entry bundle, as parts of bundle.
 func SplitBundle(bundle []byte) ([][]byte, error) {
-	var entries [][]byte
+	entries := make([][]byte, 0, min(TileWidth, len(bundle)/128))
 	for len(bundle) > 0 {
 		if len(entries) == TileWidth {
 			return nil, errors.New("the entry bundle has more than 256 entries")

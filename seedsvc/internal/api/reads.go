@@ -33,10 +33,9 @@ func (s *Server) getDeal(c *call) (any, error) {
 	if !dealt {
 		return nil, wire.NotFound.Errorf("hand %d of table %s has no deal", n, table)
 	}
-	answers := []answer{s.answer(hand.View, result)}
-	answers[0].repeat = true
+	answers := []answer{{Result: result, view: hand.View, repeat: true}}
 	s.logDecks(c, answers)
-	return &answers[0].reply, answers[0].err
+	return s.replyTo(&answers[0])
 }
 
 func (s *Server) getHand(c *call) (any, error) {
@@ -53,11 +52,11 @@ func (s *Server) getHand(c *call) (any, error) {
 		if entry.Record == nil {
 			continue
 		}
-		receipt, err := s.cfg.Sequencer.Receipt(hand.View, entry)
+		proven, err := s.cfg.Sequencer.Prove(hand.View, entry.Index)
 		if err != nil {
 			return nil, err
 		}
-		receipts[i] = &receipt
+		receipts[i] = &proof.Receipt{Record: string(entry.Text), Proof: proven.String()}
 	}
 	return proof.HandFile{Commit: receipts[0], Deal: receipts[1], Reveal: receipts[2]}, nil
 }

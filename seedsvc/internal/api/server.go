@@ -104,8 +104,11 @@ type call struct {
 	held   int64 // bytes of the quota
 }
 
-// A handler returns a raw reply, or a value to send as JSON.
+// A handler returns a raw reply, a stream, or a value to send as JSON.
 type handler func(*call) (any, error)
+
+// A stream writes its own JSON.
+type stream func(io.Writer) error
 
 type raw struct {
 	contentType, cacheControl string
@@ -194,14 +197,15 @@ func (s *Server) refusal(c *call, err error) *wire.Error {
 func (c *call) send(status int, reply any) {
 	file, isRaw := reply.(raw)
 	if !isRaw {
-		file = raw{contentType: "application/json", cacheControl: "no-store"}
+		file = raw{contentType: "application/json", cacheControl: "no-store", body: []byte("\n")}
 	}
 	c.writer.Header().Set("Content-Type", file.contentType)
 	c.writer.Header().Set("Cache-Control", file.cacheControl)
 	c.writer.WriteHeader(status)
-	if !isRaw {
+	if write, isStream := reply.(stream); isStream {
+		_ = write(c.writer)
+	} else if !isRaw {
 		_ = json.MarshalWrite(c.writer, reply)
-		file.body = []byte("\n")
 	}
 	_, _ = c.writer.Write(file.body)
 }

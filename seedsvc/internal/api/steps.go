@@ -3,12 +3,18 @@ package api
 import (
 	"errors"
 	"fmt"
+	"io"
 	"time"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/cutcard/cutcard/seedsvc/internal/sequencer"
 	"github.com/cutcard/cutcard/seedsvc/internal/wire"
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
+
+// writeSize is how much of a batch's reply goes into one system call.
+const writeSize = 96 << 10
 
 // step serves one step of a hand, as a batch of one.
 func (s *Server) step(kind wire.Kind) handler {
@@ -28,8 +34,7 @@ func (s *Server) step(kind wire.Kind) handler {
 		if err != nil {
 			return nil, err
 		}
-		answer := s.take(c, []sequencer.Op{op})[0]
-		return &answer.reply, answer.err
+		return s.replyTo(&s.take(c, []sequencer.Op{op})[0])
 	}
 }
 
@@ -42,26 +47,51 @@ func (s *Server) batch(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	replies := make([]wire.Reply, len(values))
-	ops, places := make([]sequencer.Op, 0, len(values)), make([]int, 0, len(values))
+	refused := make([]error, len(values))
+	ops := make([]sequencer.Op, 0, len(values))
 	for i, value := range values {
 		var request wire.Op
 		var op sequencer.Op
-		if err = decode(value, &request); err == nil {
-			op, err = c.permit(&request)
+		if refused[i] = decode(value, &request); refused[i] == nil {
+			op, refused[i] = c.permit(&request)
+		}
+		if refused[i] == nil {
+			ops = append(ops, op)
+		}
+	}
+	answers := s.take(c, ops)
+	return stream(func(out io.Writer) error { return s.writeResults(c, out, refused, answers) }), nil
+}
+
+// writeResults writes a wire.BatchReply. There is an answer for each op that was
+// not refused.
+func (s *Server) writeResults(c *call, out io.Writer, refused []error, answers []answer) error {
+	w := newReplyWriter()
+	defer w.release()
+	w.out = append(w.out, `{"results":[`...)
+	for i, err := range refused {
+		if i > 0 {
+			w.out = append(w.out, ',')
+		}
+		if err == nil {
+			err, answers = s.write(w, &answers[0]), answers[1:]
 		}
 		if err != nil {
-			replies[i].Error = s.refusal(c, err)
-			continue
+			text, err := json.Marshal(wire.Reply{Error: s.refusal(c, err)})
+			if w.out = append(w.out, text...); err != nil {
+				return err
+			}
 		}
-		ops, places = append(ops, op), append(places, i)
-	}
-	for i, answer := range s.take(c, ops) {
-		if replies[places[i]] = answer.reply; answer.err != nil {
-			replies[places[i]] = wire.Reply{Error: s.refusal(c, answer.err)}
+		if len(w.out) >= writeSize {
+			if _, err := out.Write(w.out); err != nil {
+				return err
+			}
+			w.reset()
 		}
 	}
-	return wire.BatchReply{Results: replies}, nil
+	w.out = append(w.out, "]}"...)
+	_, err := out.Write(w.out)
+	return err
 }
 
 func (c *call) permit(request *wire.Op) (sequencer.Op, error) {
@@ -72,10 +102,10 @@ func (c *call) permit(request *wire.Op) (sequencer.Op, error) {
 	return op, c.mustPlay(op.Table)
 }
 
-// An answer's reply counts only if it has no err.
+// An answer is a step's result, and the view that proves it.
 type answer struct {
-	reply  wire.Reply
-	err    error
+	sequencer.Result
+	view   *sequencer.View
 	repeat bool
 }
 
@@ -91,11 +121,11 @@ func (s *Server) take(c *call, ops []sequencer.Op) []answer {
 	for i := range ops {
 		switch {
 		case err != nil:
-			answers[i].err = err
+			answers[i].Err = err
 		case errors.Is(results[i].Err, sequencer.ErrPast):
 			answers[i] = s.repeat(c, &ops[i])
 		default:
-			answers[i] = s.answer(view, results[i])
+			answers[i] = answer{Result: results[i], view: view}
 		}
 	}
 	s.logDecks(c, answers)
@@ -105,34 +135,34 @@ func (s *Server) take(c *call, ops []sequencer.Op) []answer {
 func (s *Server) repeat(c *call, op *sequencer.Op) answer {
 	hand, err := s.readHand(c, op.Table, op.Hand)
 	if err != nil {
-		return answer{err: err}
+		return answer{Result: sequencer.Result{Err: err}}
 	}
-	a := s.answer(hand.View, hand.Repeat(op))
-	a.repeat = true
-	return a
+	return answer{hand.Repeat(op), hand.View, true}
 }
 
-func (s *Server) answer(view *sequencer.View, result sequencer.Result) (a answer) {
-	if a.err = result.Err; a.err != nil {
-		return a
+func (s *Server) write(w *replyWriter, a *answer) error {
+	if a.Err != nil {
+		return a.Err
 	}
-	r := &a.reply
-	if r.Receipt, a.err = s.cfg.Sequencer.Receipt(view, result.Entry); a.err != nil {
-		return a
+	proven, err := s.cfg.Sequencer.Prove(a.view, a.Index)
+	if err != nil {
+		return err
 	}
-	switch record := result.Record.(type) {
-	case *proof.Commit:
-		r.Table, r.Hand, r.SeedHash = record.Table, record.Hand, &record.SeedHash
-	case *proof.Deal:
-		r.Table, r.Hand, r.DeckSeed = record.Table, record.Hand, new(result.DeckSeed)
-		if r.Cards, a.err = result.Game.Shuffle(result.DeckSeed); a.err == nil {
-			r.Seats, r.Board, a.err = result.Game.Split(r.Cards, len(record.Seats))
-		}
-	case *proof.Reveal:
-		r.Table, r.Hand, r.Outcome = record.Table, record.Hand, record.Outcome
-		r.ServerSeed, r.PrevSeed = &record.ServerSeed, &record.PrevSeed
+	return w.step(&a.Result, proven)
+}
+
+// replyTo makes a lone step's reply before its status is chosen.
+func (s *Server) replyTo(a *answer) (any, error) {
+	w := newReplyWriter()
+	if err := s.write(w, a); err != nil {
+		w.release()
+		return nil, err
 	}
-	return a
+	return stream(func(out io.Writer) error {
+		defer w.release()
+		_, err := out.Write(w.out)
+		return err
+	}), nil
 }
 
 // logDecks writes a line to the access log for each deck among the answers. If
@@ -140,13 +170,13 @@ func (s *Server) answer(view *sequencer.View, result sequencer.Result) (a answer
 func (s *Server) logDecks(c *call, answers []answer) {
 	var who, lines []byte
 	for i := range answers {
-		if a := &answers[i]; a.err == nil && a.reply.DeckSeed != nil {
+		if deal, dealt := answers[i].Record.(*proof.Deal); dealt {
 			// No name here can hold a character that JSON would escape.
 			if who == nil {
 				who = fmt.Appendf(nil, `{"time":"%s","client":"%s","uid":%d,"gid":%d,"pid":%d`,
 					time.Now().UTC().Format("2006-01-02T15:04:05.000Z"), c.client.Name, c.peer.Uid, c.peer.Gid, c.peer.Pid)
 			}
-			lines = fmt.Appendf(append(lines, who...), `,"table":"%s","hand":%d,"repeat":%t}`+"\n", a.reply.Table, a.reply.Hand, a.repeat)
+			lines = fmt.Appendf(append(lines, who...), `,"table":"%s","hand":%d,"repeat":%t}`+"\n", deal.Table, deal.Hand, answers[i].repeat)
 		}
 	}
 	if len(lines) == 0 {
@@ -154,8 +184,8 @@ func (s *Server) logDecks(c *call, answers []answer) {
 	}
 	if _, err := s.cfg.AccessLog.Write(lines); err != nil {
 		for i := range answers {
-			if answers[i].reply.DeckSeed != nil {
-				answers[i] = answer{err: fmt.Errorf("cannot write the access log: %w", err)}
+			if _, dealt := answers[i].Record.(*proof.Deal); dealt {
+				answers[i].Result = sequencer.Result{Err: fmt.Errorf("cannot write the access log: %w", err)}
 			}
 		}
 	}

@@ -92,7 +92,8 @@ func Start(config Config) *Mixer {
 	m := &Mixer{config: config, os: newSource("os", config.OS), tpm: newSource("tpm", config.TPM), earlier: config.Halted}
 	m.ctx, m.cancel = context.WithCancel(context.Background())
 	m.os.lastGood, m.tpm.lastGood = time.Now(), time.Now()
-	_ = m.admit(m.os) // kept in its status
+	// The kernel blocks only until it is seeded, which it is once it has answered.
+	m.os.neverBlocks = m.admit(m.os) == nil && config.OS == rand.Reader // a failure is kept in its status
 	if config.Mode == Off {
 		m.tpm.status.State = StateOff
 		return m

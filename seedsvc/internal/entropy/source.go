@@ -9,6 +9,9 @@ import (
 
 // A source is a reader whose output is tested and whose hangs are survived.
 type source struct {
+	// neverBlocks spares each draw a goroutine, whose scheduling would hold up the sequencer.
+	neverBlocks bool
+
 	reader io.Reader
 	turn   chan struct{} // held during a read, so a hung reader costs one goroutine
 	health health        // guarded by turn
@@ -29,6 +32,12 @@ func newSource(name string, reader io.Reader) *source {
 
 // draw returns size tested bytes, or gives up after patience.
 func (s *source) draw(ctx context.Context, size int, patience time.Duration) ([]byte, error) {
+	if s.neverBlocks {
+		s.turn <- struct{}{}
+		defer func() { <-s.turn }()
+		output := make([]byte, size)
+		return output, s.read(output)
+	}
 	// Patience runs out in steps. A stall of the whole process then costs one
 	// step, and is not blamed on the source.
 	const steps = 10

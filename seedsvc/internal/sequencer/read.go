@@ -32,13 +32,13 @@ func (s *Sequencer) View() *View { return s.released.Load() }
 // VKey returns the log's verifier key.
 func (s *Sequencer) VKey() string { return s.key.vkey }
 
-// Receipt proves an entry under a view's checkpoint.
-func (s *Sequencer) Receipt(view *View, entry Entry) (proof.Receipt, error) {
-	path, err := view.tree.Prove(entry.Index)
+// Prove places a record under a view's checkpoint.
+func (s *Sequencer) Prove(view *View, index int64) (proof.Proof, error) {
+	path, err := view.tree.Prove(index)
 	if err != nil {
-		return proof.Receipt{}, s.unreadable(err)
+		return proof.Proof{}, s.unreadable(err)
 	}
-	return proof.Receipt{Record: string(entry.Text), Proof: proof.Proof{Index: entry.Index, Path: path, Checkpoint: view.Checkpoint}.String()}, nil
+	return proof.Proof{Index: index, Path: path, Checkpoint: view.Checkpoint}, nil
 }
 
 // Tile returns a released tile or entry bundle.
