@@ -10,9 +10,10 @@ set -eu
 scratch=$(mktemp -d)
 dir=$scratch/appliance
 running=
+# A second signal must not cut the cleaning short.
 # shellcheck disable=SC2086 # one word a process
-trap 'kill $running 2>/dev/null || true; wait; rm -rf "$scratch"' EXIT
-trap 'exit 130' HUP INT TERM
+trap 'trap "" HUP INT TERM; kill $running 2>/dev/null || true; wait; rm -rf "$scratch"' EXIT
+trap 'trap "" HUP INT TERM; exit 130' HUP INT TERM
 
 "${CUTCARDD:-$(dirname "$0")/../bin/cutcardd}" dev --dir "$dir" >"$scratch/output" 2>&1 &
 running=$!
