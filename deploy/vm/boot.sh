@@ -83,8 +83,8 @@ while ((SECONDS < deadline)) && IFS= read -r -t $((deadline - SECONDS)) -u "$con
 		status=99
 		break
 	fi
-	# Without the firmware's escape sequences, which would clear the terminal.
-	sed -E 's/\x1b(\[[0-9;=?]*)?[A-Za-z]//g; s/\r//g' <<<"$line" | tee -a console.log
+	# Without progress meters, and the firmware's escape sequences, which would clear the terminal.
+	sed -E 's/\x1b(\[[0-9;=?]*)?[A-Za-z]//g; s/\r+$//; s/.*\r//' <<<"$line" | tee -a console.log
 done
 kill -KILL "$machine" "$tpm" 2>/dev/null || true
 wait "$machine" "$tpm" 2>/dev/null || true
