@@ -5,6 +5,7 @@ import (
 	"maps"
 	"time"
 
+	"github.com/cutcard/cutcard/seedsvc/internal/store"
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
@@ -14,6 +15,7 @@ type Status struct {
 	Size       int64  `json:"size"`
 	Checkpoint string `json:"checkpoint"`
 
+	Standby  bool   `json:"standby,omitzero"`    // the lease is another appliance's
 	Ready    bool   `json:"ready"`               // for new hands
 	NotReady string `json:"not_ready,omitempty"` // why not
 	Paused   bool   `json:"paused"`
@@ -27,6 +29,7 @@ type Status struct {
 	OldestOpenSeconds float64        `json:"oldest_open_seconds"`
 	QueuedSteps       int            `json:"queued_steps"`
 	FreeBytes         uint64         `json:"free_bytes"`
+	Postgres          bool           `json:"postgres,omitzero"`     // whose free space is not known here
 	StoreError        string         `json:"store_error,omitempty"` // why the figures above are incomplete
 
 	ClockBehindSeconds float64 `json:"clock_behind_seconds"` // behind the log's latest record
@@ -37,7 +40,12 @@ type Status struct {
 func (s *Service) Status() Status {
 	now, storeErr := s.sequencer.Status()
 	notReady := s.Ready()
+	postgres := now.Free == store.Unmetered
+	if postgres {
+		now.Free = 0
+	}
 	return Status{
+		Standby: s.sequencer.StandingBy(), Postgres: postgres,
 		VKey: s.sequencer.VKey(), Size: now.Head.Size, Checkpoint: now.Checkpoint,
 		Ready: notReady == nil, NotReady: text(notReady), Paused: now.Head.Paused, Retired: now.Head.Retired,
 		HSMError: text(s.token.Err()), Entropy: sources(now.Entropy), EntropyHalted: now.Halted,
@@ -56,6 +64,9 @@ func text(err error) string {
 
 // Ready says why a new hand would be refused now, or returns nil.
 func (s *Service) Ready() error { return s.sequencer.Ready() }
+
+// Checkpoint returns the log's latest signed checkpoint. A standby refuses.
+func (s *Service) Checkpoint() (string, error) { return s.sequencer.Checkpoint() }
 
 // Alive returns an error if the sequencer has been inside one batch for longer
 // than limit, which only a restart might cure.

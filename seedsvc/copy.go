@@ -24,11 +24,11 @@ func Backup(dataDir, dest string) error {
 	return errors.Join(data.Backup(dest), data.Close())
 }
 
-// Export writes the log in dataDir to the new folder dest, as tlog-tiles, up to
-// the checkpoint that the store holds. It needs no token and signs nothing, so it
-// works on a backup. It returns that checkpoint.
-func Export(dataDir, dest string) (exported proof.Checkpoint, err error) {
-	data, err := sqlite.OpenToRead(dataDir)
+// Export writes the log in a data folder, or at a PostgreSQL URL, to the new folder
+// dest, as tlog-tiles, up to the checkpoint that the store holds. It needs no token
+// and signs nothing, so it works on a backup. It returns that checkpoint.
+func Export(location, dest string) (exported proof.Checkpoint, err error) {
+	data, err := openToRead(location)
 	if err != nil {
 		return exported, err
 	}
@@ -42,18 +42,11 @@ func Export(dataDir, dest string) (exported proof.Checkpoint, err error) {
 	} else if err != nil {
 		return exported, err
 	}
-	for level := proof.BundleLevel; last.Size>>(max(level, 0)*proof.TileHeight) > 0; level++ {
-		count := last.Size >> (max(level, 0) * proof.TileHeight)
-		for n := int64(0); n*proof.TileWidth < count; n++ {
-			tile := tlog.Tile{H: proof.TileHeight, L: level, N: n, W: int(min(proof.TileWidth, count-n*proof.TileWidth))}
-			content, err := loaded.Read(tile)
-			if err == nil {
-				err = writeBelow(dest, proof.TilePath(tile), content)
-			}
-			if err != nil {
-				return exported, err
-			}
-		}
+	err = eachTile(loaded, last.Size, func(tile tlog.Tile, content []byte) error {
+		return writeBelow(dest, proof.TilePath(tile), content)
+	})
+	if err != nil {
+		return exported, err
 	}
 	err = writeBelow(dest, "checkpoint", []byte(head.Checkpoint))
 	unix.Sync() // the export may be all that is kept of the log

@@ -11,23 +11,11 @@ import (
 	"github.com/cutcard/cutcard/seedsvc/internal/mark"
 	"github.com/cutcard/cutcard/seedsvc/internal/sequencer"
 	"github.com/cutcard/cutcard/seedsvc/internal/store"
-	"github.com/cutcard/cutcard/seedsvc/internal/store/sqlite"
 	"github.com/cutcard/cutcard/seedsvc/internal/tree"
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
-func (s Storage) check() error {
-	data, errData := filepath.Abs(s.DataDir)
-	marker, errMark := filepath.Abs(s.MarkFile)
-	inside, errRel := filepath.Rel(data, marker)
-	if err := errors.Join(errData, errMark, errRel); err != nil {
-		return err
-	}
-	if filepath.IsLocal(inside) {
-		return fmt.Errorf("the mark %s must be outside the data folder, or restoring the folder would roll it back too", s.MarkFile)
-	}
-	return nil
-}
+var errUncleanStop = errors.New("the daemon did not stop cleanly, so its last records have no stored checkpoint; start it, stop it, and try again")
 
 // Create begins a new log, and returns its vkey. It overwrites nothing. A key
 // serves only one log, so provision is called once all else is in place.
@@ -41,7 +29,7 @@ func Create(origin string, storage Storage, predecessor string, provision func()
 	if err := os.MkdirAll(filepath.Dir(storage.MarkFile), 0o700); err != nil {
 		return "", err
 	}
-	data, err := sqlite.Create(storage.DataDir)
+	data, err := storage.create()
 	if err != nil {
 		return "", err
 	}
@@ -84,7 +72,7 @@ func predecessorFields(origin, signed string) ([]proof.Field, error) {
 // HandOver returns the last signed checkpoint of a stopped appliance, for Join
 // on another box. This box then refuses to start. It may be repeated.
 func HandOver(storage Storage) (signed string, err error) {
-	data, err := sqlite.Open(storage.DataDir)
+	data, err := storage.open()
 	if err != nil {
 		return "", err
 	}
@@ -102,8 +90,9 @@ func HandOver(storage Storage) (signed string, err error) {
 	if err := sequencer.Extends(loaded, proof.Checkpoint{Size: marked.Size, Root: marked.Root}, "its mark"); err != nil {
 		return "", err
 	}
-	if last.Size != head.Size {
-		return "", errors.New("the daemon did not stop cleanly, so its last records have no stored checkpoint; start it, stop it, and try again")
+	// A shared store's head may be the other appliance's work.
+	if last.Size < marked.Size || last.Size != head.Size && storage.Postgres == "" {
+		return "", errUncleanStop
 	}
 	marked.HandedOver = true
 	return head.Checkpoint, marker.Set(marked)
@@ -111,11 +100,12 @@ func HandOver(storage Storage) (signed string, err error) {
 
 // Join creates this box's mark from the checkpoint that HandOver gave on the old
 // box. The store must have been copied here, and hold exactly that history.
+// On PostgreSQL the checkpoint may also be the running leader's.
 func Join(storage Storage, signed string) error {
 	if err := storage.check(); err != nil {
 		return err
 	}
-	data, err := sqlite.Open(storage.DataDir)
+	data, err := storage.open()
 	if err != nil {
 		return err
 	}
@@ -131,7 +121,7 @@ func Join(storage Storage, signed string) error {
 	if err := sequencer.Extends(loaded, last, "the old box's checkpoint"); err != nil {
 		return err
 	}
-	if last.Size != head.Size {
+	if last.Size != head.Size && storage.Postgres == "" {
 		return fmt.Errorf("the store has %d records and the checkpoint only %d, so it is not the old box's last; use the one from `cutcardd handover`", head.Size, last.Size)
 	}
 	return setJoinedMark(storage.MarkFile, mark.Mark{Log: mark.LogID(head.VKey), Size: last.Size, Root: last.Root}, loaded)

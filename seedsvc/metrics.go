@@ -19,6 +19,7 @@ func (c statusCollector) Collect(out chan<- prometheus.Metric) {
 	gauge := func(name, help string, value float64) { send(prometheus.GaugeValue, name, help, value, nil) }
 	s := c.service.Status()
 	gauge("ready", "1 if a new hand would be accepted.", oneIf(s.Ready))
+	gauge("standby", "1 if this appliance is waiting for another's lease.", oneIf(s.Standby))
 	gauge("paused", "1 if an operator has paused new commitments.", oneIf(s.Paused))
 	gauge("retired", "1 if the log has ended.", oneIf(s.Retired))
 	gauge("hsm_up", "1 if the HSM is answering.", oneIf(s.HSMError == ""))
@@ -26,8 +27,10 @@ func (c statusCollector) Collect(out chan<- prometheus.Metric) {
 	gauge("log_size", "Records under the latest checkpoint.", float64(s.Size))
 	gauge("queue_depth", "Steps waiting for the next batch.", float64(s.QueuedSteps))
 	gauge("oldest_open_hand_age_seconds", "Time since the oldest open hand was committed.", s.OldestOpenSeconds)
-	gauge("disk_free_bytes", "Free space for the store.", float64(s.FreeBytes))
-	gauge("disk_reserve_bytes", "Free space below which commitments are refused.", float64(c.service.reserve))
+	if !s.Postgres {
+		gauge("disk_free_bytes", "Free space for the store.", float64(s.FreeBytes))
+		gauge("disk_reserve_bytes", "Free space below which commitments are refused.", float64(c.service.reserve))
+	}
 	gauge("clock_behind_seconds", "How far the clock is behind the log's latest record.", s.ClockBehindSeconds)
 	gauge("clock_leap_seconds", "How far the clock has leapt ahead, unconfirmed.", s.ClockLeapSeconds)
 	for _, client := range c.service.api.Clients() {

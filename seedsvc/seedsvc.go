@@ -23,7 +23,6 @@ import (
 	"github.com/cutcard/cutcard/seedsvc/internal/peer"
 	"github.com/cutcard/cutcard/seedsvc/internal/sequencer"
 	"github.com/cutcard/cutcard/seedsvc/internal/store"
-	"github.com/cutcard/cutcard/seedsvc/internal/store/sqlite"
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
@@ -35,12 +34,6 @@ type Token interface {
 	DeriveKey(purpose string) ([32]byte, error)
 	// Err returns nil while the token is healthy. It must not block.
 	Err() error
-}
-
-// Storage says where a log is kept.
-type Storage struct {
-	DataDir  string
-	MarkFile string // outside DataDir, and never restored from a copy
 }
 
 // Config describes a service. A zero limit means its default.
@@ -99,7 +92,8 @@ type Service struct {
 }
 
 // Open opens an existing log for dealing. It creates nothing, and refuses a store
-// that is in use, damaged, another key's, or behind its mark.
+// that is in use, damaged, another key's, or behind its mark. On PostgreSQL it
+// stands by for as long as another appliance leads.
 func Open(cfg Config) (_ *Service, err error) {
 	if cfg.AccessLog == nil {
 		return nil, errors.New("seedsvc: Config.AccessLog is required")
@@ -108,7 +102,7 @@ func Open(cfg Config) (_ *Service, err error) {
 		return nil, err
 	}
 	s := &Service{token: cfg.Token}
-	if s.store, err = sqlite.Open(cfg.DataDir); err != nil {
+	if s.store, err = cfg.Storage.open(); err != nil {
 		return nil, err
 	}
 	if s.mark, err = mark.Open(cfg.MarkFile); err != nil {
@@ -116,6 +110,7 @@ func Open(cfg Config) (_ *Service, err error) {
 	}
 	parts := cfg.parts(s.store, s.mark)
 	s.reserve = parts.Reserve
+	parts.Lease, _ = s.store.(store.Lease)
 	if s.sequencer, err = sequencer.Open(parts, cfg.StartFields); err != nil {
 		return nil, errors.Join(err, s.mark.Close(), s.store.Close())
 	}

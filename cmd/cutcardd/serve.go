@@ -42,7 +42,8 @@ func serveCommand() *cobra.Command {
 	cmd := configured(&cobra.Command{
 		Use:   "serve",
 		Short: "Deal hands from an existing log",
-		Long: `Deal hands from an existing log. It never creates one.
+		Long: `Deal hands from an existing log. It never creates one. On PostgreSQL it stands
+by for as long as another appliance leads.
 
 SIGTERM finishes what was accepted. SIGHUP reloads the clients and reopens the
 access log. Exits 78 if the token refused the PIN.`,
@@ -67,7 +68,7 @@ access log. Exits 78 if the token refused the PIN.`,
 func devCommand() *cobra.Command {
 	var options dev.Options
 	cmd := &cobra.Command{
-		Use:   "dev --dir DIR [--module LIB] [--metrics ADDR]",
+		Use:   "dev --dir DIR [--module LIB] [--metrics ADDR] [--postgres URL]",
 		Short: "Run a development appliance on SoftHSM",
 		Long: `Create a development appliance in DIR, or reopen it, and serve in the foreground.
 
@@ -79,5 +80,6 @@ other commands take --config DIR/cutcard.toml.`,
 	cli.RequiredString(cmd, &options.Dir, "dir", "the appliance's folder, `DIR`")
 	cmd.Flags().StringVar(&options.Module, "module", "", "load the PKCS#11 library `LIB` in place of SoftHSM's, without Landlock")
 	cmd.Flags().StringVar(&options.Metrics, "metrics", "", "serve /metrics, /healthz and /readyz at `ADDR`, such as 127.0.0.1:9470")
+	cmd.Flags().StringVar(&options.Postgres, "postgres", "", "keep a new log in the empty PostgreSQL database at `URL`, in place of DIR/data")
 	return cmd
 }

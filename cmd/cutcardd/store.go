@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -12,7 +13,9 @@ import (
 	"github.com/cutcard/cutcard/seedsvc"
 )
 
-func init() { root.AddCommand(backupCommand(), exportCommand(), handoverCommand(), joinCommand()) }
+func init() {
+	root.AddCommand(backupCommand(), exportCommand(), handoverCommand(), joinCommand(), checkpointCommand(), migrateCommand())
+}
 
 func backupCommand() *cobra.Command {
 	return configured(&cobra.Command{
@@ -24,6 +27,9 @@ A backup keeps the record; it cannot take the place of a store that has moved on
 Read it with export.`,
 		Args: cobra.ExactArgs(1),
 	}, func(cmd *cobra.Command, cfg *config.Config, args []string) error {
+		if cfg.Store.Postgres != "" {
+			return errors.New("this log is in PostgreSQL: back it up with pg_dump, or save its records with `cutcardd export URL FOLDER`")
+		}
 		if err := admin.Call(cmd.Context(), cfg.Listen.Admin, "sync", admin.Request{}, nil); err != nil {
 			cmd.PrintErrf("Unless the daemon stopped cleanly, an export of this backup will lack the last batch: %v\n", err)
 		}
@@ -37,7 +43,8 @@ func exportCommand() *cobra.Command {
 		Short: "Write a store or backup out as a tlog-tiles folder",
 		Long: `Write a store or backup out as a tlog-tiles folder, for cutcard audit.
 
-STORE is a data folder or a backup. This needs no config and no HSM, and signs nothing.`,
+STORE is a data folder, a backup or a PostgreSQL URL. This needs no config and no
+HSM, and signs nothing.`,
 		Args: cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			exported, err := seedsvc.Export(args[0], args[1])
@@ -67,7 +74,9 @@ func joinCommand() *cobra.Command {
 		Long: `Take over a log on a new box, to which the store has been copied.
 
 FILE must be what handover printed on the old box. A checkpoint from a backup or
-from the publisher may be behind, and would let a second history be signed.`,
+from the publisher may be behind, and would let a second history be signed.
+
+For a standby on PostgreSQL, FILE is what checkpoint printed on the running leader.`,
 	}, func(cmd *cobra.Command, cfg *config.Config, _ []string) error {
 		signed, err := textfile.Checkpoint(path)
 		if err == nil {
@@ -77,4 +86,33 @@ from the publisher may be behind, and would let a second history be signed.`,
 	})
 	cli.RequiredString(cmd, &path, "checkpoint", "the old box's last checkpoint, in `FILE`")
 	return cmd
+}
+
+func checkpointCommand() *cobra.Command {
+	return configured(&cobra.Command{
+		Use:   "checkpoint",
+		Short: "Print the running leader's latest checkpoint, for a standby to join with",
+	}, func(cmd *cobra.Command, cfg *config.Config, _ []string) error {
+		var signed string
+		err := admin.Call(cmd.Context(), cfg.Listen.Admin, "checkpoint", admin.Request{}, &signed)
+		if err == nil {
+			_, err = fmt.Fprint(cmd.OutOrStdout(), signed)
+		}
+		return err
+	})
+}
+
+func migrateCommand() *cobra.Command {
+	return configured(&cobra.Command{
+		Use:   "migrate DATA_DIR",
+		Short: "Move a stopped box's log from SQLite to PostgreSQL",
+		Long: `Move a stopped box's log from SQLite to PostgreSQL, and check the copy.
+
+First replace store.data_dir in the config with store.postgres, which must name an
+empty database. DATA_DIR is the old folder, and is left as it is. Open hands go on.`,
+		Args: cobra.ExactArgs(1),
+	}, func(cmd *cobra.Command, cfg *config.Config, args []string) error {
+		moved, err := seedsvc.Migrate(args[0], cfg.Storage())
+		return say(cmd, err, "Copied %d records of %s, and checked each against its signed checkpoint.", moved.Size, moved.Origin)
+	})
 }

@@ -20,6 +20,7 @@ groups:
       - alert: CutcardNotReady
         expr: >-
           cutcard_ready == 0
+          unless cutcard_standby == 1
           unless cutcard_paused == 1
           unless cutcard_retired == 1
           unless cutcard_hsm_up == 0

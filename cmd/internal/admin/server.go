@@ -37,6 +37,7 @@ func Handler(service *seedsvc.Service, box Box) http.Handler {
 	type arguments = Request
 	calls := map[string]func(context.Context, arguments) (any, error){
 		"status":        func(context.Context, arguments) (any, error) { return box.Status(), nil },
+		"checkpoint":    func(context.Context, arguments) (any, error) { return service.Checkpoint() },
 		"hands":         func(ctx context.Context, _ arguments) (any, error) { return service.OpenHands(ctx) },
 		"pause":         func(ctx context.Context, _ arguments) (any, error) { return nil, service.SetPaused(ctx, true) },
 		"resume":        func(ctx context.Context, _ arguments) (any, error) { return nil, service.SetPaused(ctx, false) },

@@ -56,7 +56,11 @@ func (s Status) Print(w io.Writer) {
 	for _, client := range slices.Sorted(maps.Keys(s.OpenHands)) {
 		row("  "+client, "%d", s.OpenHands[client])
 	}
-	row("store", "%s", cmp.Or(s.StoreError, fmt.Sprintf("%d MiB free, %d steps queued", s.FreeBytes>>20, s.QueuedSteps)))
+	room := fmt.Sprintf("%d MiB free", s.FreeBytes>>20)
+	if s.Postgres {
+		room = "PostgreSQL"
+	}
+	row("store", "%s", cmp.Or(s.StoreError, fmt.Sprintf("%s, %d steps queued", room, s.QueuedSteps)))
 	switch {
 	case s.ClockLeapSeconds > 0:
 		row("clock", "LEAPT %v ahead; fix it, or confirm it with `cutcardd clear clock`", duration(s.ClockLeapSeconds))

@@ -31,7 +31,7 @@ func policy(cfg *config.Config) sandbox.Policy {
 		ReadOnly:     slices.Concat(cfg.Sandbox.ReadOnly, folders(cfg.Path, cfg.HSM.Module), given(cfg.TPM.EventLog, cfg.TPM.EKCertificate)),
 		ReadWrite:    slices.Concat(cfg.Sandbox.ReadWrite, folders(cfg.Store.MarkFile, cfg.AccessLog), given(cfg.Store.DataDir, cfg.HSM.SoftHSMDir)),
 		Devices:      slices.Clone(cfg.Sandbox.Devices),
-		ConnectPorts: cfg.Sandbox.ConnectPorts,
+		ConnectPorts: slices.Concat(cfg.Sandbox.ConnectPorts, cfg.Store.PostgresPorts),
 	}
 	if info, err := os.Stat(cfg.TPM.Device); err == nil && info.Mode()&os.ModeDevice != 0 {
 		p.Devices = append(p.Devices, cfg.TPM.Device)

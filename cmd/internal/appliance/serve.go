@@ -92,7 +92,11 @@ func Serve(ctx context.Context, load func() (*config.Config, error)) (err error)
 		defer a.serveHTTP(sockets.metrics, a.monitor())()
 		slog.Info("serving metrics", "address", sockets.metrics.Addr())
 	}
-	slog.Info("dealing", "origin", cfg.Origin, "socket", sockets.game.Addr())
+	state := "dealing"
+	if cfg.Store.Postgres != "" && a.service.Status().Standby {
+		state = "waiting to deal"
+	}
+	slog.Info(state, "origin", cfg.Origin, "socket", sockets.game.Addr())
 	return a.supervise(ctx, hangups)
 }
 

@@ -37,9 +37,12 @@ type Config struct {
 // Store says where the log is kept.
 type Store struct {
 	DataDir     string   `toml:"data_dir"`
+	Postgres    string   `toml:"postgres"`
 	MarkFile    string   `toml:"mark_file"`
 	ReserveMiB  uint32   `toml:"reserve_mib"`
 	Checkpoints []string `toml:"checkpoints"`
+
+	PostgresPorts []uint16 `toml:"-"`
 }
 
 // HSM names the key, and where its PIN comes from.
@@ -130,13 +133,16 @@ func Load(path string) (*Config, error) {
 
 func (c *Config) check() error {
 	for _, required := range [][2]string{
-		{"origin", c.Origin}, {"store.data_dir", c.Store.DataDir}, {"store.mark_file", c.Store.MarkFile},
+		{"origin", c.Origin}, {"store.data_dir", c.Store.DataDir + c.Store.Postgres}, {"store.mark_file", c.Store.MarkFile},
 		{"hsm.module", c.HSM.Module}, {"hsm.token", c.HSM.Token}, {"hsm.label", c.HSM.Label},
 		{"listen.game", c.Listen.Game}, {"listen.admin", c.Listen.Admin}, {"tpm.device", c.TPM.Device},
 	} {
 		if required[1] == "" {
 			return fmt.Errorf("%s is missing", required[0])
 		}
+	}
+	if err := c.Store.check(); err != nil {
+		return err
 	}
 	if given(c.HSM.PINFile != "", c.HSM.PINCredential != "", c.HSM.PINSealed != "") > 1 {
 		return errors.New("give only one of hsm.pin_file, hsm.pin_credential and hsm.pin_sealed")
@@ -151,6 +157,19 @@ func (c *Config) check() error {
 		return fmt.Errorf("listen.metrics must be like 127.0.0.1:9470: %w", err)
 	}
 	return proof.CheckOrigin(c.Origin)
+}
+
+func (s *Store) check() (err error) {
+	switch {
+	case s.Postgres == "":
+		return nil
+	case s.DataDir != "":
+		return errors.New("give only one of store.data_dir and store.postgres; `cutcardd migrate` moves a log")
+	}
+	if s.PostgresPorts, err = seedsvc.PostgresPorts(s.Postgres); err != nil {
+		return fmt.Errorf("store.postgres: %w", err)
+	}
+	return nil
 }
 
 func given(options ...bool) (count int) {
@@ -182,7 +201,7 @@ func (c *Config) resolvePaths() {
 
 // Storage says where the log is kept.
 func (c *Config) Storage() seedsvc.Storage {
-	return seedsvc.Storage{DataDir: c.Store.DataDir, MarkFile: c.Store.MarkFile}
+	return seedsvc.Storage{DataDir: c.Store.DataDir, Postgres: c.Store.Postgres, MarkFile: c.Store.MarkFile}
 }
 
 // ResolveClients looks up the clients' users and groups, and checks the list.

@@ -19,6 +19,7 @@ import (
 	"github.com/cutcard/cutcard/cmd/internal/config"
 	"github.com/cutcard/cutcard/cmd/internal/softhsm"
 	"github.com/cutcard/cutcard/cmd/internal/swtpm"
+	"github.com/cutcard/cutcard/seedsvc"
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
@@ -27,6 +28,8 @@ type Options struct {
 	Dir     string
 	Module  string // loaded in place of SoftHSM's library
 	Metrics string
+
+	Postgres string // the URL of the store's database, in place of a data folder
 }
 
 const configName = "cutcard.toml"
@@ -39,7 +42,7 @@ origin = %q
 access_log = "access.log"
 
 [store]
-data_dir = "data"
+%s
 mark_file = "mark"
 reserve_mib = 16
 
@@ -121,6 +124,9 @@ func (o Options) load() (*config.Config, error) {
 	if !strings.HasPrefix(cfg.Origin, proof.DevelopmentPrefix) {
 		return nil, fmt.Errorf("%s is not a development appliance; run it with `cutcardd serve`", o.Dir)
 	}
+	if o.Postgres != "" && o.Postgres != cfg.Store.Postgres {
+		return nil, fmt.Errorf("%s keeps its log elsewhere; leave out --postgres, or choose an empty folder", o.Dir)
+	}
 	if o.Metrics != "" {
 		cfg.Listen.Metrics = o.Metrics
 	}
@@ -137,6 +143,13 @@ func (o Options) create() (err error) {
 		if _, err := os.Lstat(o.in(name)); err == nil {
 			return fmt.Errorf("%s has %q but no %s, and is not overwritten; choose an empty folder", o.Dir, name, configName)
 		}
+	}
+	store := `data_dir = "data"`
+	if o.Postgres != "" {
+		if _, err := seedsvc.PostgresPorts(o.Postgres); err != nil { // before a password could reach the file
+			return err
+		}
+		store = fmt.Sprintf("postgres = %q", o.Postgres)
 	}
 	module, err := softhsm.Module()
 	if err != nil {
@@ -156,7 +169,7 @@ func (o Options) create() (err error) {
 	err = errors.Join(
 		softhsm.CreateToken(o.in("softhsm"), "cutcard", pin),
 		os.WriteFile(o.in("pin"), []byte(pin+"\n"), 0o600),
-		os.WriteFile(o.in(configName), fmt.Appendf(nil, configText, origin, module, tpmMode, os.Geteuid()), 0o644))
+		os.WriteFile(o.in(configName), fmt.Appendf(nil, configText, origin, store, module, tpmMode, os.Geteuid()), 0o644))
 	if err != nil {
 		return err
 	}

@@ -114,7 +114,8 @@ func (s *Server) getKey(*call) (any, error) {
 }
 
 func (s *Server) getCheckpoint(*call) (any, error) {
-	return raw{"text/plain; charset=utf-8", "no-store", []byte(s.cfg.Sequencer.View().Checkpoint)}, nil
+	signed, err := s.cfg.Sequencer.Checkpoint()
+	return raw{"text/plain; charset=utf-8", "no-store", []byte(signed)}, err
 }
 
 func (s *Server) getTile(c *call) (any, error) {

@@ -160,6 +160,13 @@ func (m *Mixer) halted() string {
 	return m.earlier
 }
 
+// Inherit is Config.Halted for an appliance that takes over a log.
+func (m *Mixer) Inherit(halted string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.earlier = cmp.Or(m.earlier, halted)
+}
+
 // Clear is the operator's call. It ends a halt if every source that seeds need
 // passes the start-up tests again. Without a halt it does nothing.
 func (m *Mixer) Clear() error {

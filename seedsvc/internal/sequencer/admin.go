@@ -29,8 +29,11 @@ func (s *Sequencer) Sync(ctx context.Context) error {
 	})
 }
 
-// LogReload records that the config was read again.
+// LogReload records that the config was read again. A standby leaves that to its takeover.
 func (s *Sequencer) LogReload(ctx context.Context, fields []proof.Field) error {
+	if s.reidentify(fields); s.StandingBy() {
+		return nil
+	}
 	return s.administer(ctx, func(b *batch) error { return b.event("reload", fields...) })
 }
 
@@ -50,7 +53,7 @@ func (s *Sequencer) SetPaused(ctx context.Context, paused bool) error {
 
 // ClearEntropy ends a halt, if the sources pass their tests again.
 func (s *Sequencer) ClearEntropy(ctx context.Context) error {
-	if err := s.entropy.Clear(); err != nil {
+	if err := s.entropy.Clear(); err != nil || s.StandingBy() {
 		return err
 	}
 	return s.Sync(ctx)
@@ -58,7 +61,9 @@ func (s *Sequencer) ClearEntropy(ctx context.Context) error {
 
 // ConfirmClock accepts the wall clock's time after a leap.
 func (s *Sequencer) ConfirmClock(ctx context.Context) error {
-	s.clock.Confirm()
+	if s.clock.Confirm(); s.StandingBy() {
+		return nil
+	}
 	return s.Sync(ctx)
 }
 
@@ -109,8 +114,12 @@ func (s *Sequencer) Trouble() error {
 	if err := s.cfg.Token.Err(); err != nil {
 		return &fault{"hsm", err}
 	}
-	if trouble := s.View().trouble; trouble != nil {
-		return trouble
+	view := s.View()
+	if view.trouble != nil {
+		return view.trouble
+	}
+	if err := s.current(view); err != nil {
+		return err
 	}
 	return s.Alive(maxWait)
 }

@@ -40,44 +40,64 @@ func Create(cfg Config, fields []proof.Field) (string, error) {
 	return s.key.vkey, s.commit(s.newBatch()) // stores the checkpoint
 }
 
-// load reads the head and the tree's edge, and believes them only if they are
-// sealed under the token's key and extend all that is known to be released.
+// load makes the store's state the sequencer's, if all of it can be believed.
 func (s *Sequencer) load() error {
-	stored, err := s.cfg.Store.Head()
+	stored, head, loaded, err := s.readHead()
 	if err != nil {
 		return err
 	}
-	if stored.VKey != s.key.vkey {
-		return fmt.Errorf("the store is pinned to the key %q, but the configured origin and token give %q", stored.VKey, s.key.vkey)
-	}
-	head, err := s.sealer.OpenHead(stored.Sealed)
-	if err != nil {
+	if err := s.checkTables(head.Tables); err != nil {
 		return err
-	}
-	loaded, err := tree.Load(s.cfg.Store, head.Size)
-	if err != nil {
-		return err
-	}
-	if stored.Size != head.Size || loaded.Root() != head.Root {
-		return fmt.Errorf("%w: its latest records do not hash to its head", store.ErrDamaged)
-	}
-	if err := s.checkHistory(loaded); err != nil {
-		return err
-	}
-	var tables state.Digest
-	err = store.EachTable(s.cfg.Store, false, func(row store.Table) error {
-		s.sealer.Toggle(&tables, row)
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	if tables != head.Tables {
-		return fmt.Errorf("%w: a table's row is missing, changed or out of date", store.ErrDamaged)
 	}
 	s.head, s.stored, s.tree = head, stored, loaded
 	s.loads++
 	return nil
+}
+
+// readHead reads the head and the tree's edge, and believes them only if they are
+// sealed under the token's key and extend all that is known to be released.
+func (s *Sequencer) readHead() (stored store.Head, head state.Head, loaded *tree.Tree, err error) {
+	if stored, err = s.cfg.Store.Head(); err != nil {
+		return stored, head, nil, err
+	}
+	if stored.VKey != s.key.vkey {
+		return stored, head, nil, fmt.Errorf("the store is pinned to the key %q, but the configured origin and token give %q", stored.VKey, s.key.vkey)
+	}
+	if head, err = s.sealer.OpenHead(stored.Sealed); err != nil {
+		return stored, head, nil, err
+	}
+	if loaded, err = tree.Load(s.cfg.Store, head.Size); err != nil {
+		return stored, head, nil, err
+	}
+	if stored.Size != head.Size || loaded.Root() != head.Root {
+		return stored, head, nil, fmt.Errorf("%w: its latest records do not hash to its head", store.ErrDamaged)
+	}
+	return stored, head, loaded, s.checkHistory(loaded)
+}
+
+// checkTables compares every table's row with the head's digest.
+func (s *Sequencer) checkTables(want state.Digest) error {
+	errRows := fmt.Errorf("%w: a table's row is missing, changed or out of date", store.ErrDamaged)
+	if s.pinned != nil {
+		s.pinned.pins = map[string]pin{}
+	}
+	var digest state.Digest
+	var last string
+	err := store.EachTable(s.cfg.Store, false, func(row store.Table) error {
+		if row.Name <= last { // an old row that came twice would cancel itself out
+			return errRows
+		}
+		last = row.Name
+		if s.sealer.Toggle(&digest, row); s.pinned == nil {
+			return nil
+		}
+		s.pinned.pins[row.Name] = pinOf(row)
+		return s.cfg.Lease.Keep("") // there may be more tables than one lease has time for
+	})
+	if err == nil && digest != want {
+		return errRows
+	}
+	return err
 }
 
 func (s *Sequencer) checkHistory(loaded *tree.Tree) error {

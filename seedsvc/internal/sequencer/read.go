@@ -29,6 +29,15 @@ type View struct {
 // View returns the latest released view.
 func (s *Sequencer) View() *View { return s.released.Load() }
 
+// Checkpoint returns the log's latest, which a standby does not know.
+func (s *Sequencer) Checkpoint() (string, error) {
+	view := s.View()
+	if err := s.current(view); err != nil {
+		return "", unavailable(err)
+	}
+	return view.Checkpoint, nil
+}
+
 // VKey returns the log's verifier key.
 func (s *Sequencer) VKey() string { return s.key.vkey }
 
@@ -43,7 +52,11 @@ func (s *Sequencer) Prove(view *View, index int64) (proof.Proof, error) {
 
 // Tile returns a released tile or entry bundle.
 func (s *Sequencer) Tile(tile tlog.Tile) ([]byte, error) {
-	released := s.View().tree
+	view := s.View()
+	if err := s.current(view); err != nil {
+		return nil, unavailable(err)
+	}
+	released := view.tree
 	if !released.Has(tile) {
 		return nil, wire.NotFound.Errorf("the log has %d records, which do not reach that tile", released.Size())
 	}
@@ -83,9 +96,15 @@ func (s *Sequencer) Table(ctx context.Context, name string) (NamedTable, *View, 
 // So rows are held until a view covers them.
 func (s *Sequencer) readTables(ctx context.Context, read func() ([]store.Table, error)) ([]NamedTable, *View, error) {
 	before := s.View()
+	if err := s.current(before); err != nil {
+		return nil, nil, unavailable(err)
+	}
 	rows, err := read()
 	if err != nil {
 		return nil, nil, s.unreadable(err)
+	}
+	if err := s.current(s.View()); err != nil { // the read may have reached another server
+		return nil, nil, unavailable(err)
 	}
 	tables, latest := make([]NamedTable, len(rows)), int64(0)
 	for i, row := range rows {

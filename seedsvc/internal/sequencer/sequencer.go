@@ -48,6 +48,7 @@ type Config struct {
 	Origin  string
 	Token   Token
 	Store   store.Store
+	Lease   store.Lease // nil unless another appliance may share the store
 	Mark    Marker
 	Entropy entropy.Config
 	Clock   clock.Source
@@ -78,6 +79,12 @@ type Sequencer struct {
 	loads    int              // how often they were read from the store
 	unlogged []entropy.Change // changes whose events are not yet safe
 
+	// These are for a shared store: see standby.go.
+	pinned    *pinnedStore
+	announced bool                          // the log says that this appliance leads
+	yielded   time.Time                     // when it last gave up the lease for a fault of its own
+	identity  atomic.Pointer[[]proof.Field] // of a start or takeover event
+
 	released atomic.Pointer[View]
 	busy     atomic.Pointer[time.Time] // since when it has been inside a batch
 	wake     chan struct{}
@@ -102,19 +109,25 @@ type request struct {
 }
 
 // Open checks the store against the token and the mark, logs a start event with
-// the given fields, and begins to take requests.
+// the given fields, and begins to take requests. If the lease is another's, it
+// stands by instead, and logs the fields when it takes over.
 func Open(cfg Config, start []proof.Field) (*Sequencer, error) {
 	s, err := newSequencer(cfg)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.load(); err != nil {
+	check, begin := s.load, func() error { return s.logEvent("start", start...) }
+	if s.identity.Store(&start); cfg.Lease != nil {
+		s.pinned = &pinnedStore{Store: cfg.Store}
+		s.cfg.Store, check, begin = s.pinned, s.follow, s.lead
+	}
+	if err := check(); err != nil {
 		return nil, err
 	}
 	s.clock = clock.New(cfg.Clock, cfg.MaxClockLeap, s.head.Time, s.head.ClockLeapt)
 	cfg.Entropy.Halted, cfg.Entropy.OnChange = s.head.EntropyHalted, s.nudge
 	s.entropy = entropy.Start(cfg.Entropy)
-	if err := s.logEvent("start", start...); err != nil {
+	if err := begin(); err != nil && !errors.Is(err, store.ErrStandby) {
 		s.entropy.Close()
 		return nil, err
 	}
@@ -139,6 +152,13 @@ func (s *Sequencer) Close() error {
 	s.nudge()
 	<-s.done
 	defer s.entropy.Close()
+	if err := s.logStop(); !errors.Is(err, store.ErrStandby) {
+		return err
+	}
+	return nil
+}
+
+func (s *Sequencer) logStop() error {
 	if trouble := s.View().trouble; trouble != nil {
 		return trouble
 	}
@@ -205,24 +225,28 @@ func (s *Sequencer) take() (requests []*request, closing bool) {
 
 func (s *Sequencer) run() {
 	defer close(s.done)
-	var retry <-chan time.Time // runs only while there is trouble: no timer gathers a batch
+	var retry <-chan time.Time // runs only for trouble or a lease: no timer gathers a batch
 	for {
+		if retry == nil && (s.View().trouble != nil || s.cfg.Lease != nil) {
+			retry = time.After(retryInterval)
+		}
 		select {
 		case <-s.wake:
 			s.busy.Store(new(time.Now()))
 		case <-retry:
 			s.busy.Store(new(time.Now()))
 			retry = nil
-			s.recover()
+			if s.cfg.Lease != nil {
+				s.tend()
+			} else {
+				s.recover()
+			}
 		}
 		requests, closing := s.take()
 		s.serve(requests)
 		s.busy.Store(nil)
 		if closing {
 			return
-		}
-		if retry == nil && s.View().trouble != nil {
-			retry = time.After(retryInterval)
 		}
 	}
 }

@@ -1,0 +1,54 @@
+package sequencer
+
+import (
+	"crypto/sha256"
+
+	"github.com/cutcard/cutcard/seedsvc/internal/store"
+)
+
+// A pinnedStore gives the writer only each table's current row. An older one is
+// sealed just as well, and whoever runs a shared database could put it back, or
+// hide a table, to have a hand dealt or committed twice. The head's digest shows
+// that only at the next load.
+type pinnedStore struct {
+	store.Store
+	pins map[string]pin
+}
+
+type pin struct {
+	openSince int64
+	sealed    [sha256.Size]byte
+}
+
+func pinOf(row store.Table) pin { return pin{row.OpenSince, sha256.Sum256(row.Sealed)} }
+
+func (p *pinnedStore) Append(batch store.Batch) error {
+	for _, row := range batch.Tables { // after an error, load pins all afresh
+		p.pins[row.Name] = pinOf(row)
+	}
+	return p.Store.Append(batch)
+}
+
+// TablesToChange puts a row that cannot be opened in the place of each wrong or
+// missing one, which stops that table alone.
+func (p *pinnedStore) TablesToChange(names []string) ([]store.Table, error) {
+	rows, err := p.Store.TablesToChange(names)
+	if err != nil {
+		return nil, err
+	}
+	found := make(map[string]store.Table, len(rows))
+	for _, row := range rows {
+		found[row.Name] = row
+	}
+	rows = rows[:0]
+	for _, name := range names {
+		row, stored := found[name]
+		switch pinned, exists := p.pins[name]; {
+		case stored && exists && pinOf(row) == pinned:
+			rows = append(rows, row)
+		case stored || exists:
+			rows = append(rows, store.Table{Name: name})
+		}
+	}
+	return rows, nil
+}

@@ -1,0 +1,173 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+var errOtherServer = errors.New("it is not the server that the other connections reach")
+
+// A pool lends connections. It stands in for pgxpool, which keeps a failed
+// connection's place for 15 seconds when its host has gone silent: longer than a
+// whole takeover may last.
+type pool struct {
+	cfg    *pgx.ConnConfig
+	link   *atomic.Pointer[link] // shared by a store's pools; nil after a connection is lost
+	places chan struct{}
+
+	mu   sync.Mutex
+	idle []*session
+}
+
+// A link is a store's tie to one run of one server. All its sessions go there, so
+// an old primary that has come back cannot answer some of the reads.
+type link struct{ serverStarted string }
+
+type session struct {
+	*pgx.Conn
+	began   time.Time
+	link    *link
+	warning string // the server's latest, since the session was lent
+}
+
+func newPool(cfg *pgx.ConnConfig, size int, link *atomic.Pointer[link]) *pool {
+	return &pool{cfg: cfg, link: link, places: make(chan struct{}, size)}
+}
+
+// with lends a session to work, with a deadline.
+func (p *pool) with(work func(context.Context, *session) error) error {
+	select {
+	case p.places <- struct{}{}:
+		defer func() { <-p.places }()
+	case <-time.After(queryTimeout):
+		return errors.New("every connection to the database is busy")
+	}
+	s, err := p.get()
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), queryTimeout)
+	defer cancel()
+	s.warning = ""
+	if err = work(ctx, s); s.IsClosed() {
+		// The others lead to the same server, and each would take as long to fail.
+		p.link.CompareAndSwap(s.link, nil)
+		return fmt.Errorf("lost the connection to the database: %w", err)
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.idle = append(p.idle, s)
+	return err
+}
+
+func (p *pool) get() (*session, error) {
+	for s := p.pop(); s != nil; s = p.pop() {
+		if s.link == p.link.Load() {
+			return s, nil
+		}
+		s.close()
+	}
+	return p.connect()
+}
+
+func (p *pool) connect() (*session, error) {
+	s, cfg, reached := new(session), p.cfg.Copy(), new(link)
+	cfg.ValidateConnect = func(ctx context.Context, c *pgconn.PgConn) error {
+		// Never a replica, which may lag.
+		if err := pgconn.ValidateConnectTargetSessionAttrsReadWrite(ctx, c); err != nil {
+			return err
+		}
+		result := c.ExecParams(ctx, "SELECT extract(epoch FROM pg_postmaster_start_time())", nil, nil, nil, nil).Read()
+		reached.serverStarted = fmt.Sprintf("%s", result.Rows)
+		if current := p.link.Load(); result.Err == nil && current != nil && *current != *reached {
+			return errOtherServer
+		}
+		return result.Err
+	}
+	cfg.OnNotice = func(_ *pgconn.PgConn, notice *pgconn.Notice) { s.warning = notice.Message }
+	ctx, cancel := context.WithTimeout(context.Background(), cfg.ConnectTimeout*time.Duration(len(hosts(cfg))+1))
+	defer cancel()
+	var err error
+	if s.Conn, err = pgx.ConnectConfig(ctx, cfg); err != nil {
+		hint := ""
+		if code(err) == invalidPassword && cfg.Password == "" {
+			hint = "; no password was found: the passfile must be readable, with a line like *:*:*:" + cfg.User + ":PASSWORD"
+		}
+		return nil, fmt.Errorf("cannot reach the database: %s%s", strings.Join(strings.Fields(err.Error()), " "), hint)
+	}
+	p.link.CompareAndSwap(nil, reached)
+	if s.began, s.link = time.Now(), p.link.Load(); s.link == nil || *s.link != *reached {
+		s.close()
+		return nil, errOtherServer
+	}
+	return s, nil
+}
+
+func (p *pool) pop() (s *session) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if last := len(p.idle) - 1; last >= 0 {
+		s, p.idle = p.idle[last], p.idle[:last]
+	}
+	return s
+}
+
+func (p *pool) close() {
+	for s := p.pop(); s != nil; s = p.pop() {
+		s.close()
+	}
+}
+
+func (s *session) close() {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	_ = s.Close(ctx) // the socket is closed whatever the error
+}
+
+// row scans a query's first row, or returns pgx.ErrNoRows.
+func (p *pool) row(into []any, query string, args ...any) error {
+	return p.with(func(ctx context.Context, s *session) error { return s.QueryRow(ctx, query, args...).Scan(into...) })
+}
+
+func (p *pool) exec(statements string, args ...any) error {
+	return p.with(func(ctx context.Context, s *session) error {
+		_, err := s.Exec(ctx, statements, args...)
+		return err
+	})
+}
+
+func rows[Row any](p *pool, columns func(*Row) []any, query string, args ...any) (all []Row, err error) {
+	err = p.with(func(ctx context.Context, s *session) error {
+		var row Row
+		found, _ := s.Query(ctx, query, args...) // ForEachRow returns the error too
+		_, err := pgx.ForEachRow(found, columns(&row), func() error {
+			all = append(all, row)
+			return nil
+		})
+		return err
+	})
+	return all, err
+}
+
+// PostgreSQL's error codes.
+const (
+	invalidPassword  = "28P01"
+	undefinedTable   = "42P01"
+	duplicateTable   = "42P07"
+	lockNotAvailable = "55P03"
+)
+
+func code(err error) string {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return refusal.Code
+	}
+	return ""
+}
