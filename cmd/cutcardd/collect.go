@@ -17,6 +17,7 @@ import (
 	"github.com/cutcard/cutcard/cmd/internal/lab/collect"
 	"github.com/cutcard/cutcard/seedsvc"
 	"github.com/cutcard/cutcard/shuffle"
+	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
 func init() {
@@ -82,6 +83,9 @@ func sample(cmd *cobra.Command, cfg *config.Config, write func(io.Writer, collec
 
 	before := sourceStates(sampler.Sources())
 	cmd.PrintErrf("Entropy sources of %s: %s.\n", cfg.Origin, before)
+	if strings.HasPrefix(cfg.Origin, proof.DevelopmentPrefix) {
+		cmd.PrintErrln("This is a development appliance. A lab needs samples from the real box.")
+	}
 	err := write(cmd.OutOrStdout(), sampler.Seed)
 	if after := sourceStates(sampler.Sources()); after != before {
 		cmd.PrintErrf("Entropy sources by the end: %s.\n", after)

@@ -16,7 +16,7 @@ import (
 )
 
 // Real entropy cannot be seeded, and fails the battery one time in a hundred.
-// So these tests take either verdict, and require a p-value that no fault gives.
+// So these tests take either verdict, and refuse only a p-value that chance cannot give.
 const beyondChance = 1e-9
 
 func labReport(t *testing.T, text string, code int) (report lab.Report) {
@@ -80,7 +80,7 @@ func TestLabCollectors(t *testing.T) {
 
 	// The software TPM stops with the daemon.
 	a.Stop()
-	a.Admin("collect", "raw", "--bytes", "32").Want(t, 0, "tpm degraded")
+	a.Admin("collect", "raw", "--bytes", "32").Want(t, 0, "tpm degraded", "development appliance")
 	a.EditConfig(`mode = "optional"`, `mode = "required"`)
 	if out := a.Admin("collect", "raw", "--bytes", "32").Want(t, 1, "the tpm entropy source failed"); out != "" {
 		t.Errorf("%d bytes came without the TPM", len(out))

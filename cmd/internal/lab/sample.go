@@ -64,6 +64,9 @@ type sampleReader struct {
 }
 
 func (s *sampleReader) read(line []byte) error {
+	if bytes.Contains(line, noBreakSpace) {
+		line = bytes.ReplaceAll(line, noBreakSpace, []byte(" "))
+	}
 	s.cards = s.cards[:0]
 	var stranger []byte
 	for start, end := 0, 0; end <= len(line); end++ {
@@ -119,6 +122,9 @@ func (s *sampleReader) begin() (err error) {
 
 // Spreadsheets also separate with tabs or semicolons, and quote their cells.
 var separates = [256]bool{' ': true, ',': true, '\t': true, ';': true, '"': true}
+
+// Text copied from a web page has these, and its first lines would pass for headings.
+var noBreakSpace = []byte("\u00a0")
 
 // cardsByName holds each card's id plus one, under its name in either case. A
 // million decks are 52 million look-ups.

@@ -79,6 +79,7 @@ func TestSampleAsPeopleSaveIt(t *testing.T) {
 		"commas":           strings.ReplaceAll(clean, " ", ", "),
 		"Windows":          "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
 		"UTF-16":           must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)),
+		"no-break spaces":  strings.Replace(clean, " ", "\u00a0", 60),
 		"no final newline": strings.TrimSpace(clean),
 		"spreadsheet":      "Our shuffles\n\nfirst;second\n;;\n\"" + strings.NewReplacer(" ", `";"`, "\n", "\";\n\"").Replace(clean) + `"`,
 		"capitals and 10":  strings.ReplaceAll(strings.ToUpper(clean), "T", "10"),
