@@ -1,6 +1,7 @@
 package stats_test
 
 import (
+	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"flag"
@@ -204,6 +205,18 @@ func TestHonestSamplesPass(t *testing.T) {
 	t.Logf("%d of %d samples of %d decks fail", failed, samples, shuffles)
 	if failed > allowed {
 		t.Errorf("at most %d may fail", allowed)
+	}
+}
+
+// The docs say that a pass shows nothing of unpredictability.
+func TestGuessableSeedsPass(t *testing.T) {
+	n := 0
+	results := run(oneDeck, 2000, func() []shuffle.Card {
+		n++
+		return must(oneDeck.Shuffle(sha256.Sum256(fmt.Append(nil, n))))
+	})
+	if failed := failures(results); failed != nil {
+		t.Errorf("%q fail", failed)
 	}
 }
 
