@@ -59,6 +59,8 @@ tests:
       - {series: 'cutcard_paused{instance="paused"}', values: 1x5}
       - {series: 'cutcard_ready{instance="retired"}', values: 0x5}
       - {series: 'cutcard_retired{instance="retired"}', values: 1x5}
+      - {series: 'cutcard_ready{instance="standby"}', values: 0x5}
+      - {series: 'cutcard_standby{instance="standby"}', values: 1x5}
       - {series: 'cutcard_ready{instance="hsm"}', values: 0x5}
       - {series: 'cutcard_hsm_up{instance="hsm"}', values: 0x5}
       - {series: 'cutcard_ready{instance="entropy"}', values: 0x5}

@@ -73,6 +73,10 @@ func TestOnlyItsOwnKeyAndCheckpointsAreTaken(t *testing.T) {
 }
 
 func (r *rig) edit(statements string) {
+	if r.database != nil {
+		r.database.edit(statements)
+		return
+	}
 	db := must(sql.Open("sqlite3", r.path("data/cutcard.db")))
 	defer db.Close()
 	must(db.Exec(statements))
@@ -102,7 +106,7 @@ func TestAnEditedStoreDoesNotStart(t *testing.T) {
 		"DELETE FROM runs WHERE first = (SELECT max(first) FROM runs)",
 		"UPDATE tiles SET hashes = randomblob(32) WHERE level = 1",
 		"DELETE FROM tables WHERE name = 'u'",
-		"REPLACE INTO tables SELECT * FROM old",
+		"DELETE FROM tables; INSERT INTO tables SELECT * FROM old",
 		"UPDATE tables SET name = 'v' WHERE name = 'u'",
 		"UPDATE tables SET open_since = 0",
 	} {
@@ -113,6 +117,9 @@ func TestAnEditedStoreDoesNotStart(t *testing.T) {
 			r.wantNoStart(store.ErrDamaged, "")
 		})
 	}
+}
+
+func TestAnotherFormatDoesNotStart(t *testing.T) {
 	r := newRig(t)
 	r.crash()
 	r.edit(fmt.Sprint("PRAGMA user_version = ", store.Format+1))

@@ -15,6 +15,7 @@ import (
 	"github.com/cutcard/cutcard/seedsvc/internal/mark"
 	"github.com/cutcard/cutcard/seedsvc/internal/metrics"
 	"github.com/cutcard/cutcard/seedsvc/internal/store"
+	"github.com/cutcard/cutcard/seedsvc/internal/store/postgres"
 	"github.com/cutcard/cutcard/seedsvc/internal/store/sqlite"
 	"github.com/cutcard/cutcard/seedsvc/internal/testtoken"
 	"github.com/cutcard/cutcard/seedsvc/internal/wire"
@@ -56,8 +57,9 @@ type rig struct {
 	token *testtoken.Token
 	seen  []string
 
-	data   store.Store
-	marker *mark.File
+	database *database // nil for SQLite
+	data     store.Store
+	marker   *mark.File
 
 	onAppend, onMark hook
 	diskFull         atomic.Bool
@@ -97,7 +99,12 @@ func (r *rig) Read(p []byte) (int, error) {
 func newRig(t *testing.T) *rig {
 	r := &rig{t: t, dir: t.TempDir(), token: testtoken.New()}
 	r.wall.Store(time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC).UnixNano())
-	r.data, r.marker = must(sqlite.Create(r.path("data"))), must(mark.Create(r.path("mark"), mark.Mark{}))
+	if r.database = databaseFor(t); r.database != nil {
+		r.data = must(postgres.Create(r.database.url))
+	} else {
+		r.data = must(sqlite.Create(r.path("data")))
+	}
+	r.marker = must(mark.Create(r.path("mark"), mark.Mark{}))
 	must(Create(r.config(), nil))
 	r.closeParts()
 	must(0, r.start())
@@ -108,8 +115,9 @@ func newRig(t *testing.T) *rig {
 func (r *rig) path(name string) string { return filepath.Join(r.dir, name) }
 
 func (r *rig) config() Config {
+	lease, _ := r.data.(store.Lease)
 	return Config{
-		Origin: "poker.example/test", Token: r.token, Store: hookedStore{r.data, r}, Mark: r, Seen: r.seen,
+		Origin: "poker.example/test", Token: r.token, Store: hookedStore{r.data, r}, Lease: lease, Mark: r, Seen: r.seen,
 		Entropy: entropy.Config{OS: r}, Logger: slog.New(slog.DiscardHandler), Metrics: metrics.New(nil),
 		Clock:   func() (time.Time, time.Duration) { return time.Unix(0, r.wall.Load()), time.Duration(r.steady.Load()) },
 		Reserve: 1, MaxOpenHands: 1000, MaxClockLeap: time.Minute, MinVoidAge: time.Hour,
@@ -117,7 +125,12 @@ func (r *rig) config() Config {
 }
 
 func (r *rig) start() (err error) {
-	if r.data, err = sqlite.Open(r.path("data")); err != nil {
+	if r.database != nil {
+		r.data, err = r.database.open()
+	} else {
+		r.data, err = sqlite.Open(r.path("data"))
+	}
+	if err != nil {
 		return err
 	}
 	r.marker = must(mark.Open(r.path("mark")))
@@ -147,6 +160,10 @@ func (r *rig) restart() {
 
 // snapshot copies the store, and returns a way to put the copy back after a crash.
 func (r *rig) snapshot() (restore func()) {
+	if r.database != nil {
+		putBack := r.database.snapshot()
+		return func() { r.crash(); putBack(); r.edit("UPDATE head SET holder = ''") }
+	}
 	copied := r.t.TempDir()
 	must(0, r.data.(*sqlite.Store).Backup(copied))
 	return func() {
