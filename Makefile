@@ -15,12 +15,12 @@ GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)
 
 BUILD_TARGETS := build-core
-TEST_TARGETS := test-go
+TEST_TARGETS := test-go test-clone
 LINT_TARGETS := lint-go
 
 include $(wildcard .make/*.mk)
 
-.PHONY: build build-core demo test test-go test-parts lint lint-go clean
+.PHONY: build build-core demo test test-go test-clone test-parts lint lint-go clean
 
 build: $(BUILD_TARGETS)
 test: $(TEST_TARGETS)
@@ -32,7 +32,7 @@ build-core:
 
 demo: build-core
 	@deploy/setup.sh softhsm2
-	@go run ./examples/demo bin
+	@go run -trimpath ./examples/demo bin
 
 # Other files add what the Go tests need as prerequisites of test-parts.
 test-parts:
@@ -41,6 +41,12 @@ test-parts:
 test-go: test-parts
 	PATH="$(TOOLS):$$PATH" go test -race -timeout 15m ./...
 
+# The last commit must be enough by itself.
+test-clone:
+	clone=$$(mktemp -d) && trap 'rm -rf $$clone' EXIT && git clone -q file://$(CURDIR) $$clone && $(MAKE) -C $$clone demo >/dev/null
+
+# With the flags of make build, SQLite is not compiled once more.
+lint-go: export GOFLAGS += -trimpath
 lint-go: $(GOLANGCI_LINT)
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); [ -z "$$unformatted" ] || { echo "gofmt would change: $$unformatted"; exit 1; }
 	go vet ./...
