@@ -71,6 +71,7 @@ func (a *Auditor) accept(head logsource.Head) error {
 	switch older := head.Size < a.head.Size; {
 	case err == nil && !older:
 		a.head = head
+		a.evidence = nil // a suspect has turned out sound; a proven fork ends the following
 	case err != nil && !forked && older:
 		err = fmt.Errorf("the log has gone back from %d entries to %d, and the two cannot be compared: %w", a.head.Size, head.Size, err)
 		if a.evidence == nil {

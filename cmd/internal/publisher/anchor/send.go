@@ -73,7 +73,7 @@ func (s sender) chase(ctx context.Context, nonce uint64) error {
 	if s.now.Sub(last.Time) < s.cfg.StuckAfter || s.now.Sub(s.resent[last.Tx]) < s.cfg.StuckAfter {
 		return err
 	}
-	return errors.Join(err, s.attempt(ctx, l))
+	return s.attempt(ctx, l)
 }
 
 // attempt sends a listing's checkpoint at the chain's present fees, outbidding any earlier attempt.
