@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"runtime/debug"
 	"time"
 
@@ -55,7 +56,9 @@ func (a *auditCommand) run(cmd *cobra.Command, args []string) error {
 		return errors.New("--interval needs --follow, and a time above zero such as 5s")
 	}
 	// Most of the heap is the set of seed hashes, which should not be doubled.
+	// The ballast is never touched, and spaces out collections while that set is small.
 	debug.SetGCPercent(50)
+	defer runtime.KeepAlive(make([]byte, 24<<20))
 	pin, err := a.chain.pin(cmd)
 	if err != nil {
 		return err

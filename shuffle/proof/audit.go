@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/mod/sumdb/tlog"
 )
@@ -142,13 +143,37 @@ func (a *Audit) readBundle(read TileReader) error {
 	if err != nil {
 		return a.skipBundle(read, tile, Invalid, fmt.Errorf("%s: %w", TilePath(tile), err))
 	}
-	for _, entry := range entries[a.size%TileWidth : tile.W] {
+	for _, entry := range parseEntries(entries[a.size%TileWidth : tile.W]) {
 		at := a.head
 		at.Index = a.size
-		a.history.add(entry, at)
-		a.addLeaf(tlog.RecordHash(entry))
+		a.history.add(entry.record, entry.err, at)
+		a.addLeaf(entry.leaf)
 	}
 	return nil
+}
+
+type parsedEntry struct {
+	leaf   tlog.Hash
+	record Record
+	err    error
+}
+
+// parseEntries does in parallel the work that does not depend on order.
+func parseEntries(entries [][]byte) []parsedEntry {
+	const share = 64
+	parsed := make([]parsedEntry, len(entries))
+	var workers sync.WaitGroup
+	for first := 0; first < len(entries); first += share {
+		workers.Go(func() {
+			scratch := make([]byte, 1024)
+			for i := first; i < min(first+share, len(entries)); i++ {
+				parsed[i].leaf = tlog.RecordHash(entries[i])
+				parsed[i].record, parsed[i].err = parseRecord(entries[i], scratch)
+			}
+		})
+	}
+	workers.Wait()
+	return parsed
 }
 
 // skipBundle steps over entries that cannot be read. Their hash tile still

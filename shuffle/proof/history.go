@@ -39,11 +39,11 @@ func newHistory(f *findings) history {
 	return history{findings: f, tables: map[string]*tableHistory{}, seedHashes: map[[16]byte]struct{}{}}
 }
 
-func (h *history) add(entry []byte, at Position) {
+// add takes what ParseRecord made of the next entry.
+func (h *history) add(record Record, err error, at Position) {
 	if h.retired {
 		h.findings.add(Invalid, at.Index, errors.New("a record follows the log's retirement"))
 	}
-	record, err := ParseRecord(entry)
 	if errors.Is(err, ErrNewerVersion) {
 		h.findings.add(Undecided, at.Index, err)
 		return

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,6 +19,10 @@ var ErrNewerVersion = errors.New("needs a newer version of Cutcard")
 // ParseRecord reads a record, refusing all but its one encoding. A record with
 // an unknown first line gives ErrNewerVersion.
 func ParseRecord(text []byte) (Record, error) {
+	return parseRecord(text, make([]byte, 0, min(len(text), maxRecordSize)))
+}
+
+func parseRecord(text, scratch []byte) (Record, error) {
 	if len(text) > maxRecordSize {
 		return nil, errRecordSize
 	}
@@ -47,7 +52,7 @@ func ParseRecord(text []byte) (Record, error) {
 	}
 	// One comparison refuses every other spelling: upper-case hex, 64 zeros for
 	// a seat, a stray space, a line too many.
-	if canonical := record.appendLines(make([]byte, 0, len(text))); !bytes.Equal(text, canonical) {
+	if canonical := record.appendLines(scratch[:0]); !bytes.Equal(text, canonical) {
 		return nil, fmt.Errorf("line %d is not in its one encoding", firstDifferentLine(text, canonical))
 	}
 	return record, nil
@@ -80,6 +85,7 @@ func (f *fields) commit() *Commit {
 
 func (f *fields) deal() *Deal {
 	d := &Deal{Step: f.step(), SeedHash: f.hex("seed-hash")}
+	d.Seats = slices.Grow(d.Seats, strings.Count(f.rest, "seat "))
 	for f.next("seat ") {
 		var seat shuffle.Hash
 		if f.next("seat -\n") {

@@ -23,7 +23,6 @@ import (
 const (
 	maxRecordSize = 16 << 10
 	maxNumber     = 1<<53 - 1 // what every language's JSON holds exactly
-	timeLayout    = "2006-01-02T15:04:05.000Z"
 
 	commitLine = "cutcard/v1 commit"
 	dealLine   = "cutcard/v1 deal"
@@ -98,11 +97,18 @@ func EncodeRecord(r Record) ([]byte, error) {
 	if year := r.loggedAt().UTC().Year(); year < 0 || year > 9999 {
 		return nil, errors.New("a record's year must have four digits")
 	}
-	text := r.appendLines(make([]byte, 0, 320))
+	text := r.appendLines(make([]byte, 0, sizeHint(r)))
 	if len(text) > maxRecordSize {
 		return nil, errRecordSize
 	}
 	return text, nil
+}
+
+func sizeHint(r Record) int {
+	if deal, ok := r.(*Deal); ok {
+		return 192 + 70*len(deal.Seats)
+	}
+	return 288
 }
 
 var errRecordSize = errors.New("a record is at most 16 KiB")
@@ -204,8 +210,10 @@ func (s *Step) appendContext(b []byte) []byte {
 }
 
 func appendKindAndTime(b []byte, kind string, t time.Time) []byte {
-	b = append(append(b, kind...), "\ntime "...)
-	return append(t.UTC().AppendFormat(b, timeLayout), '\n')
+	// RFC3339 is formatted several times faster than a layout with milliseconds.
+	b = t.UTC().AppendFormat(append(append(b, kind...), "\ntime "...), time.RFC3339)
+	ms := t.Nanosecond() / 1e6
+	return append(b[:len(b)-len("Z")], '.', '0'+byte(ms/100), '0'+byte(ms/10%10), '0'+byte(ms%10), 'Z', '\n')
 }
 
 func appendLine(b []byte, key, value string) []byte {

@@ -103,7 +103,7 @@ func TestTheIntegrationGuideFromAnOutsideModule(t *testing.T) {
 	module := &box{Appliance: rig.At(t, t.TempDir()), t: t}
 	module.write("main.go", here.Replace(fenced(t, "docs/integration.md", "go")[0]))
 	module.write("go.sum", repoText(t, "go.sum"))
-	module.write("go.mod", "module game\n\nrequire github.com/cutcard/cutcard v0.0.0\n\nreplace github.com/cutcard/cutcard => "+repoPath("."))
+	module.write("go.mod", "module game\n\ngo 1.26.0\n\nrequire github.com/cutcard/cutcard v0.0.0\n\nreplace github.com/cutcard/cutcard => "+repoPath("."))
 	if out := goIn(t, module.Dir, nil, "run", "-mod=mod", "."); !strings.HasSuffix(out, "]\nvalid\n") {
 		t.Errorf("it prints %q", out)
 	}
