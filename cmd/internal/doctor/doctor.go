@@ -3,6 +3,7 @@
 package doctor
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -43,11 +44,10 @@ type Report struct {
 func Examine(cfg *config.Config) Report {
 	var r Report
 	// Root could do what the daemon cannot, and would leave files that it cannot open.
-	if r.run("user", func(c *check) { c.user(os.Geteuid(), cfg.Store.DataDir) }) {
+	if r.run("user", func(c *check) { c.user(os.Geteuid(), cmp.Or(cfg.Store.DataDir, cfg.Store.MarkFile)) }) {
 		r.run("config", func(c *check) { c.config(cfg) })
 		r.run("permissions", func(c *check) { c.permissions(cfg) })
-		hasLog := r.run("store", func(c *check) { c.store(cfg) })
-		r.run("disk", func(c *check) { c.disks(cfg) })
+		hasLog := r.examineStore(cfg)
 		r.examineHSM(cfg, hasLog)
 		r.examineTPM(cfg)
 		r.run("swap", func(c *check) { c.swap(readSwap()) })

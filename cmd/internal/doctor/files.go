@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -65,7 +66,7 @@ func (c *check) permissions(cfg *config.Config) {
 		}
 	}
 
-	written := []string{nearest(cfg.Store.DataDir), nearest(markDir), cfg.Store.MarkFile, cfg.AccessLog}
+	written := []string{nearest(cmp.Or(cfg.Store.DataDir, markDir)), nearest(markDir), cfg.Store.MarkFile, cfg.AccessLog}
 	stored, _ := os.ReadDir(cfg.Store.DataDir) // The folder itself is in the list.
 	for _, file := range stored {
 		written = append(written, filepath.Join(cfg.Store.DataDir, file.Name()))
