@@ -25,7 +25,7 @@ stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 mkdir -p "$dist" "$stage"/{bin,man,bash,zsh,fish,doc,share}
 cp -r deploy/{systemd,package,cutcard.toml,publish.toml} "$stage"
-cp -r deploy/{prometheus,grafana} "$stage/share"
+cp -r deploy/{prometheus,grafana,haproxy} "$stage/share"
 cp -r docs "$stage/doc"
 for program in "${programs[@]}"; do
 	cp "bin/$program" "$stage/bin"
