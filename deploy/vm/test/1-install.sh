@@ -1,6 +1,6 @@
 follow deployment.md "Install"
 is ActiveState inactive
-ls /usr/share/{man/man1/cutcard{,d,-publish}.1.gz,bash-completion/completions/cutcard{,d,-publish},cutcard/prometheus/alerts.yml}
+ls /usr/share/{man/man1/cutcard{,d,-publish}.1.gz,bash-completion/completions/cutcard{,d,-publish},cutcard/prometheus/{,publish-}alerts.yml}
 # An emulated processor on a busy host can take seconds over one login.
 sed -i 's/^\[hsm\]$/&\ntimeout = "60s"/' /etc/cutcard/cutcard.toml
 follow deployment.md "Connect the HSM"
@@ -11,10 +11,6 @@ follow deployment.md "Start"
 follow deployment.md "Add a game server"
 await runuser -u poker -- curl -f --unix-socket /run/cutcard/game.sock http://cutcard/v1/key
 follow deployment.md "Deal a hand"
-sed -i 's/^hold_reveals.*/hold_reveals = "none"/' /etc/cutcard/publish.toml
-follow deployment.md "Publish"
-await published 1
-curl -fsS http://127.0.0.1:9480/ | grep -Fi '<title>'
 
 cp /payload/ek-roots.pem roots.pem
 follow attestation.md "Enrol a box, once"
@@ -52,6 +48,11 @@ mv /var/log/cutcard/access.log{,.1}
 systemctl reload cutcardd
 await test -f /var/log/cutcard/access.log
 grep -F '"hand":1,' /var/log/cutcard/access.log.1
+
+sed -i 's/^hold_reveals.*/hold_reveals = "none"/' /etc/cutcard/publish.toml
+follow deployment.md "Publish"
+await published 1
+curl -fsS http://127.0.0.1:9480/ | grep -Fi '<title>'
 
 say "The power is cut in mid-hand"
 sync # From here on, only the daemon's own syncs save anything on this disk.

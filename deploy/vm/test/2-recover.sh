@@ -2,6 +2,7 @@ say "The daemon started by itself"
 await is ActiveState active
 finish 2 "$(</payload/cards)"
 await published 2
+systemctl disable --now cutcard-publish # or its calls would start the daemon below
 follow attestation.md "Verify"
 
 say "A wrong PIN ends in status 78, and is not tried again"

@@ -23,7 +23,7 @@ hand 3 >/dev/null
 follow deployment.md "Stop"
 exits 7 hand 3
 
-systemctl start cutcardd
+systemctl enable --now cutcardd cutcard-publish
 follow deployment.md "Remove"
 is ActiveState inactive
 [[ ! -e /usr/bin/cutcardd && -s /var/lib/cutcard/mark/mark && -s /var/lib/cutcard/pin.sealed ]]

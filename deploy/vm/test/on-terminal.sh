@@ -4,5 +4,5 @@
 cp cutcard_*.deb /root
 cd /root || exit
 export SYSTEMD_PAGER=cat SYSTEMD_COLORS=0 DEBIAN_FRONTEND=noninteractive TERM=dumb SHELL=/bin/bash
-exec script --quiet --return --echo never --command ". /payload/common.sh; . /payload/$1" /dev/null \
-	< <(while sleep 2; do echo 123456; done)
+while sleep 2 && echo 123456; do :; done 2>/dev/null |
+	script --quiet --return --echo never --command ". /payload/common.sh; . /payload/$1" /dev/null
