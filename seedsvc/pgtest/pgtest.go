@@ -31,6 +31,7 @@ type Server struct {
 	bin     string
 	process *os.Process
 	exited  chan struct{}
+	frozen  []int
 	schemas atomic.Int64
 }
 
@@ -167,10 +168,34 @@ func (s *Server) psql(database string, statements ...string) (string, error) {
 	return output(s.command("psql", args...))
 }
 
+// Freeze makes the server as silent as a host that has lost power. Crash ends that.
+func (s *Server) Freeze() error {
+	pids, err := s.SQL("SELECT pid FROM pg_stat_activity WHERE pid <> pg_backend_pid()")
+	if err != nil {
+		return err
+	}
+	s.frozen = []int{s.process.Pid}
+	for text := range strings.FieldsSeq(pids) {
+		if pid, err := strconv.Atoi(text); err == nil {
+			s.frozen = append(s.frozen, pid)
+		}
+	}
+	s.signalFrozen(syscall.SIGSTOP)
+	return nil
+}
+
+func (s *Server) signalFrozen(signal syscall.Signal) {
+	for _, pid := range s.frozen {
+		_ = syscall.Kill(pid, signal) // its session may have ended
+	}
+}
+
 // Crash stops the server without a checkpoint, so its next start is a recovery.
 func (s *Server) Crash() {
 	if s.process != nil {
 		_ = s.process.Signal(syscall.SIGQUIT) // it may have ended already
+		s.signalFrozen(syscall.SIGCONT)
+		s.frozen = nil
 		<-s.exited
 	}
 }

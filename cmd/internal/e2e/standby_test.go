@@ -95,7 +95,7 @@ func TestFailoverUnderLoad(t *testing.T) {
 		}},
 		{"stop the leader", func() { leader.Stop() }, func() { leader.launch() }},
 		{"restart the database", func() { primary.Crash(); rig.Check(t, primary.Run()) }, func() {}},
-		{"promote the replica", func() { primary.Crash(); must(replica.SQL("SELECT pg_promote()")) }, func() {}},
+		{"promote the replica", func() { rig.Check(t, primary.Freeze()); must(replica.SQL("SELECT pg_promote()")) }, primary.Crash},
 	} {
 		l.await(50)
 		table := fmt.Sprint("t-open", i)
@@ -104,7 +104,7 @@ func TestFailoverUnderLoad(t *testing.T) {
 
 		began := time.Now()
 		fault.strike()
-		l.await(3 * len(l.hands)) // more than were under way
+		l.await(len(l.hands) + 1) // more than were under way
 		t.Logf("%s: dealing resumed after %v", fault.name, time.Since(began).Round(100*time.Millisecond))
 		fault.mend()
 

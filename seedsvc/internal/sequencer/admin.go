@@ -51,9 +51,10 @@ func (s *Sequencer) SetPaused(ctx context.Context, paused bool) error {
 	})
 }
 
-// ClearEntropy ends a halt, if the sources pass their tests again.
+// ClearEntropy ends a halt, if the sources pass their tests again. A standby can
+// end only its own, which is not yet in the log.
 func (s *Sequencer) ClearEntropy(ctx context.Context) error {
-	if err := s.entropy.Clear(); err != nil || s.StandingBy() {
+	if err := s.entropy.Clear(); err != nil || s.StandingBy() && s.View().head.EntropyHalted == "" {
 		return err
 	}
 	return s.Sync(ctx)
@@ -61,7 +62,7 @@ func (s *Sequencer) ClearEntropy(ctx context.Context) error {
 
 // ConfirmClock accepts the wall clock's time after a leap.
 func (s *Sequencer) ConfirmClock(ctx context.Context) error {
-	if s.clock.Confirm(); s.StandingBy() {
+	if s.clock.Confirm(); s.StandingBy() && !s.View().head.ClockLeapt {
 		return nil
 	}
 	return s.Sync(ctx)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,8 +11,6 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 )
-
-var errOtherServer = errors.New("it is not the server that the other connections reach")
 
 // A pool lends connections. It stands in for pgxpool, which keeps a failed
 // connection's place for 15 seconds when its host has gone silent: longer than a
@@ -26,10 +23,6 @@ type pool struct {
 	mu   sync.Mutex
 	idle []*session
 }
-
-// A link is a store's tie to one run of one server. All its sessions go there, so
-// an old primary that has come back cannot answer some of the reads.
-type link struct{ serverStarted string }
 
 type session struct {
 	*pgx.Conn
@@ -76,39 +69,6 @@ func (p *pool) get() (*session, error) {
 		s.close()
 	}
 	return p.connect()
-}
-
-func (p *pool) connect() (*session, error) {
-	s, cfg, reached := new(session), p.cfg.Copy(), new(link)
-	cfg.ValidateConnect = func(ctx context.Context, c *pgconn.PgConn) error {
-		// Never a replica, which may lag.
-		if err := pgconn.ValidateConnectTargetSessionAttrsReadWrite(ctx, c); err != nil {
-			return err
-		}
-		result := c.ExecParams(ctx, "SELECT extract(epoch FROM pg_postmaster_start_time())", nil, nil, nil, nil).Read()
-		reached.serverStarted = fmt.Sprintf("%s", result.Rows)
-		if current := p.link.Load(); result.Err == nil && current != nil && *current != *reached {
-			return errOtherServer
-		}
-		return result.Err
-	}
-	cfg.OnNotice = func(_ *pgconn.PgConn, notice *pgconn.Notice) { s.warning = notice.Message }
-	ctx, cancel := context.WithTimeout(context.Background(), cfg.ConnectTimeout*time.Duration(len(hosts(cfg))+1))
-	defer cancel()
-	var err error
-	if s.Conn, err = pgx.ConnectConfig(ctx, cfg); err != nil {
-		hint := ""
-		if code(err) == invalidPassword && cfg.Password == "" {
-			hint = "; no password was found: the passfile must be readable, with a line like *:*:*:" + cfg.User + ":PASSWORD"
-		}
-		return nil, fmt.Errorf("cannot reach the database: %s%s", strings.Join(strings.Fields(err.Error()), " "), hint)
-	}
-	p.link.CompareAndSwap(nil, reached)
-	if s.began, s.link = time.Now(), p.link.Load(); s.link == nil || *s.link != *reached {
-		s.close()
-		return nil, errOtherServer
-	}
-	return s, nil
 }
 
 func (p *pool) pop() (s *session) {
