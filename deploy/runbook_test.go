@@ -27,7 +27,8 @@ func TestTheRunbookQuotesRealMessages(t *testing.T) {
 		"database disk image is malformed", "permission denied", "address already in use", // SQLite's and the kernel's
 		"hsm trouble", "mark trouble", "the tpm entropy source failed", "the os entropy source failed", // made of parts
 	}
-	quoted := regexp.MustCompile("`([^`]+)`").FindAllStringSubmatch(contents(t, "../docs/runbook.md"), -1)
+	_, standby, _ := strings.Cut(contents(t, "../docs/standby.md"), "\n## Runbook\n")
+	quoted := regexp.MustCompile("`([^`]+)`").FindAllStringSubmatch(contents(t, "../docs/runbook.md")+standby, -1)
 	typed := regexp.MustCompile(`^(cutcardd?|journalctl|systemctl|kill|GET) |=`)
 	checked := 0
 	for _, quote := range quoted {
