@@ -19,7 +19,7 @@ web: $(ESBUILD)
 
 test-parts: web
 
-test-web: web build-core $(WEB_MODULES)
+test-web: build-core build-publish $(WEB_MODULES)
 	@command -v chromium >/dev/null || deploy/setup.sh chromium
 	@deploy/setup.sh softhsm2
 	cd shuffle/web && npm test

@@ -1,8 +1,8 @@
-// Hands from a real appliance, compared with what its game socket dealt.
+// The page and hands from a real publisher, compared with what the game socket dealt.
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -66,9 +66,10 @@ test("a live table", async (t) => {
   }
   await step(14, "commit");
 
-  const files = { trust: readFileSync(join(dir, "box/trust")) };
-  for (let hand = 1; hand <= 14; hand++) files[`hands/${TABLE}/${hand}`] = JSON.stringify(await call(socket, `/v1/tables/${TABLE}/hands/${hand}`));
-  const { url } = await h.serve(t, files);
+  const config = join(dir, "publish.toml");
+  writeFileSync(config, 'socket = "box/game.sock"\ntrust = "box/trust"\nstate_dir = "state"\nlisten = "127.0.0.1:0"\nhold_reveals = "none"\n');
+  const url = await start("cutcard-publish", ["--config", config], (output) => `http://${/serving the log address=(\S+)/.exec(output)[1]}/`);
+  await until(async () => assert.equal((await fetch(`${url}hands/${TABLE}/14`)).status, 200));
 
   const browser = await h.launch();
   t.after(() => browser.close());
