@@ -101,8 +101,9 @@ func (s *stepper) want(sent uint64, size int64) {
 	}
 }
 
-func (s *stepper) attempts(nonce uint64) []chain.Attempt {
-	return must(chain.ParseListing(must(s.files.Read(folder.Public + chain.ListingPath(chainID, s.key.Account, nonce))))).Attempts
+// attempts are those of the first anchor.
+func (s *stepper) attempts() []chain.Attempt {
+	return must(chain.ParseListing(must(s.files.Read(folder.Public + chain.ListingPath(chainID, s.key.Account, 0))))).Attempts
 }
 
 func TestAnchorsKeepThePaceAndWaitForGrowth(t *testing.T) {
@@ -134,14 +135,14 @@ func TestAStuckAnchorIsOutbidUpToTheCap(t *testing.T) {
 	s.setBaseFee(40 * gwei) // so it offers 81 gwei, and then 91
 	s.step(0, 5)
 	s.step(stuckAfter-time.Second, 9)
-	if len(s.attempts(0)) != 1 {
+	if len(s.attempts()) != 1 {
 		t.Fatal("it was outbid too soon")
 	}
 	s.restart()
 	s.step(time.Second, 9)
 	s.wantBlocked(stuckAfter, 9, anchor.ErrFeeCap)
 	s.settle(1, 5)
-	if attempts := s.attempts(0); len(attempts) != 2 || must(s.anchorer.Find(0)).Tx != attempts[1].Tx.String() {
+	if attempts := s.attempts(); len(attempts) != 2 || must(s.anchorer.Find(0)).Tx != attempts[1].Tx.String() {
 		t.Fatalf("the second of these was not the one mined: %+v", attempts)
 	}
 }
@@ -155,7 +156,7 @@ func TestAnAnchorThatIsPricedOutFollowsTheFees(t *testing.T) {
 	s.want(0, 0)
 	s.step(stuckAfter, 5)
 	s.settle(1, 5)
-	if attempts := s.attempts(0); len(attempts) != 2 || attempts[1].MaxFee != s.cfg.MaxFee {
+	if attempts := s.attempts(); len(attempts) != 2 || attempts[1].MaxFee != s.cfg.MaxFee {
 		t.Fatalf("the attempts are %+v", attempts)
 	}
 }
@@ -180,7 +181,7 @@ func TestADroppedAnchorIsSentAgainAndThenOutbid(t *testing.T) {
 	for i, after := range []time.Duration{time.Hour, time.Second, stuckAfter} {
 		s.do("anvil_dropAllTransactions")
 		s.step(after, 5)
-		if got := len(s.attempts(0)); got != 1+i/2 {
+		if got := len(s.attempts()); got != 1+i/2 {
 			t.Fatalf("after drop %d there are %d attempts", i+1, got)
 		}
 	}
@@ -250,7 +251,7 @@ func TestTheManualGivesTheGasOfAnAnchor(t *testing.T) {
 			s.settle(1, 1_000_000)
 			receipt := must(chain.Call[struct {
 				Gas chain.Quantity `json:"gasUsed"`
-			}](t.Context(), s.Node, "eth_getTransactionReceipt", s.attempts(0)[0].Tx))
+			}](t.Context(), s.Node, "eth_getTransactionReceipt", s.attempts()[0].Tx))
 			figure := fmt.Sprintf("%d,%03d", receipt.Gas/1000, receipt.Gas%1000)
 			t.Logf("%d bytes cost %s gas", len(s.checkpoint(1_000_000).Signed), figure)
 			if !strings.Contains(readText(root+"docs/publishing.md"), figure) {

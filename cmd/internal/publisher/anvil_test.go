@@ -81,15 +81,15 @@ func (a *anvil) flags(more ...string) []string {
 	return append([]string{"--rpc", a.url, "--chain-id", fmt.Sprint(chainID), "--account", a.key.Account.String()}, more...)
 }
 
-func (h *house) anchorOn(a *anvil, pace string, confirmations int) *anvil {
+func (h *house) anchorOn(a *anvil, confirmations int) *anvil {
 	h.more = fmt.Sprintf(`[chain]
 chain_id = %d
 rpc_url = %q
 key_file = %q
-pace = %q
+pace = "1ms"
 confirmations = %d
 max_fee_gwei = 100
 poll = "30ms"
-`, chainID, a.url, h.write("chain-key", "0x"+a.secret+"\r\n"), pace, confirmations)
+`, chainID, a.url, h.write("chain-key", "0x"+a.secret+"\r\n"), confirmations)
 	return a
 }

@@ -21,7 +21,7 @@ import (
 func TestVerifyChecksAnAnchorThroughTheUsersNode(t *testing.T) {
 	h := newHouse(t)
 	h.witnessedBy(1, "quorum w0")
-	node := h.anchorOn(newAnvil(t), "1ms", 2)
+	node := h.anchorOn(newAnvil(t), 2)
 	hand := h.commit("t", 1)
 	h.publish()
 	rig.Run(t, "cutcard-publish", "account", "--config", h.Path("publish.toml")).Want(t, 0, node.key.Account.String())
@@ -75,7 +75,7 @@ func TestVerifyChecksAnAnchorThroughTheUsersNode(t *testing.T) {
 
 func TestAuditAccountsForEveryTransaction(t *testing.T) {
 	h := newHouse(t)
-	node := h.anchorOn(newAnvil(t), "1ms", 1)
+	node := h.anchorOn(newAnvil(t), 1)
 	restore := h.snapshot()
 	h.audit(h.Socket, node.flags()...).Want(t, 2, "nothing is anchored")
 	h.publish()
@@ -132,7 +132,7 @@ func TestAuditAccountsForEveryTransaction(t *testing.T) {
 
 func TestPublishingOutlastsAnEmptyAccount(t *testing.T) {
 	h := newHouse(t)
-	node := h.anchorOn(newAnvil(t), "1ms", 1)
+	node := h.anchorOn(newAnvil(t), 1)
 	node.fund(0)
 	h.publish()
 	h.awaitMetric(`anchor_blocked{reason="funds"}`, 1)

@@ -71,6 +71,20 @@ func TestAForkIsRefusedAndKeptAsEvidence(t *testing.T) {
 	h.Audit(h.url)
 }
 
+func TestANewLogIsNotTakenForARollback(t *testing.T) {
+	h := newHouse(t)
+	h.Play("t", 1)
+	h.publish()
+	h.awaitPublished()
+	next := rig.Dev(t)
+	h.write("trust", "log "+next.Trust.Logs()[0]+"\n"+readText(h.TrustFile))
+	h.socket = next.Socket
+	h.publish()
+	h.publisher.Await(t, "give each log its own")
+	h.awaitMetric("forked", 0)
+	h.Audit(h.url)
+}
+
 func TestAFollowerAccusesNobodyOfAStaleOrBrokenCopy(t *testing.T) {
 	h := newHouse(t)
 	h.publish()

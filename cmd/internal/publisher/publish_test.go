@@ -212,7 +212,7 @@ func atLeast(got, want int64) error {
 // folder, at the first such call of a thread and at later ones.
 func TestItResumesAfterACrashAtEachKindOfWrite(t *testing.T) {
 	h := newHouse(t)
-	node := h.anchorOn(newAnvil(t), "1ms", 1)
+	node := h.anchorOn(newAnvil(t), 1)
 	h.publish()
 	h.awaitPublished()
 	h.unpublish()
@@ -268,7 +268,7 @@ func TestItResumesAfterACrashAtEachKindOfWrite(t *testing.T) {
 func TestAlertsAndTheManualNameRealMetrics(t *testing.T) {
 	h := newHouse(t)
 	h.witnessedBy(1, "quorum w0")
-	h.anchorOn(newAnvil(t), "1ms", 1)
+	h.anchorOn(newAnvil(t), 1)
 	h.publish()
 	h.awaitMetric("anchored_records", h.size())
 	h.get("checkpoint", http.StatusOK)

@@ -53,7 +53,7 @@ func (d Deck) print(w io.Writer, yours *int) {
 	}
 }
 
-func names(cards []shuffle.Card) string { return strings.Trim(fmt.Sprint(cards), "[]") }
+func names(cards []shuffle.Card) string { return strings.Trim(fmt.Sprintf("%v", cards), "[]") }
 
 func development(origin string) bool { return strings.HasPrefix(origin, proof.DevelopmentPrefix) }
 

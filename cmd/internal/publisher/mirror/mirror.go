@@ -119,6 +119,9 @@ func (m *Mirror) Follow(log *logsource.Log) (logsource.Head, error) {
 
 func (m *Mirror) extends(log *logsource.Log, head logsource.Head) error {
 	last, read := m.progress.Load().head, log.Read
+	if last.Origin != "" && head.Origin != last.Origin {
+		return fmt.Errorf("the appliance serves the log %s, and the state folder holds %s; give each log its own", head.Origin, last.Origin)
+	}
 	if head.Size < last.Size {
 		read = m.readPublic
 	}
