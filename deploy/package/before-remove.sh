@@ -4,8 +4,10 @@ set -e
 
 # These are dpkg's and rpm's words for a removal that is not an upgrade.
 if [ "$1" = remove ] || [ "$1" = 0 ]; then
-	systemctl --quiet --no-reload disable cutcardd.service cutcardd-metrics.socket cutcard-publish.service
+	# The sockets come before the daemon, so that no caller starts it again.
+	set -- cutcard-publish.service cutcardd.socket cutcardd-admin.socket cutcardd-metrics.socket cutcardd.service
+	systemctl --quiet --no-reload disable "$@"
 	if [ -d /run/systemd/system ]; then
-		systemctl stop 'cutcardd*' cutcard-publish.service
+		systemctl stop "$@"
 	fi
 fi

@@ -41,7 +41,7 @@ is MainPID "$pid"
 kill -STOP "$pid"
 await is NRestarts 1
 await ready
-journalctl -b -u cutcardd | grep -F 'Watchdog timeout'
+logged 'Watchdog timeout'
 
 say "The access log is rotated"
 mv /var/log/cutcard/access.log{,.1}

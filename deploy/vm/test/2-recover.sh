@@ -16,7 +16,7 @@ exits 1 systemctl restart cutcardd
 is ExecMainStatus 78
 is ActiveState failed
 turned_away
-await sh -c "journalctl -b -u cutcardd | grep -F 'has refused this PIN before'"
+await logged 'has refused this PIN before'
 
 say "The right PIN, as a credential, starts it"
 echo 123456 >/run/pin

@@ -1,7 +1,7 @@
 say "With another command line, the PIN stays sealed"
 await is ActiveState failed
 is ExecMainStatus 78
-journalctl -b -u cutcardd | grep -F 'stays sealed' | grep -F 'PCR [9] changed'
+await logged 'stays sealed.*PCR \[9\] changed'
 turned_away
 exits 1 runuser -u cutcard -- cutcardd doctor
 grep -E '^FAIL +pin .*stays sealed' said
