@@ -98,11 +98,11 @@ func Open(cfg Config) (_ *Service, err error) {
 	if cfg.AccessLog == nil {
 		return nil, errors.New("seedsvc: Config.AccessLog is required")
 	}
-	if err := errors.Join(CheckClients(cfg.Clients), cfg.Storage.check()); err != nil {
+	if err := errors.Join(CheckClients(cfg.Clients), cfg.check()); err != nil {
 		return nil, err
 	}
 	s := &Service{token: cfg.Token}
-	if s.store, err = cfg.Storage.open(); err != nil {
+	if s.store, err = cfg.open(); err != nil {
 		return nil, err
 	}
 	if s.mark, err = mark.Open(cfg.MarkFile); err != nil {
@@ -135,6 +135,7 @@ func (cfg Config) parts(data store.Store, marker sequencer.Marker) sequencer.Con
 		MaxOpenHands: cmp.Or(cfg.MaxOpenHands, 100_000),
 		MaxClockLeap: cmp.Or(cfg.MaxClockLeap, 5*time.Minute),
 		MinVoidAge:   cmp.Or(cfg.MinVoidAge, 10*time.Minute),
+		YieldTime:    time.Second,
 	}
 }
 

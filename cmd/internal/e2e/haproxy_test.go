@@ -40,7 +40,7 @@ func newProxy(t *testing.T, name string) *proxy {
 func (p *proxy) run(side, peers string, listener *os.File, env ...string) {
 	config := p.write(side+".cfg", string(must(os.ReadFile(repoPath("deploy/haproxy/"+side+".cfg")))))
 	cmd := exec.Command("/usr/sbin/haproxy", "-db", "-f", config)
-	cmd.Env, cmd.ExtraFiles = append(env, "KEYS="+p.Dir), []*os.File{listener}
+	cmd.Env, cmd.ExtraFiles = append([]string{"KEYS=" + p.Dir}, env...), []*os.File{listener}
 	for _, path := range []string{config, p.write("peers.crt", peers), p.Path("own.pem")} {
 		rig.Check(p.t, os.Chown(path, p.uid, -1))
 	}

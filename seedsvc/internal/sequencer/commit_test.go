@@ -35,7 +35,7 @@ func TestNothingIsReleasedBeforeTheCommitPoint(t *testing.T) {
 				r.onMark.once(hold)
 			}
 			if slow == "hsm" {
-				r.token.BeforeSign.Store(new(func() error { <-proceed; return nil }))
+				r.token.BeforeSign.Store(new(func() error { <-proceed; return nil })) //nolint:unparam // the hook's type
 			}
 			results := make(chan Result, 2)
 			go func() { results <- r.try(deal("t", 1)) }()

@@ -57,6 +57,8 @@ type rig struct {
 	token *testtoken.Token
 	seen  []string
 
+	yieldTime time.Duration
+
 	database *database // nil for SQLite
 	data     store.Store
 	marker   *mark.File
@@ -120,7 +122,7 @@ func (r *rig) config() Config {
 		Origin: "poker.example/test", Token: r.token, Store: hookedStore{r.data, r}, Lease: lease, Mark: r, Seen: r.seen,
 		Entropy: entropy.Config{OS: r}, Logger: slog.New(slog.DiscardHandler), Metrics: metrics.New(nil),
 		Clock:   func() (time.Time, time.Duration) { return time.Unix(0, r.wall.Load()), time.Duration(r.steady.Load()) },
-		Reserve: 1, MaxOpenHands: 1000, MaxClockLeap: time.Minute, MinVoidAge: time.Hour,
+		Reserve: 1, MaxOpenHands: 1000, MaxClockLeap: time.Minute, MinVoidAge: time.Hour, YieldTime: r.yieldTime,
 	}
 }
 

@@ -62,6 +62,7 @@ type Config struct {
 	MaxOpenHands int    // for each client
 	MaxClockLeap time.Duration
 	MinVoidAge   time.Duration
+	YieldTime    time.Duration // for which a box whose HSM or mark failed leaves the lease to another
 }
 
 // A Sequencer is safe for concurrent use.

@@ -10,9 +10,6 @@ import (
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
-// yieldTime is how long a box whose HSM or mark failed leaves the lease to another.
-const yieldTime = 4 * retryInterval
-
 var (
 	errNotYet = &fault{"lease", fmt.Errorf("%w: this appliance does not hold the lease", store.ErrStandby)}
 	errLapsed = &fault{"store", errors.New("the lease could not be renewed in time")}
@@ -23,7 +20,7 @@ var (
 func (s *Sequencer) tend() {
 	switch view := s.View(); {
 	case view.trouble != nil:
-		if s.follow() == nil && s.cfg.Token.Err() == nil && time.Since(s.yielded) > yieldTime {
+		if s.follow() == nil && s.cfg.Token.Err() == nil && time.Since(s.yielded) > s.cfg.YieldTime {
 			_ = s.lead() // it is in the view
 		}
 	case s.cfg.Token.Err() != nil:

@@ -135,11 +135,13 @@ func aFrozenLeaderWakesToNothing(t *testing.T) {
 
 func aLeaderWithABrokenMarkStepsAside(t *testing.T) {
 	leader := newRig(t)
+	leader.yieldTime = time.Hour
+	leader.restart()
 	standby := leader.standby()
 	leader.onMark.Store(new(func(func() error) error { return errInjected }))
 	leader.wantRefusal(commit("t", 1), wire.Unavailable)
 	standby.take(commit("t", 1), deal("t", 1))
-	standby.wantEvents("init", "start", "takeover")
+	standby.wantEvents("init", "start", "start", "takeover")
 }
 
 func anEntropyHaltOutlastsATakeover(t *testing.T) {
@@ -178,7 +180,7 @@ func anOldOrHiddenRowDealsNoHandTwice(t *testing.T) {
 	other.Seats = []string{"", "another"}
 	r.wantRefusal(other, wire.Unavailable)
 	r.wantRefusal(commit("u", 1), wire.Unavailable)
-	r.take(commit("v", 1))
+	r.take(commit("v", 1), deal("v", 1), reveal("v", 1))
 	r.audit()
 	r.wantNoStart(store.ErrDamaged, "out of date")
 }
