@@ -153,7 +153,7 @@ const AnySeat = -1
 // could choose among them. It returns that seat, if there is one. A hand that
 // is still waiting for its deal stays Open.
 func (r *Result) RequireSeed(playerSeed string, seat int) (found int, ok bool) {
-	if r.Verdict == Invalid || r.Hand.Commit == nil || !begun(&r.Hand) {
+	if r.Verdict == Invalid || !begun(&r.Hand) {
 		return 0, false
 	}
 	found, err := r.Hand.findSeed(playerSeed, seat)
