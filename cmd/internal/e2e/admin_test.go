@@ -185,7 +185,7 @@ func TestVoidWaitsForItsAgeAndNoAnswerShowsASeed(t *testing.T) {
 	}
 	for _, secret := range secrets {
 		part := secret[:9]
-		for _, form := range []string{string(part), fmt.Sprintf("%x", part), fmt.Sprintf("%X", part), base64.StdEncoding.EncodeToString(part), strings.Trim(fmt.Sprint(part), "[]")} {
+		for _, form := range []string{string(part), fmt.Sprintf("%x", part), fmt.Sprintf("%X", part), base64.StdEncoding.EncodeToString(part), strings.Trim(fmt.Sprintf("%d", part), "[]")} {
 			if strings.Contains(told, form) {
 				t.Errorf("an operator was shown %q", form)
 			}

@@ -53,7 +53,7 @@ func TestNoUnrevealedSeedCanBeSeen(t *testing.T) {
 	secrets := [][]byte{[]byte(boxPIN), []byte("a player's phrase")}
 	for _, seed := range []shuffle.Seed{dealt.ServerSeed, dealt.DeckSeed, ahead.ServerSeed} {
 		secrets = append(secrets, seed[:12], []byte(seed.String()[:24]), []byte(strings.ToUpper(seed.String()[:24])),
-			base64.StdEncoding.AppendEncode(nil, seed[:12]), []byte(strings.Trim(fmt.Sprint(seed[:12]), "[]")))
+			base64.StdEncoding.AppendEncode(nil, seed[:12]), []byte(strings.Trim(fmt.Sprintf("%d", seed[:12]), "[]")))
 	}
 	for place, content := range seen {
 		for i, secret := range secrets {
