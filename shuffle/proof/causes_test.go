@@ -86,12 +86,14 @@ func TestAnOutageIsNoFinding(t *testing.T) {
 	l.play("t", 1, 1)
 	outage := errors.New("outage")
 	a := NewAudit(trustOf(l))
-	wantCause(t, a.Advance(l.checkpoint(), func(path string) ([]byte, error) {
-		if strings.Contains(path, "entries") {
-			return nil, fs.ErrNotExist
-		}
-		return nil, outage
-	}), "outage")
+	for _, faults := range [][2]error{{outage, fs.ErrNotExist}, {fs.ErrNotExist, outage}} { // of the bundle, and of its hashes
+		wantCause(t, a.Advance(l.checkpoint(), func(path string) ([]byte, error) {
+			if strings.Contains(path, "entries") {
+				return nil, faults[0]
+			}
+			return nil, faults[1]
+		}), "outage")
+	}
 	if must(0, a.Advance(l.checkpoint(), l.readTile)); a.Report().Verdict != Valid {
 		t.Errorf("%+v", a.Report())
 	}
