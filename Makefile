@@ -13,6 +13,7 @@ VERSION ?= $(shell git describe --tags --always --dirty --abbrev=12 2>/dev/null 
 GO_BUILD := go build -trimpath -buildvcs=false -ldflags '-X github.com/cutcard/cutcard/cmd/internal/cli.Version=$(VERSION)'
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)
+GO_PACKAGES := ./... ./seedsvc/testdata/pgtest
 
 BUILD_TARGETS := build-core
 TEST_TARGETS := test-go test-clone
@@ -49,8 +50,8 @@ test-clone:
 lint-go: export GOFLAGS += -trimpath
 lint-go: $(GOLANGCI_LINT)
 	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); [ -z "$$unformatted" ] || { echo "gofmt would change: $$unformatted"; exit 1; }
-	go vet ./...
-	$(GOLANGCI_LINT) run ./...
+	go vet $(GO_PACKAGES)
+	$(GOLANGCI_LINT) run $(GO_PACKAGES)
 
 $(GOLANGCI_LINT):
 	GOBIN=$(TOOLS) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)

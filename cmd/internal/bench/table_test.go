@@ -11,6 +11,7 @@ import (
 	"github.com/cutcard/cutcard/cmd/internal/bench"
 	"github.com/cutcard/cutcard/cmd/internal/rig"
 	"github.com/cutcard/cutcard/cmd/internal/softhsm/faulty"
+	"github.com/cutcard/cutcard/seedsvc/testdata/pgtest"
 )
 
 // BenchmarkTable prints the first table of docs/performance.md.
@@ -37,6 +38,12 @@ func BenchmarkTable(b *testing.B) {
 	delayed := load("").HandsPerSecond
 	a.Stop()
 
+	database := must(pgtest.Start())
+	a = rig.Dev(b, "--postgres", database.URL())
+	shared := load("").HandsPerSecond
+	a.Stop()
+	rig.Check(b, database.Close())
+
 	rows := "| case | Cutcard | baseline | ratio | goal |\n|---|---|---|---|---|\n"
 	row := func(name, format string, ours, baseline float64, of, goal string) {
 		rows += fmt.Sprintf("| %s | "+format+" | "+format+", %s | %.1f× | %s |\n", name, ours, baseline, of, ours/baseline, goal)
@@ -49,6 +56,7 @@ func BenchmarkTable(b *testing.B) {
 	row("64 callers, one step a call, calls", "%.0f/s", steps, vault(b, 64), "Vault Transit", "1.5×")
 	row("a steady 2,000 hands/s, p99", "%.2f ms", steady, lone, "the lone median", "at most 20×")
 	row("`cutcard audit`, hands", "%.0f/s", audited, batched.HandsPerSecond, "the batched rate", "5×")
+	row("4,096 tables on PostgreSQL, hands", "%.0f/s", shared, batched.HandsPerSecond, "the batched rate", "0.5×")
 	fmt.Print("\n", rows, "\n")
 }
 

@@ -13,7 +13,7 @@ import (
 	"github.com/cutcard/cutcard/cmd/internal/admin"
 	"github.com/cutcard/cutcard/cmd/internal/rig"
 	"github.com/cutcard/cutcard/seedsvc/client"
-	"github.com/cutcard/cutcard/seedsvc/pgtest"
+	"github.com/cutcard/cutcard/seedsvc/testdata/pgtest"
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/cutcard/cutcard/seedsvc/internal/store/postgres"
-	"github.com/cutcard/cutcard/seedsvc/pgtest"
+	"github.com/cutcard/cutcard/seedsvc/testdata/pgtest"
 )
 
 var servers sync.Map // of *pgtest.Server, by the name of the top-level test that runs on it

@@ -11,7 +11,7 @@ import (
 	"github.com/cutcard/cutcard/seedsvc/internal/store/postgres"
 	"github.com/cutcard/cutcard/seedsvc/internal/store/sqlite"
 	"github.com/cutcard/cutcard/seedsvc/internal/tree"
-	"github.com/cutcard/cutcard/seedsvc/pgtest"
+	"github.com/cutcard/cutcard/seedsvc/testdata/pgtest"
 )
 
 func must[T any](value T, err error) T {

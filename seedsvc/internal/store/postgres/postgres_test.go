@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/cutcard/cutcard/seedsvc/internal/store"
-	"github.com/cutcard/cutcard/seedsvc/pgtest"
+	"github.com/cutcard/cutcard/seedsvc/testdata/pgtest"
 )
 
 func must[T any](value T, err error) T {

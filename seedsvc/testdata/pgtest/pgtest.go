@@ -1,6 +1,6 @@
 // Package pgtest runs a private PostgreSQL, for Cutcard's own tests and
-// benchmark. It is outside internal/ only so that both seedsvc and cmd can reach
-// it, and may change in any release.
+// benchmark. It is in testdata, not internal, so that the tests of both seedsvc
+// and cmd can reach it. It is no part of the product.
 package pgtest
 
 import (
