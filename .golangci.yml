@@ -1,6 +1,8 @@
 version: "2"
 run:
   allow-parallel-runners: true
+issues:
+  max-same-issues: 0
 linters:
   default: standard
   enable:

@@ -116,7 +116,7 @@ var description = sync.OnceValue(func() routers.Router {
 func (b *box) call(method, path, body string) (int, []byte) {
 	b.t.Helper()
 	request := must(http.NewRequest(method, "http://cutcard"+path, strings.NewReader(body)))
-	response := must(b.http.Do(request))
+	response := must(b.http.Do(request)) //nolint:bodyclose // it is, below
 	defer response.Body.Close()
 	reply := must(io.ReadAll(response.Body))
 

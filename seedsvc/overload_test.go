@@ -23,7 +23,7 @@ func (b *box) dial() net.Conn {
 }
 
 func statusOf(conn net.Conn) int {
-	response := must(http.ReadResponse(bufio.NewReader(conn), nil))
+	response := must(http.ReadResponse(bufio.NewReader(conn), nil)) //nolint:bodyclose // it is, below
 	response.Body.Close()
 	return response.StatusCode
 }
@@ -68,7 +68,7 @@ func TestStalledBodiesAreBounded(t *testing.T) {
 
 func TestABodyWithNoLengthIsBoundedToo(t *testing.T) {
 	b := newBox(t)
-	response := must(b.http.Post("http://cutcard"+hand1+"/commit", "", io.MultiReader(strings.NewReader(strings.Repeat(" ", wire.MaxBody)+"{}"))))
+	response := must(b.http.Post("http://cutcard"+hand1+"/commit", "", io.MultiReader(strings.NewReader(strings.Repeat(" ", wire.MaxBody)+"{}")))) //nolint:bodyclose // it is, below
 	defer response.Body.Close()
 	if response.StatusCode != 413 {
 		t.Errorf("status %d", response.StatusCode)
@@ -78,7 +78,7 @@ func TestABodyWithNoLengthIsBoundedToo(t *testing.T) {
 func TestShutdownFinishesWhatWasAccepted(t *testing.T) {
 	b := newBox(t)
 	signing, proceed := make(chan bool, 8), make(chan bool)
-	b.token.BeforeSign.Store(new(func() error { signing <- true; <-proceed; return nil }))
+	b.token.BeforeSign.Store(new(func() error { signing <- true; <-proceed; return nil })) //nolint:unparam // the hook's type
 	replied, stopped := make(chan wire.Reply), make(chan error)
 	go func() { replied <- b.race([][2]string{{"t/hands/1/commit", ""}})[0] }()
 	<-signing

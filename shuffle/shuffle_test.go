@@ -46,7 +46,7 @@ func TestVectors(t *testing.T) {
 				t.Errorf("deck seed %s, want %s", got, v.DeckSeed)
 			}
 			cards, err := shuffle.Game{Deck: v.Deck, Decks: v.Decks, Layout: shuffle.Shoe}.Shuffle(v.DeckSeed)
-			if got := fmt.Sprint(cards); err != nil || got != "["+v.Cards+"]" {
+			if got := fmt.Sprintf("%v", cards); err != nil || got != "["+v.Cards+"]" {
 				t.Errorf("cards %s (%v), want %s", got, err, v.Cards)
 			}
 			rejections := 0

@@ -53,11 +53,11 @@ func run(bin string) error {
 	if err := daemon.Start(); err != nil {
 		return err
 	}
-	exited := make(chan error)
+	exited := make(chan struct{})
 	go func() {
-		err := daemon.Wait()
+		defer close(exited)
+		_ = daemon.Wait() // it prints its own errors
 		cancel()
-		exited <- err
 	}()
 	defer func() { cancel(); <-exited }()
 

@@ -64,7 +64,7 @@ func newRig(t *testing.T) *rig {
 	proxy := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		status := 0
 		ask := func(body string) string {
-			reply := must(upstream.Do(must(http.NewRequest(request.Method, "http://x"+request.RequestURI, strings.NewReader(body)))))
+			reply := must(upstream.Do(must(http.NewRequest(request.Method, "http://x"+request.RequestURI, strings.NewReader(body))))) //nolint:bodyclose // it is, below
 			defer reply.Body.Close()
 			status = reply.StatusCode
 			return string(must(io.ReadAll(reply.Body)))

@@ -103,7 +103,7 @@ func (a *Audit) Advance(signedCheckpoint string, read TileReader) error {
 		return nil
 	case err != nil:
 		a.findings.add(Invalid, wholeLog, err)
-		return nil //nolint:nilerr // a finding, not a failure to audit
+		return nil // a finding, not a failure to audit
 	case a.head.Checkpoint.Origin != "" && checkpoint.Origin != a.head.Checkpoint.Origin:
 		return fmt.Errorf("the checkpoint is of %s, not of %s", checkpoint.Origin, a.head.Checkpoint.Origin)
 	case checkpoint.Size < a.size:

@@ -34,7 +34,7 @@ func readVectors() *handVectors {
 func TestVectors(t *testing.T) {
 	vectors := readVectors()
 	trust := must(ParseTrust([]byte(vectors.Trust)))
-	names := func(cards []shuffle.Card) string { return strings.Trim(fmt.Sprint(cards), "[]") }
+	names := func(cards []shuffle.Card) string { return strings.Trim(fmt.Sprintf("%v", cards), "[]") }
 	for _, v := range vectors.Cases {
 		t.Run(v.Name, func(t *testing.T) {
 			got := trust.Verify(must(ParseHandFile(v.File)))
