@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strconv"
 
+	"github.com/cutcard/cutcard/seedsvc/internal/durable"
 	"github.com/cutcard/cutcard/seedsvc/internal/mark"
 	"github.com/cutcard/cutcard/seedsvc/internal/sequencer"
 	"github.com/cutcard/cutcard/seedsvc/internal/store"
@@ -95,8 +96,15 @@ func HandOver(storage Storage) (signed string, err error) {
 		return "", errUncleanStop
 	}
 	marked.HandedOver = true
-	return head.Checkpoint, marker.Set(marked)
+	if err := marker.Set(marked); err != nil || storage.Postgres != "" {
+		return head.Checkpoint, err
+	}
+	return head.Checkpoint, errors.Join(os.WriteFile(storage.handoverNote(), []byte(head.Checkpoint), 0o600), durable.SyncNew(storage.handoverNote()))
 }
+
+// handoverNote is a file that travels with a store that was handed over, until
+// Join takes it. A backup has none, though it too ends at a signed checkpoint.
+func (s Storage) handoverNote() string { return filepath.Join(s.DataDir, "handover") }
 
 // Join creates this box's mark from the checkpoint that HandOver gave on the old
 // box. The store must have been copied here, and hold exactly that history.
@@ -121,10 +129,20 @@ func Join(storage Storage, signed string) error {
 	if err := sequencer.Extends(loaded, last, "the old box's checkpoint"); err != nil {
 		return err
 	}
-	if last.Size != head.Size && storage.Postgres == "" {
+	joined := mark.Mark{Log: mark.LogID(head.VKey), Size: last.Size, Root: last.Root}
+	if storage.Postgres != "" {
+		return setJoinedMark(storage.MarkFile, joined, loaded)
+	}
+	if last.Size != head.Size {
 		return fmt.Errorf("the store has %d records and the checkpoint only %d, so it is not the old box's last; use the one from `cutcardd handover`", head.Size, last.Size)
 	}
-	return setJoinedMark(storage.MarkFile, mark.Mark{Log: mark.LogID(head.VKey), Size: last.Size, Root: last.Root}, loaded)
+	if note, err := os.ReadFile(storage.handoverNote()); string(note) != head.Checkpoint {
+		return errors.Join(errors.New("this store was not handed over: run `cutcardd handover` on the old box, then copy its whole data folder; a store from a backup can only be exported"), err)
+	}
+	if err := setJoinedMark(storage.MarkFile, joined, loaded); err != nil {
+		return err
+	}
+	return os.Remove(storage.handoverNote())
 }
 
 // setJoinedMark never moves a mark back.

@@ -91,3 +91,40 @@ func TestShutdownFinishesWhatWasAccepted(t *testing.T) {
 	must(0, <-stopped)
 	b.Service = nil
 }
+
+func TestUnreadRefusalsAreBounded(t *testing.T) {
+	b := newBox(t)
+	body := `{"ops":[` + strings.Repeat("0,", wire.MaxBatchOps-1) + "0]}"
+	request := fmt.Sprintf("POST /v1/batch HTTP/1.1\r\nHost: x\r\nContent-Length: %d\r\n\r\n%s", len(body), body)
+	for range 100 { // each fills its socket, and then holds a batch
+		conn := b.dial()
+		if fmt.Fprint(conn, strings.Repeat(request, 8)); statusOf(headOnly{conn, new(int)}) == 429 {
+			return
+		}
+	}
+	t.Error("100 connections that never read met no limit")
+}
+
+// headOnly ends a reply after its first read, and leaves the rest in the socket.
+type headOnly struct {
+	net.Conn
+	reads *int
+}
+
+func (c headOnly) Read(p []byte) (int, error) {
+	if *c.reads++; *c.reads > 1 {
+		return 0, io.EOF
+	}
+	return c.Conn.Read(p)
+}
+
+func TestRepeatedDecksAreBounded(t *testing.T) {
+	b := newBox(t, func(c *seedsvc.Config) { c.MaxOpenHands = 5 })
+	b.step("t/hands/1/commit", "")
+	const deal = `{"op":"deal","table":"t","hand":1,"seats":[{},{}]}`
+	_, reply := b.call("POST", "/v1/batch", `{"ops":[`+strings.Repeat(deal+",", 29)+deal+`]}`)
+	decks, refusals, lines := strings.Count(string(reply), "deck_seed"), strings.Count(string(reply), "overloaded"), strings.Count(b.access.text.String(), "\n")
+	if decks != 11 || refusals != 19 || lines != decks {
+		t.Errorf("%d decks, %d refusals and %d lines in the access log", decks, refusals, lines)
+	}
+}

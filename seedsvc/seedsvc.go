@@ -117,6 +117,7 @@ func Open(cfg Config) (_ *Service, err error) {
 	s.api = api.New(api.Config{
 		Sequencer: s.sequencer, AccessLog: cfg.AccessLog, Logger: parts.Logger, Metrics: parts.Metrics,
 		MaxConnections: cmp.Or(cfg.MaxConnections, 8192),
+		MaxRepeats:     2 * parts.MaxOpenHands,
 		IdleTimeout:    cmp.Or(cfg.IdleTimeout, 5*time.Minute),
 		StallTimeout:   20 * time.Second,
 	})

@@ -71,10 +71,10 @@ func joinCommand() *cobra.Command {
 	cmd := configured(&cobra.Command{
 		Use:   "join --checkpoint FILE",
 		Short: "Take over a log on a new box",
-		Long: `Take over a log on a new box, to which the store has been copied.
+		Long: `Take over a log on a new box, to which the data folder was copied after handover.
 
-FILE must be what handover printed on the old box. A checkpoint from a backup or
-from the publisher may be behind, and would let a second history be signed.
+FILE is what handover printed on the old box. A store from a backup is refused,
+since it may be behind, and would sign a second history.
 
 For a standby on PostgreSQL, FILE is what checkpoint printed on the running leader.`,
 	}, func(cmd *cobra.Command, cfg *config.Config, _ []string) error {

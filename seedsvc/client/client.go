@@ -21,8 +21,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/cutcard/cutcard/seedsvc/internal/wire"
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
@@ -82,13 +80,22 @@ func (c *Client) Close() { c.http.CloseIdleConnections() }
 // not hold up the hand in play. If ctx ends, or the code is "unavailable", a step
 // may or may not have been taken: calling Do again with it is always safe.
 func (c *Client) Do(ctx context.Context, steps ...Step) error {
-	ops := make([][]byte, len(steps))
-	for i, step := range steps {
-		var err error
-		if ops[i], err = json.Marshal(step.op()); err != nil {
-			return step.failed(err)
+	var unsent error
+	sent, ops := make([]Step, 0, len(steps)), make([][]byte, 0, len(steps))
+	for _, step := range steps {
+		if op, err := step.encode(); err != nil {
+			unsent = errors.Join(unsent, step.failed(err))
+		} else {
+			sent, ops = append(sent, step), append(ops, op)
 		}
 	}
+	if len(sent) == 0 {
+		return unsent
+	}
+	return errors.Join(unsent, c.take(ctx, sent, ops))
+}
+
+func (c *Client) take(ctx context.Context, steps []Step, ops [][]byte) error {
 	var replies []wire.Reply
 	err := repeating(ctx, func() (err error) {
 		if replies, err = c.batcher.send(ctx, ops); err != nil {

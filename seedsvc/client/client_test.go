@@ -114,8 +114,21 @@ func TestCarryingOnAfterARestart(t *testing.T) {
 	if got := code(r.Do(ctx, client.Deal(first, "other", ""))); got != "conflict" {
 		t.Error(got)
 	}
-	if err := r.Do(ctx, client.Deal(first, "\xff", "")); err == nil || code(err) == "conflict" {
-		t.Errorf("a seed that is not UTF-8 was sent: %v", err)
+}
+
+func TestACallersMistakeFailsOnlyItsStep(t *testing.T) {
+	r, ctx := newRig(t), t.Context()
+	hand, other := &client.Hand{Table: "t", Number: 1}, &client.Hand{Table: "t2", Number: 1}
+	err := r.Do(ctx, client.Commit(hand, holdem), client.Deal(hand, "caf\xe9", ""), client.Commit(other, holdem))
+	if code(err) != "bad_request" || hand.Cards != nil || other.File.Commit == nil {
+		t.Errorf("a seed that is not UTF-8: %v", err)
+	}
+	hand.Number++
+	if err := r.Do(ctx, client.Commit(hand, holdem)); err == nil || errors.Is(err, client.ErrUnverified) || must(r.Table(ctx, "t")).NextHand != 2 {
+		t.Errorf("a Hand that was used before: %v", err)
+	}
+	if _, err := r.Table(ctx, ""); code(err) != "bad_request" {
+		t.Errorf("a table without a name: %v", err)
 	}
 }
 

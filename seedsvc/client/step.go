@@ -3,6 +3,8 @@ package client
 import (
 	"fmt"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/cutcard/cutcard/seedsvc/internal/wire"
 	"github.com/cutcard/cutcard/shuffle"
 )
@@ -44,8 +46,15 @@ func (s Step) WithContext(hash shuffle.Hash) Step {
 	return s
 }
 
-func (s Step) op() *wire.Op {
-	return &wire.Op{Op: s.kind, Table: s.hand.Table, Hand: s.hand.Number, Params: s.params}
+func (s Step) encode() ([]byte, error) {
+	if was := s.hand.proven.Commit; was != nil && (was.Table != s.hand.Table || was.Hand != s.hand.Number) {
+		return nil, fmt.Errorf("this Hand was used for hand %d of table %s; make a new one for each hand", was.Hand, was.Table)
+	}
+	op, err := json.Marshal(&wire.Op{Op: s.kind, Table: s.hand.Table, Hand: s.hand.Number, Params: s.params})
+	if err != nil {
+		return nil, &Error{string(wire.BadRequest), "a seed or a name is not valid UTF-8"}
+	}
+	return op, nil
 }
 
 func (s Step) failed(err error) error {

@@ -6,6 +6,7 @@ import (
 	"net/url"
 
 	"github.com/cutcard/cutcard/seedsvc/internal/wire"
+	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
 // A Table is where a table stands, on the appliance's word.
@@ -17,6 +18,9 @@ type Table struct {
 
 // Table describes a table. One that does not exist yet has NextHand 1.
 func (c *Client) Table(ctx context.Context, name string) (Table, error) {
+	if err := proof.CheckTable(name); err != nil {
+		return Table{}, &Error{string(wire.BadRequest), err.Error()}
+	}
 	var table wire.Table
 	err := c.get(ctx, "/v1/tables/"+url.PathEscape(name), &table)
 	if refused, ok := errors.AsType[*Error](err); ok && refused.Code == string(wire.NotFound) {

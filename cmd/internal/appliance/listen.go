@@ -14,7 +14,7 @@ import (
 	"github.com/cutcard/cutcard/cmd/internal/config"
 )
 
-const maxMetricsConnections = 32
+const maxMetricsConnections = 256
 
 // MaxSocketPath is the longest path that a Unix socket can have.
 const MaxSocketPath = len(syscall.RawSockaddrUnix{}.Path) - 1

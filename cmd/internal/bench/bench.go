@@ -47,6 +47,8 @@ func (l Load) Check() error {
 		return errors.New("--rate must be 1 to 10,000,000, or 0 for no limit")
 	case l.Hands < 0 || l.Duration <= 0:
 		return errors.New("--hands and --duration must be above zero")
+	case l.Rate > 0 && l.Hands == 0 && float64(l.Tables) > l.Rate*l.Duration.Seconds():
+		return fmt.Errorf("at that rate a hand at each of %d tables takes longer than --duration; give fewer --tables", l.Tables)
 	}
 	return proof.CheckTable(l.tableName(l.Tables - 1))
 }
@@ -82,7 +84,7 @@ func SpreadOf(times []time.Duration) Spread {
 // Print writes the result for a person.
 func (r Result) Print(w io.Writer) {
 	fmt.Fprintf(w, "Played %d hands in %.1f s, and verified %d of them.\n", r.Hands, r.Seconds, r.Verified)
-	fmt.Fprintf(w, "  throughput  %.0f hands/s in %.0f calls/s\n", r.HandsPerSecond, r.CallsPerSecond)
+	fmt.Fprintf(w, "  throughput  %.0f hands/s in %.1f calls/s\n", r.HandsPerSecond, r.CallsPerSecond)
 	fmt.Fprintf(w, "  latency     p50 %.2f ms, p90 %.2f ms, p99 %.2f ms, max %.2f ms\n", r.Latency.P50, r.Latency.P90, r.Latency.P99, r.Latency.Max)
 }
 
@@ -117,6 +119,9 @@ func Run(ctx context.Context, socket string, trust *proof.Trust, load Load) (Res
 	var times []time.Duration
 	for _, c := range callers {
 		times, r.Hands = append(times, c.times...), r.Hands+int64(c.rounds*len(c.tables))
+	}
+	if load.Rate > 0 && ctx.Err() == nil { // the last calls stand for their share of the time too
+		r.Seconds = max(r.Seconds, float64(r.Hands)/load.Rate)
 	}
 	r.Calls, r.Latency = len(times), SpreadOf(times)
 	r.HandsPerSecond, r.CallsPerSecond = float64(r.Hands)/r.Seconds, float64(r.Calls)/r.Seconds

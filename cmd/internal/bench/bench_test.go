@@ -47,9 +47,11 @@ func TestItPlaysWhatItReports(t *testing.T) {
 		"--tables 5 --per-call 2 --hands 18":           {20, 12},
 		"--tables 3 --per-call 0 --hands 6":            {6, 18},
 		"--tables 2 --per-call 1 --hands 2 --rate 500": {2, 2},
+		"--tables 4 --rate 80 --duration 100ms":        {8, 2},
 	} {
 		got := play(t, a, strings.Fields(flags)...)
-		if played += got.Hands; int(got.Hands) != want[0] || got.Calls != want[1] || got.Verified < 2 || got.Verified > want[0] {
+		if played += got.Hands; int(got.Hands) != want[0] || got.Calls != want[1] || got.Verified < 2 || got.Verified > want[0] ||
+			strings.Contains(flags, "--rate 80") && got.HandsPerSecond > 80 {
 			t.Errorf("%s: %+v", flags, got)
 		}
 	}
@@ -62,7 +64,7 @@ func TestItPlaysWhatItReports(t *testing.T) {
 	run(t, a, "--tables", "2").Want(t, 2, "has paused the appliance")
 	for flags, cause := range map[string]string{
 		"--tables 0": "--tables must", "--per-call 342": "1,024 steps", "--tables 5000 --per-call 1": "connections", "--rate NaN": "--rate must",
-		"--duration 0s": "above zero", "--prefix /": "must be 1 to 64", "--hands 1 --duration 1s": "none of the others",
+		"--rate 10": "fewer --tables", "--duration 0s": "above zero", "--prefix /": "must be 1 to 64", "--hands 1 --duration 1s": "none of the others",
 	} {
 		run(t, a, strings.Fields(flags)...).Want(t, 2, cause)
 	}

@@ -38,6 +38,8 @@ func (p *pace) isLast(round int) bool {
 		return true
 	case p.Hands > 0:
 		return int64(round+1)*int64(p.Tables) >= p.Hands
+	case p.Rate > 0:
+		return float64((round+1)*p.Tables) >= p.Rate*p.Duration.Seconds()
 	}
 	return time.Since(p.began) >= p.Duration
 }

@@ -58,7 +58,9 @@ func TestALostStoreIsExportedAndSucceeded(t *testing.T) {
 	if tables[0].Table != "t-saved" || tables[0].Played != 1 || len(tables) != 9 {
 		t.Errorf("the export has %+v", tables)
 	}
-	b.Admin("join", "--checkpoint", b.Path("tiles/checkpoint")).Want(t, 1)
+	rig.Check(t, os.Remove(b.Path("mark"))) // as on a box that was built anew
+	b.Admin("serve").Want(t, 1, "can only be exported")
+	b.Admin("join", "--checkpoint", b.Path("tiles/checkpoint")).Want(t, 1, "cutcardd handover")
 
 	next := b.succeed(published)
 	next.Play("t-saved", 1)
@@ -140,4 +142,25 @@ func TestRotatingTheKey(t *testing.T) {
 	}
 	next.verify(hand).Want(t, 0)
 	next.verify(next.Play("t", 1)).Want(t, 0)
+}
+
+func TestABackupCannotBeJoined(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	b.serve()
+	b.Do(client.Commit(&client.Hand{Table: "t", Number: 1}, rig.Holdem))
+	b.Admin("backup", b.Path("backup")).Want(t, 0)
+	itsLast := b.saveCheckpoint("checkpoint")
+	b.Play("t", 1)
+	b.Stop()
+
+	// To call a move off, the old box joins again, once.
+	last := b.write("last", b.Admin("handover").Want(t, 0))
+	b.Admin("join", "--checkpoint", last).Want(t, 0)
+	rig.Check(t, os.Remove(b.Path("mark")))
+	b.Admin("join", "--checkpoint", last).Want(t, 1, "was not handed over")
+
+	replaceFolder(t, b.Path("data"), b.Path("backup"))
+	b.Admin("join", "--checkpoint", itsLast).Want(t, 1, "was not handed over")
+	b.Admin("serve").Want(t, 1, "there is no mark")
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -246,4 +248,49 @@ func TestDevReachesPostgresOverTCPAndShowsNoPassword(t *testing.T) {
 	}
 	b.Stop()
 	dev(server.URL()).Want(t, 1, "keeps its log elsewhere")
+}
+
+func TestJoiningAgainNeverMovesTheMarkBack(t *testing.T) {
+	t.Parallel()
+	server := closedAtEnd(t, must(pgtest.Start("fsync=off")))
+	b := emptyBox(t)
+	b.usePostgres(server.URL())
+	b.write("trust", b.Admin("init").Want(t, 0))
+	b.serve()
+	old := b.write("old", b.Admin("checkpoint").Want(t, 0))
+	must(server.SQL("CREATE TABLE old_head AS TABLE head"))
+	b.Play("t", 1)
+	b.Stop()
+	b.Admin("join", "--checkpoint", old).Want(t, 0)
+
+	must(server.SQL("DELETE FROM head; INSERT INTO head TABLE old_head; UPDATE head SET holder = ''; DELETE FROM tables; DELETE FROM runs WHERE first >= 2"))
+	b.Admin("join", "--checkpoint", old).Want(t, 1, "this box's mark has 6")
+	b.Admin("serve").Want(t, 1, "rollback")
+}
+
+func TestTLSToPostgresWithAClientCertificate(t *testing.T) {
+	t.Parallel()
+	server := closedAtEnd(t, must(pgtest.Start("fsync=off")))
+	server.Crash()
+	in := func(name string) string { return filepath.Join(server.Dir, name) }
+	owner := must(os.Stat(server.Dir)).Sys().(*syscall.Stat_t)
+	for _, name := range []string{"db", "other", "cutcard"} {
+		must(exec.Command("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN="+name,
+			"-addext", "subjectAltName=IP:127.0.0.1", "-keyout", in(name+".key"), "-out", in(name+".crt")).Output())
+		rig.Check(t, errors.Join(os.Chown(in(name+".key"), int(owner.Uid), -1), os.Chown(in(name+".crt"), int(owner.Uid), -1)))
+	}
+	rig.Check(t, os.WriteFile(in("data/pg_hba.conf"), []byte("local all postgres trust\nhostssl all all 127.0.0.1/32 cert\n"), 0o600))
+	free := must(net.Listen("tcp", "127.0.0.1:0"))
+	server.Port = free.Addr().(*net.TCPAddr).Port
+	settings := []string{"listen_addresses=127.0.0.1", "ssl=on", "ssl_cert_file=" + in("db.crt"), "ssl_key_file=" + in("db.key"), "ssl_ca_file=" + in("cutcard.crt")}
+	rig.Check(t, errors.Join(free.Close(), server.Run(settings...)))
+
+	b := &box{Appliance: rig.At(t, rig.Dir(t)), t: t}
+	url := fmt.Sprintf("postgres://cutcard@127.0.0.1:%d/cutcard?sslmode=verify-full&sslcert=%s&sslkey=%s&sslrootcert=", server.Port, in("cutcard.crt"), in("cutcard.key"))
+	rig.Run(t, "cutcardd", "dev", "--dir", b.Dir, "--postgres", url+in("other.crt")).Want(t, 1, "unknown authority")
+	b.Start("--postgres", url+in("db.crt"))
+	b.Play("t", 1)
+	server.Crash() // so that it must read the key again, from inside Landlock
+	rig.Check(t, server.Run(settings...))
+	b.Play("t", 2)
 }

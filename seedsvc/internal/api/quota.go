@@ -32,6 +32,37 @@ type quota struct {
 	connections atomic.Int64
 	memory      atomic.Int64
 	reads       *semaphore.Weighted // of the store, at once
+	repeats     repeatDebt
+}
+
+// A repeatDebt bounds the decks that a client gets again. Each is a line in the
+// access log, and unlike new hands they go on below the disk's reserve.
+type repeatDebt struct {
+	mu   sync.Mutex
+	owed float64
+	asOf time.Time
+}
+
+const (
+	repeatsPerSecond = 50
+	repeatsPerDeal   = 4
+)
+
+func (d *repeatDebt) allow(repeat bool, most int, now time.Time) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if now.After(d.asOf) {
+		d.owed, d.asOf = max(d.owed-repeatsPerSecond*now.Sub(d.asOf).Seconds(), 0), now
+	}
+	switch {
+	case !repeat:
+		d.owed = max(d.owed-repeatsPerDeal, 0)
+	case d.owed+1 > float64(most):
+		return false
+	default:
+		d.owed++
+	}
+	return true
 }
 
 func (s *Server) quotaOf(client *peer.Client) *quota {

@@ -55,7 +55,7 @@ func decode(text []byte, into any, options ...json.Options) error {
 	case semantic.JSONPointer == "":
 		return wire.BadRequest.Errorf("the request must be a JSON object")
 	case errors.Is(err, json.ErrUnknownName):
-		return wire.BadRequest.Errorf("unknown member %.80q; names are lower case", semantic.JSONPointer)
+		return wire.BadRequest.Errorf("unknown member %.80q; check its spelling and case, and that this route takes it", semantic.JSONPointer)
 	}
 	wanted, known := memberTypes[semantic.JSONPointer.LastToken()]
 	if !known {

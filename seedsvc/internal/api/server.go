@@ -30,6 +30,7 @@ type Config struct {
 	Logger         *slog.Logger
 	Metrics        *metrics.Metrics
 	MaxConnections int           // for each client
+	MaxRepeats     int           // decks that a client may get again in one burst
 	IdleTimeout    time.Duration // for a connection between requests
 	StallTimeout   time.Duration // for sending a request, or reading a reply
 }

@@ -20,6 +20,9 @@ const writeSize = 96 << 10
 func (s *Server) step(kind wire.Kind) handler {
 	return func(c *call) (any, error) {
 		body, err := c.body(wire.MaxBody)
+		if err == nil {
+			err = c.hold(opMemory)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -45,6 +48,9 @@ func (s *Server) batch(c *call) (any, error) {
 	}
 	values, err := splitBatch(body)
 	if err != nil {
+		return nil, err
+	}
+	if err := c.hold(int64(len(values)) * opMemory); err != nil {
 		return nil, err
 	}
 	refused := make([]error, len(values))
@@ -112,12 +118,10 @@ type answer struct {
 // take has the sequencer take the steps, and answers each.
 func (s *Server) take(c *call, ops []sequencer.Op) []answer {
 	answers := make([]answer, len(ops))
-	var results []sequencer.Result
-	var view *sequencer.View
-	err := c.hold(int64(len(ops)) * opMemory)
-	if err == nil && len(ops) > 0 {
-		results, view, err = s.cfg.Sequencer.Do(c.Context(), c.client.Name, ops)
+	if len(ops) == 0 {
+		return nil
 	}
+	results, view, err := s.cfg.Sequencer.Do(c.Context(), c.client.Name, ops)
 	for i := range ops {
 		switch {
 		case err != nil:
@@ -169,12 +173,17 @@ func (s *Server) replyTo(a *answer) (any, error) {
 // it cannot, the decks are not given.
 func (s *Server) logDecks(c *call, answers []answer) {
 	var who, lines []byte
+	now := time.Now()
 	for i := range answers {
 		if deal, dealt := answers[i].Record.(*proof.Deal); dealt {
+			if !c.quota.repeats.allow(answers[i].repeat, s.cfg.MaxRepeats, now) {
+				answers[i].Result = sequencer.Result{Err: wire.Overloaded.Errorf("this client has asked for too many decks again; wait a moment, then send the request again")}
+				continue
+			}
 			// No name here can hold a character that JSON would escape.
 			if who == nil {
 				who = fmt.Appendf(nil, `{"time":"%s","client":"%s","uid":%d,"gid":%d,"pid":%d`,
-					time.Now().UTC().Format("2006-01-02T15:04:05.000Z"), c.client.Name, c.peer.Uid, c.peer.Gid, c.peer.Pid)
+					now.UTC().Format("2006-01-02T15:04:05.000Z"), c.client.Name, c.peer.Uid, c.peer.Gid, c.peer.Pid)
 			}
 			lines = fmt.Appendf(append(lines, who...), `,"table":"%s","hand":%d,"repeat":%t}`+"\n", deal.Table, deal.Hand, answers[i].repeat)
 		}

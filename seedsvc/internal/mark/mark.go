@@ -67,7 +67,7 @@ func Create(path string, m Mark) (*File, error) {
 func Open(path string) (*File, error) {
 	file, err := os.OpenFile(path, os.O_RDWR, 0)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("there is no mark (%w), so a rollback cannot be ruled out; on a new box, run `cutcardd join`", err)
+		return nil, fmt.Errorf("there is no mark (%w), so a rollback cannot be ruled out; after `cutcardd handover` on the old box, run `cutcardd join`; a store from a backup can only be exported", err)
 	} else if err != nil {
 		return nil, err
 	}

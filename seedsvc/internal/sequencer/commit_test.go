@@ -164,3 +164,40 @@ func TestAFailingHSMDoesNotFillTheLog(t *testing.T) {
 		t.Errorf("%d records", r.View().tree.Size())
 	}
 }
+
+// inBatch holds the sequencer between the store's sync and the mark's, until the function is called.
+func (r *rig) inBatch(op Op) (finish func()) {
+	stored, proceed, done := make(chan bool), make(chan bool), make(chan Result)
+	r.onMark.once(func(write func() error) error { stored <- true; <-proceed; return write() })
+	go func() { done <- r.try(op) }()
+	<-stored
+	return func() { close(proceed); must(0, (<-done).Err) }
+}
+
+func TestAListOfOpenTablesWaitsForTheRevealThatShortensIt(t *testing.T) {
+	r := newRig(t)
+	r.take(commit("t", 1), deal("t", 1))
+	finish := r.inBatch(reveal("t", 1))
+	gone, cancel := context.WithCancel(t.Context())
+	cancel()
+	if tables, err := r.Tables(gone, "", true, 10); err == nil {
+		t.Errorf("it did not wait, and listed %v", tables)
+	}
+	finish()
+	if tables := must(r.Tables(gone, "", true, 10)); len(tables) != 0 {
+		t.Errorf("it listed %v", tables)
+	}
+}
+
+func TestARequestThatNobodyWaitsForLeavesTheQueue(t *testing.T) {
+	r := newRig(t)
+	finish := r.inBatch(commit("t", 1))
+	gone, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, _, err := r.Do(gone, "me", []Op{commit("u", 1)}); err == nil || must(r.Status()).Queued != 0 {
+		t.Errorf("it gave %v, and %d steps are queued", err, must(r.Status()).Queued)
+	}
+	finish()
+	r.take(deal("t", 1))
+	r.wantRefusal(deal("u", 1), wire.OutOfOrder)
+}

@@ -78,9 +78,7 @@ func (s *Sequencer) readHead() (stored store.Head, head state.Head, loaded *tree
 // checkTables compares every table's row with the head's digest.
 func (s *Sequencer) checkTables(want state.Digest) error {
 	errRows := fmt.Errorf("%w: a table's row is missing, changed or out of date", store.ErrDamaged)
-	if s.pinned != nil {
-		s.pinned.pins = map[string]pin{}
-	}
+	s.pinned.pins = map[string]pin{}
 	var digest state.Digest
 	var last string
 	err := store.EachTable(s.cfg.Store, false, func(row store.Table) error {
@@ -88,10 +86,10 @@ func (s *Sequencer) checkTables(want state.Digest) error {
 			return errRows
 		}
 		last = row.Name
-		if s.sealer.Toggle(&digest, row); s.pinned == nil {
+		s.sealer.Toggle(&digest, row)
+		if s.pinned.pin(row); s.cfg.Lease == nil {
 			return nil
 		}
-		s.pinned.pins[row.Name] = pinOf(row)
 		return s.cfg.Lease.Keep("") // there may be more tables than one lease has time for
 	})
 	if err == nil && digest != want {
@@ -114,10 +112,12 @@ func (s *Sequencer) checkHistory(loaded *tree.Tree) error {
 	for _, signed := range s.cfg.Seen {
 		seen, err := OpenOwn(s.key.vkey, signed)
 		if err != nil {
-			return err
+			return fmt.Errorf("check store.checkpoints and --checkpoint: %w", err)
 		}
 		if err := Extends(loaded, seen, "a signed checkpoint"); errors.Is(err, ErrRollback) {
 			// The mark remembers, so that hiding the checkpoint does not let this store start.
+			// It never moves back: after a fork below it, it then matches no store at all.
+			seen.Size = max(seen.Size, marked.Size)
 			return errors.Join(err, s.cfg.Mark.Set(s.markAt(seen)))
 		} else if err != nil {
 			return err

@@ -155,3 +155,36 @@ func TestARowForgedWhileRunningStopsOnlyItsTable(t *testing.T) {
 	r.take(deal("u", 1))
 	r.audit()
 }
+
+func TestAnOpenHandsOlderRowGivesNoSecondDeck(t *testing.T) {
+	const putBack = "DELETE FROM tables WHERE name = 't'; INSERT INTO tables SELECT * FROM old WHERE name = 't'"
+	for _, edit := range []string{putBack, putBack + "; UPDATE tables SET open_since = 0 WHERE name = 't'"} {
+		for _, closed := range []bool{false, true} {
+			r := busyRig(t)
+			if closed {
+				r.take(reveal("t", 121))
+			}
+			r.edit(edit)
+			again := deal("t", 121)
+			again.Seats[0] = "another"
+			r.wantRefusal(again, wire.Unavailable)
+			r.take(deal("u", 1))
+			r.audit()
+		}
+	}
+}
+
+func TestAForkBelowTheMarkBarsBothHistories(t *testing.T) {
+	r := newRig(t)
+	first, firstMark := r.snapshot(), must(os.ReadFile(r.path("mark")))
+	r.take(commit("t", 1))
+	published, other := r.View().Checkpoint, r.snapshot()
+	first()
+	must(0, os.WriteFile(r.path("mark"), firstMark, 0o600))
+	must(0, r.start())
+	r.take(commit("u", 1), commit("u", 2))
+	r.seen = []string{published}
+	r.wantNoStart(ErrRollback, "not the history")
+	other()
+	r.wantNoStart(ErrRollback, "its mark has 5")
+}

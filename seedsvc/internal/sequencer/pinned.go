@@ -7,12 +7,25 @@ import (
 )
 
 // A pinnedStore gives the writer only each table's current row. An older one is
-// sealed just as well, and whoever runs a shared database could put it back, or
+// sealed just as well, and whoever can write to the store could put it back, or
 // hide a table, to have a hand dealt or committed twice. The head's digest shows
 // that only at the next load.
 type pinnedStore struct {
 	store.Store
 	pins map[string]pin
+	// Tables with no open hand hold no secret, and are pinned only in a shared
+	// database. On the box's own disk they cost no memory.
+	idleToo bool
+}
+
+func (p *pinnedStore) covers(row store.Table) bool { return p.idleToo || row.OpenSince != 0 }
+
+func (p *pinnedStore) pin(row store.Table) {
+	if p.covers(row) {
+		p.pins[row.Name] = pinOf(row)
+	} else {
+		delete(p.pins, row.Name)
+	}
 }
 
 type pin struct {
@@ -24,7 +37,7 @@ func pinOf(row store.Table) pin { return pin{row.OpenSince, sha256.Sum256(row.Se
 
 func (p *pinnedStore) Append(batch store.Batch) error {
 	for _, row := range batch.Tables { // after an error, load pins all afresh
-		p.pins[row.Name] = pinOf(row)
+		p.pin(row)
 	}
 	return p.Store.Append(batch)
 }
@@ -44,7 +57,7 @@ func (p *pinnedStore) TablesToChange(names []string) ([]store.Table, error) {
 	for _, name := range names {
 		row, stored := found[name]
 		switch pinned, exists := p.pins[name]; {
-		case stored && exists && pinOf(row) == pinned:
+		case stored && exists && pinOf(row) == pinned, stored && !exists && !p.covers(row):
 			rows = append(rows, row)
 		case stored || exists:
 			rows = append(rows, store.Table{Name: name})

@@ -75,13 +75,24 @@ type NamedTable struct {
 
 // Tables lists tables in order of name.
 func (s *Sequencer) Tables(ctx context.Context, after string, openOnly bool, limit int) ([]NamedTable, error) {
-	tables, _, err := s.readTables(ctx, func() ([]store.Table, error) { return s.cfg.Store.List(after, openOnly, limit) })
+	tables, _, err := s.readTables(ctx, func() ([]store.Table, int64, error) {
+		rows, err := s.cfg.Store.List(after, openOnly, limit)
+		if err != nil || !openOnly {
+			return rows, 0, err
+		}
+		// A table that is missing may have been closed by any record in the store.
+		head, err := s.cfg.Store.Head()
+		return rows, head.Size - 1, err
+	})
 	return tables, err
 }
 
 // Table returns one table, and a view that holds all of its records.
 func (s *Sequencer) Table(ctx context.Context, name string) (NamedTable, *View, error) {
-	tables, view, err := s.readTables(ctx, func() ([]store.Table, error) { return s.cfg.Store.Table(name) })
+	tables, view, err := s.readTables(ctx, func() ([]store.Table, int64, error) {
+		rows, err := s.cfg.Store.Table(name)
+		return rows, 0, err
+	})
 	if err != nil {
 		return NamedTable{}, nil, err
 	}
@@ -93,20 +104,20 @@ func (s *Sequencer) Table(ctx context.Context, name string) (NamedTable, *View, 
 
 // readTables applies the release rule to reads. The store shows a batch before
 // it is marked and signed, and may show one that a failed write will take back.
-// So rows are held until a view covers them.
-func (s *Sequencer) readTables(ctx context.Context, read func() ([]store.Table, error)) ([]NamedTable, *View, error) {
+// So rows are held until a view covers them, and the index that read names.
+func (s *Sequencer) readTables(ctx context.Context, read func() ([]store.Table, int64, error)) ([]NamedTable, *View, error) {
 	before := s.View()
 	if err := s.current(before); err != nil {
 		return nil, nil, unavailable(err)
 	}
-	rows, err := read()
+	rows, latest, err := read()
 	if err != nil {
 		return nil, nil, s.unreadable(err)
 	}
 	if err := s.current(s.View()); err != nil { // the read may have reached another server
 		return nil, nil, unavailable(err)
 	}
-	tables, latest := make([]NamedTable, len(rows)), int64(0)
+	tables := make([]NamedTable, len(rows))
 	for i, row := range rows {
 		table, err := s.sealer.OpenTable(row)
 		if err != nil {

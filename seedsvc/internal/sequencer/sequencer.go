@@ -9,6 +9,7 @@ import (
 	"crypto"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -77,11 +78,11 @@ type Sequencer struct {
 	head     state.Head
 	stored   store.Head
 	tree     *tree.Tree
+	pinned   *pinnedStore     // which is cfg.Store
 	loads    int              // how often they were read from the store
 	unlogged []entropy.Change // changes whose events are not yet safe
 
 	// These are for a shared store: see standby.go.
-	pinned    *pinnedStore
 	announced bool                          // the log says that this appliance leads
 	yielded   time.Time                     // when it last gave up the lease for a fault of its own
 	identity  atomic.Pointer[[]proof.Field] // of a start or takeover event
@@ -119,8 +120,7 @@ func Open(cfg Config, start []proof.Field) (*Sequencer, error) {
 	}
 	check, begin := s.load, func() error { return s.logEvent("start", start...) }
 	if s.identity.Store(&start); cfg.Lease != nil {
-		s.pinned = &pinnedStore{Store: cfg.Store}
-		s.cfg.Store, check, begin = s.pinned, s.follow, s.lead
+		check, begin = s.follow, s.lead
 	}
 	if err := check(); err != nil {
 		return nil, err
@@ -138,6 +138,8 @@ func Open(cfg Config, start []proof.Field) (*Sequencer, error) {
 
 func newSequencer(cfg Config) (s *Sequencer, err error) {
 	s = &Sequencer{cfg: cfg, wake: make(chan struct{}, 1), done: make(chan struct{}), queued: map[string]int{}}
+	s.pinned = &pinnedStore{Store: cfg.Store, idleToo: cfg.Lease != nil}
+	s.cfg.Store = s.pinned
 	if s.key, err = newLogKey(cfg.Origin, cfg.Token); err != nil {
 		return nil, err
 	}
@@ -188,10 +190,24 @@ func (s *Sequencer) submit(ctx context.Context, r *request) error {
 		return err
 	}
 	if err := await(ctx, r.done); err != nil {
+		s.withdraw(r)
 		return err
 	}
 	return r.err
 }
+
+// withdraw drops a request that nobody waits for, since its client's quota no
+// longer counts it. One that is already in a batch goes ahead.
+func (s *Sequencer) withdraw(r *request) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if i := slices.Index(s.queue, r); i >= 0 {
+		s.queue = slices.Delete(s.queue, i, i+1)
+		s.queued[r.client] -= r.weight()
+	}
+}
+
+func (r *request) weight() int { return max(len(r.ops), 1) }
 
 func (s *Sequencer) enqueue(r *request) error {
 	s.mu.Lock()
@@ -199,11 +215,10 @@ func (s *Sequencer) enqueue(r *request) error {
 	if s.closing {
 		return unavailable(errors.New("the appliance is stopping"))
 	}
-	weight := max(len(r.ops), 1)
-	if s.queued[r.client]+weight > maxQueuedOps {
+	if s.queued[r.client]+r.weight() > maxQueuedOps {
 		return wire.Overloaded.Errorf("this client has %d steps waiting; send the request again once some are answered", s.queued[r.client])
 	}
-	s.queued[r.client] += weight
+	s.queued[r.client] += r.weight()
 	s.queue = append(s.queue, r)
 	s.nudge()
 	return nil

@@ -90,11 +90,7 @@ func (s *Sealer) OpenHead(sealed []byte) (head Head, err error) {
 // SealTable seals a table's state, hand numbers and seeds together.
 func (s *Sealer) SealTable(name string, table *Table) (store.Table, error) {
 	plain, err := table.encode()
-	row := store.Table{Name: name, Sealed: s.seal("table "+name, plain)}
-	if len(table.Open) > 0 {
-		row.OpenSince = max(table.Open[0].Committed.UnixMilli(), 1)
-	}
-	return row, err
+	return store.Table{Name: name, OpenSince: table.openSince(), Sealed: s.seal("table "+name, plain)}, err
 }
 
 // OpenTable is the inverse of SealTable.
@@ -103,7 +99,11 @@ func (s *Sealer) OpenTable(row store.Table) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	return decodeTable(plain)
+	table, err := decodeTable(plain)
+	if err == nil && table.openSince() != row.OpenSince {
+		return nil, fmt.Errorf("%w: the row of table %s misstates its open hands", store.ErrDamaged, row.Name)
+	}
+	return table, err
 }
 
 // SealPage seals page n of a table's closed hands.

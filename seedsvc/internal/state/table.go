@@ -60,6 +60,14 @@ func (t *Table) Latest() (index int64) {
 	return index
 }
 
+// openSince is the row's store.Table.OpenSince.
+func (t *Table) openSince() int64 {
+	if len(t.Open) == 0 {
+		return 0
+	}
+	return max(t.Open[0].Committed.UnixMilli(), 1)
+}
+
 // TakePage removes a full page of closed hands, if there is one. The latest
 // closed hand always stays, so that Latest sees its reveal.
 func (t *Table) TakePage() (n uint64, page []Steps) {

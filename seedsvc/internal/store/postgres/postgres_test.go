@@ -87,6 +87,14 @@ func TestTheLease(t *testing.T) {
 		t.Error("the other's term left no trace")
 	}
 
+	leader.term-- // as if it was sent in the term before, and came late
+	must(0, leader.Resign())
+	if _, err := standby.Take(); !errors.Is(err, store.ErrStandby) {
+		t.Error("a late resignation ended the next term: ", err)
+	}
+	must(leader.Take())
+
+	must(standby.Head())
 	must(0, standby.Object("behind"))
 	for _, err := range []error{leader.Append(batch(2)), take(leader)(), take(standby)()} {
 		if err == nil || !strings.Contains(err.Error(), `barred this database: "behind"`) {
@@ -157,6 +165,31 @@ func TestAnOldPrimaryThatComesBackAnswersNoRead(t *testing.T) {
 	eventually(t, func() error { _, err := leader.Head(); return err })
 	if leader.Held() || leader.Keep("") == nil {
 		t.Error("its lease outlasted the server that gave it")
+	}
+}
+
+// Only the writer has a session, so no reader's would fail and end the link.
+func TestTheHeadIsReadAgainAfterARestartThatNoSessionSaw(t *testing.T) {
+	server, leader, _ := newPair(t)
+	server.Crash()
+	must(0, server.Run())
+	_, _ = leader.Head() // which may still look for the server's last run
+	if head, err := leader.Head(); err != nil || head.Size != 1 || leader.Held() {
+		t.Error(head.Size, err, leader.Held())
+	}
+}
+
+func TestAnObjectionGoesOnlyToTheServerThatWasBehind(t *testing.T) {
+	behind, _, _ := newPair(t)
+	good := closedAtEnd(t, must(behind.Replica()))
+	must(0, good.Run())
+	must(good.SQL("SELECT pg_promote()"))
+	s := closedAtEnd(t, must(Open(behind.URL(good))))
+	must(s.Head())
+	behind.Crash()
+	eventually(t, func() error { _, err := s.OldestOpen(); return err }) // as a scrape of the metrics does
+	if err := s.Object("behind"); err == nil || must(good.SQL("SELECT objection FROM head")) != "" {
+		t.Error("the good server was barred: ", err)
 	}
 }
 
