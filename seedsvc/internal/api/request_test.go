@@ -1,6 +1,9 @@
 package api
 
 import (
+	"net/http"
+	"net/url"
+	"strconv"
 	"testing"
 	"time"
 
@@ -37,6 +40,19 @@ func FuzzBatch(f *testing.F) {
 			if _, parseErr := proof.ParseRecord(text); err != nil || parseErr != nil {
 				t.Errorf("%s: %v, %v", value, err, parseErr)
 			}
+		}
+	})
+}
+
+func FuzzPath(f *testing.F) {
+	f.Add("t", "1")
+	f.Add("a/b", "01")
+	f.Fuzz(func(t *testing.T, table, number string) {
+		c := &call{Request: new(http.Request)}
+		c.SetPathValue("table", table)
+		c.SetPathValue("hand", number)
+		if name, n, err := c.hand(); err == nil && (name != table || strconv.FormatUint(n, 10) != number || url.PathEscape(name) != name) {
+			t.Errorf("it read table %q and hand %d", name, n)
 		}
 	})
 }
