@@ -165,6 +165,9 @@ func setJoinedMark(path string, joined mark.Mark, loaded *tree.Tree) error {
 	if err := sequencer.Extends(loaded, proof.Checkpoint{Size: marked.Size, Root: marked.Root}, "this box's mark"); err != nil {
 		return err
 	}
+	if marked.Size > joined.Size { // a shared store may be joined with any checkpoint of its log
+		joined.Size, joined.Root = marked.Size, marked.Root
+	}
 	return marker.Set(joined)
 }
 
