@@ -26,6 +26,6 @@ type Lease interface {
 	Held() bool
 	// Resign lets another appliance take the lease at once.
 	Resign() error
-	// Object bars every appliance from this copy of the store, for good.
+	// Object bars every appliance, for good, from the copy of the store that gave the last Head.
 	Object(reason string) error
 }

@@ -66,13 +66,19 @@ func (s *Store) renewedWithin(age time.Duration) bool {
 // Resign implements store.Lease.
 func (s *Store) Resign() error {
 	s.renewed.Store(nil)
-	return s.writer.exec("UPDATE head SET holder = '' WHERE one AND holder = $1", s.holder)
+	return s.writer.exec("UPDATE head SET holder = '' WHERE one AND holder = $1 AND term = $2", s.holder, s.term)
 }
 
 // Object implements store.Lease.
 func (s *Store) Object(reason string) error {
 	s.renewed.Store(nil)
-	return s.writer.exec("UPDATE head SET objection = $1 WHERE one AND objection = ''", reason)
+	return s.writer.with(func(ctx context.Context, c *session) error {
+		if c.link != s.headFrom.Load() { // this server may have every commit
+			return errors.New("the connection to the server that is behind was lost")
+		}
+		_, err := c.Exec(ctx, "UPDATE head SET objection = $1 WHERE one AND objection = ''", reason)
+		return err
+	})
 }
 
 func (s *Store) writeInTerm(statement string, args ...any) error {

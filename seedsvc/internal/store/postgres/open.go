@@ -49,6 +49,8 @@ type Store struct {
 	holder  string                  // this process
 	term    int64                   // its latest
 	renewed atomic.Pointer[renewal] // nil without the lease
+
+	headFrom atomic.Pointer[link] // where the head was last read
 }
 
 func newStore(url string) (*Store, error) {

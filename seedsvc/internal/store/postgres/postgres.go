@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
@@ -61,8 +62,15 @@ func (s *Store) Append(batch store.Batch) error {
 
 // Head implements store.Store.
 func (s *Store) Head() (h store.Head, err error) {
-	err = s.readers.row([]any{&h.VKey, &h.Size, &h.Sealed, &h.Checkpoint}, "SELECT vkey, size, sealed, checkpoint FROM head WHERE one")
-	if err == nil && len(h.Sealed) == 0 {
+	err = s.readers.with(func(ctx context.Context, c *session) error {
+		s.headFrom.Store(c.link)
+		return c.QueryRow(ctx, "SELECT vkey, size, sealed, checkpoint FROM head WHERE one").Scan(&h.VKey, &h.Size, &h.Sealed, &h.Checkpoint)
+	})
+	if err != nil {
+		// Every recovery begins here. If the link's server has gone and no reader had a
+		// session to lose, nothing else would end the link, and no other server would do.
+		s.readers.link.Store(nil)
+	} else if len(h.Sealed) == 0 {
 		err = fmt.Errorf("%w: it is left from an init or a migration that did not finish", store.ErrDamaged)
 	}
 	return h, headError(err)
