@@ -2,9 +2,11 @@ package appliance
 
 import (
 	"log/slog"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/cutcard/cutcard/cmd/internal/config"
 	"github.com/cutcard/cutcard/cmd/internal/sandbox"
@@ -28,7 +30,7 @@ func (a *appliance) confine(cfg *config.Config) {
 func policy(cfg *config.Config) sandbox.Policy {
 	p := sandbox.Policy{
 		NoLandlock:   !cfg.Sandbox.Landlock,
-		ReadOnly:     slices.Concat(cfg.Sandbox.ReadOnly, folders(cfg.Path, cfg.HSM.Module), given(cfg.TPM.EventLog, cfg.TPM.EKCertificate)),
+		ReadOnly:     slices.Concat(cfg.Sandbox.ReadOnly, folders(cfg.Path, cfg.HSM.Module), given(cfg.TPM.EventLog, cfg.TPM.EKCertificate), certificateFolders(cfg.Store.Postgres)),
 		ReadWrite:    slices.Concat(cfg.Sandbox.ReadWrite, folders(cfg.Store.MarkFile, cfg.AccessLog), given(cfg.Store.DataDir, cfg.HSM.SoftHSMDir)),
 		Devices:      slices.Clone(cfg.Sandbox.Devices),
 		ConnectPorts: slices.Concat(cfg.Sandbox.ConnectPorts, cfg.Store.PostgresPorts),
@@ -37,6 +39,14 @@ func policy(cfg *config.Config) sandbox.Policy {
 		p.Devices = append(p.Devices, cfg.TPM.Device)
 	}
 	return p
+}
+
+// certificateFolders hold the database's client certificate, which is read at each
+// connection. Without them the daemon would start, and fail at the first outage.
+func certificateFolders(database string) []string {
+	_, query, _ := strings.Cut(database, "?")
+	values, _ := url.ParseQuery(strings.ReplaceAll(query, "+", "%2B")) // the config has checked it; + is no space to libpq
+	return folders(values.Get("sslcert"), values.Get("sslkey"))
 }
 
 func given(paths ...string) []string {
