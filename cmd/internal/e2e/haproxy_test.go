@@ -159,6 +159,21 @@ func TestAGameHostTrustsOnlyItsAppliances(t *testing.T) {
 	}
 }
 
+func TestAHealthCheckIsNotLoggedAsAnError(t *testing.T) {
+	t.Parallel()
+	b, host, front := newBox(t), newProxy(t, "poker"), newProxy(t, "a")
+	front.before(b, host.read("own.crt"))
+	host.towards(front, front, front.read("own.crt"), b)
+	host.Await(t, "no server available")
+	b.serve()
+	host.Await(t, "cutcard/a is UP")
+	host.Await(t, "cutcard/b is UP")
+	b.Play("t", 1) // while the proxy writes its log
+	if said := front.Output(); strings.Contains(said, " CD ") { // the client broke off
+		t.Error(said)
+	}
+}
+
 func TestSystemdAcceptsTheProxysUnit(t *testing.T) {
 	t.Parallel()
 	unit := filepath.Join(t.TempDir(), "cutcard-proxy@poker.service")
