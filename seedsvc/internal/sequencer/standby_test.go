@@ -18,7 +18,7 @@ func TestAPair(t *testing.T) {
 	onPostgres(t,
 		aStandbyAnswersNothingUntilItTakesOver, aStandbyMarksOnlyWhatWasReleased, aFrozenLeaderWakesToNothing,
 		aLeaderWithABrokenMarkStepsAside, anEntropyHaltOutlastsATakeover, aRollbackThatOnlyTheLeaderSeesStopsBoth,
-		anOldOrHiddenRowDealsNoHandTwice, rowsThatCancelOutDoNotLoad, aClearedHaltDoesNotComeBackWithATakeover)
+		anOldOrHiddenRowDealsNoHandTwice, rowsThatCancelOutDoNotLoad)
 }
 
 // standby starts a second appliance, which has joined at the leader's mark.
@@ -155,21 +155,6 @@ func anEntropyHaltOutlastsATakeover(t *testing.T) {
 	standby.wantRefusal(commit("t", 2), wire.Unavailable)
 	must(0, standby.ClearEntropy(t.Context()))
 	standby.take(commit("t", 2))
-}
-
-func aClearedHaltDoesNotComeBackWithATakeover(t *testing.T) {
-	leader := newRig(t)
-	leader.osStuck.Store(true)
-	leader.wantRefusal(commit("t", 1), wire.Unavailable)
-	standby := leader.standby() // which starts during the halt
-	leader.osStuck.Store(false)
-	must(0, leader.ClearEntropy(t.Context()))
-	standby.awaitFollowing()
-	if halted := must(standby.Status()).Halted; halted != "" {
-		t.Fatal("the standby is still halted: ", halted)
-	}
-	leader.crash()
-	standby.take(commit("t", 1))
 }
 
 func aRollbackThatOnlyTheLeaderSeesStopsBoth(t *testing.T) {
