@@ -26,6 +26,9 @@ type Auditor struct {
 	doubts   []error         // of the latest look alone
 	proven   []error         // for good
 	evidence *logsource.Fork // proven if any was, and otherwise the first suspect
+
+	uncompared []logsource.Head // signed, and not yet known to be of head's history
+	forgot     bool             // there were more of those than could be kept
 }
 
 // A Report is a proof.Report whose verdict and findings also cover forks and anchors.

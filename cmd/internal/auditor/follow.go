@@ -5,11 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"time"
 
 	"github.com/cutcard/cutcard/cmd/internal/logsource"
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
+
+const maxUncompared = 1000
 
 // Follow audits the log as it grows, until ctx ends, the log is invalid, or its
 // checkpoint is no longer by a trusted key. It tells each change in how things
@@ -58,6 +61,7 @@ func (a *Auditor) look(ctx context.Context) (trusted bool) {
 		a.note(err)
 		return true
 	}
+	a.note(a.compareAgain())
 	a.note(a.catchUp())
 	checkAnchors()
 	return true
@@ -66,19 +70,59 @@ func (a *Auditor) look(ctx context.Context) (trusted bool) {
 // accept compares a checkpoint with the largest so far. An older one of the
 // same history is only a stale cache's.
 func (a *Auditor) accept(head logsource.Head) error {
+	if a.head.Origin != "" && head.Origin != a.head.Origin {
+		return fmt.Errorf("the checkpoint is now of another log, %s; audit that one apart", head.Origin)
+	}
 	err := logsource.Consistent(a.log.Read, a.head, head)
-	_, forked := errors.AsType[*logsource.Fork](err)
-	switch older := head.Size < a.head.Size; {
-	case err == nil && !older:
+	older := head.Size < a.head.Size
+	if err == nil && !older {
 		a.head = head
-		a.evidence = nil // a suspect has turned out sound; a proven fork ends the following
-	case err != nil && !forked && older:
+	}
+	if _, forked := errors.AsType[*logsource.Fork](err); err == nil || forked {
+		return err
+	}
+	a.setAside(head)
+	if older {
 		err = fmt.Errorf("the log has gone back from %d entries to %d, and the two cannot be compared: %w", a.head.Size, head.Size, err)
 		if a.evidence == nil {
 			return a.keep(logsource.Suspect(head, a.head), err)
 		}
 	}
 	return err
+}
+
+// setAside keeps a checkpoint that came without its tiles. Otherwise a house
+// could show a second history for a moment, and be cleared by going back to the first.
+func (a *Auditor) setAside(head logsource.Head) {
+	if slices.ContainsFunc(a.uncompared, func(kept logsource.Head) bool { return kept.Checkpoint == head.Checkpoint }) {
+		return
+	}
+	if len(a.uncompared) == maxUncompared {
+		a.forgot = true
+		return
+	}
+	a.uncompared = append(a.uncompared, head)
+}
+
+// compareAgain goes through the checkpoints that were set aside, as the log reaches their size.
+func (a *Auditor) compareAgain() (err error) {
+	a.uncompared = slices.DeleteFunc(a.uncompared, func(kept logsource.Head) bool {
+		if err != nil || kept.Size > a.head.Size {
+			return false
+		}
+		err = logsource.Consistent(a.log.Read, kept, a.head)
+		return err == nil
+	})
+	switch _, forked := errors.AsType[*logsource.Fork](err); {
+	case forked:
+		return err
+	case len(a.uncompared) > 0:
+		return fmt.Errorf("the log showed a checkpoint of %d entries that has not yet been compared with the latest", a.uncompared[0].Size)
+	case a.forgot:
+		return fmt.Errorf("the log showed over %d checkpoints without their tiles, and some were never compared", maxUncompared)
+	}
+	a.evidence = nil // a suspect has turned out sound; a proven fork ends the following
+	return nil
 }
 
 // catchUp waits at a bundle that is held back, where Once would step over it. It

@@ -78,11 +78,20 @@ func TestANewLogIsNotTakenForARollback(t *testing.T) {
 	h.awaitPublished()
 	next := rig.Dev(t)
 	h.write("trust", "log "+next.Trust.Logs()[0]+"\n"+readText(h.TrustFile))
+	follower := h.follow(h.public(""))
+	follower.Await(t, "valid: ")
 	h.socket = next.Socket
 	h.publish()
 	h.publisher.Await(t, "give each log its own")
 	h.awaitMetric("forked", 0)
 	h.Audit(h.url)
+
+	_, signed := next.HTTP("GET", "/log/checkpoint", "")
+	rig.Check(t, os.Rename(h.write("draft", signed), h.public("checkpoint")))
+	follower.Await(t, "another log")
+	if proven, suspected := h.savedEvidence(); proven+suspected > 0 {
+		t.Errorf("the follower saved evidence of a fork:\n%s", follower.Output())
+	}
 }
 
 func TestAFollowerAccusesNobodyOfAStaleOrBrokenCopy(t *testing.T) {
@@ -121,4 +130,52 @@ func TestAFollowerAccusesNobodyOfAStaleOrBrokenCopy(t *testing.T) {
 	put("checkpoint", strings.Replace(latest, fmt.Sprintf("\n%d\n", h.size()), "\n9999\n", 1))
 	ended(h.follow(h.public("")), 0).Want(t, 1, "not properly signed")
 	ended(h.follow(h.Dir), 0).Want(t, 2, "cannot read the log's checkpoint")
+}
+
+// A house that shows a second history for a moment does not serve its tiles.
+func TestAFollowerComesBackToACheckpointThatItCouldNotCompare(t *testing.T) {
+	h := newHouse(t)
+	restore := h.snapshot()
+	second := func(first, last uint64) string {
+		h.playMany("t", first, last)
+		_, signed := h.HTTP("GET", "/log/checkpoint", "")
+		return signed
+	}
+	smaller, larger := second(1, 2), second(3, 6)
+	restore()
+	h.publish()
+	h.playMany("t", 1, 4)
+	h.awaitPublished()
+	seen, size := h.get("checkpoint", http.StatusOK), h.size()
+	h.playMany("t", 5, 8)
+	h.awaitPublished()
+	latest := h.get("checkpoint", http.StatusOK)
+	h.unpublish()
+	put := func(signed string) { rig.Check(t, os.Rename(h.write("draft", signed), h.public("checkpoint"))) }
+	start := func() *rig.Process {
+		put(seen)
+		follower := h.follow(h.public(""))
+		follower.Await(t, fmt.Sprintf("valid: %d of", size))
+		return follower
+	}
+
+	follower := start()
+	rig.Check(t, os.Rename(h.public("tile/0"), h.Path("hidden")))
+	put(smaller)
+	follower.Await(t, "the log has gone back")
+	put(seen)
+	follower.Await(t, "not yet been compared")
+	rig.Check(t, os.Rename(h.Path("hidden"), h.public("tile/0")))
+	ended(follower, 0).Want(t, 1, "the log has forked")
+
+	follower = start()
+	put(larger)
+	follower.Await(t, "undecided: ")
+	put(seen)
+	follower.Await(t, "not yet been compared")
+	put(latest)
+	ended(follower, 0).Want(t, 1, "the log has forked")
+	if proven, _ := h.savedEvidence(); proven != 2 {
+		t.Errorf("%d proofs were saved", proven)
+	}
 }
