@@ -78,6 +78,11 @@ func (p *Pin) find(ctx context.Context, trust *proof.Trust, file proof.HandFile,
 	if anchored.Origin() != hand.Origin() || anchored.CommitAt.Index != hand.CommitAt.Index {
 		return nil, Falsef("the anchor's proof is for another entry or log than the commit's")
 	}
+	for _, at := range []proof.Position{hand.CommitAt, hand.DealAt, hand.RevealAt} {
+		if ours, its := at.Checkpoint, anchored.CommitAt.Checkpoint; ours.Size == its.Size && ours.Root != its.Root {
+			return nil, Falsef("the log has forked: the anchor and a receipt sign two histories of %d entries; keep this file", its.Size)
+		}
+	}
 	under, err := proof.ParseProof(file.Anchor.Proof)
 	if err != nil {
 		return nil, err

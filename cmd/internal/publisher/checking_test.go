@@ -73,6 +73,22 @@ func TestVerifyChecksAnAnchorThroughTheUsersNode(t *testing.T) {
 	h.verify(file, node.flags()...).Want(t, 4, "after a reorganisation")
 }
 
+func TestAnAnchorOfAnotherHistoryDoesNotPass(t *testing.T) {
+	h := newHouse(t)
+	node := h.anchorOn(newAnvil(t), 1)
+	h.commit("t", 1)
+	restore := h.snapshot()
+	h.publish()
+	h.awaitMetric("anchored_records", h.size())
+	anchor := h.hand("t", 1).Anchor
+	h.unpublish()
+	restore() // the same size, with another start event
+	_, text := h.HTTP("GET", "/v1/tables/t/hands/1", "")
+	file := must(proof.ParseHandFile([]byte(text)))
+	file.Anchor = anchor
+	h.verify(file, node.flags()...).Want(t, 4, "FALSE: the log has forked")
+}
+
 func TestAuditAccountsForEveryTransaction(t *testing.T) {
 	h := newHouse(t)
 	node := h.anchorOn(newAnvil(t), 1)
