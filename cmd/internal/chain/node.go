@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -39,8 +40,11 @@ func NewNode(address string) (*Node, error) {
 	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Host == "" {
 		return nil, errors.New("the node's address must be a URL that begins with https:// or http://")
 	}
+	// The longest come first, since a key may begin with another word of the URL.
+	words := urlWord.FindAllString(address, -1)
+	slices.SortFunc(words, func(a, b string) int { return len(b) - len(a) })
 	var pairs []string
-	for _, word := range urlWord.FindAllString(address, -1) {
+	for _, word := range words {
 		pairs = append(pairs, word, "…")
 	}
 	return &Node{address, strings.NewReplacer(pairs...)}, nil

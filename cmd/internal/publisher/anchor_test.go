@@ -233,7 +233,7 @@ func TestNoErrorQuotesTheNodesURL(t *testing.T) {
 		}
 		fmt.Fprintf(w, `{"error":{"message":"no such key: %s"}}`, r.URL.Path)
 	}))
-	node := must(chain.NewNode(server.URL + "/v3/" + secret))
+	node := must(chain.NewNode(server.URL + "/mainnet/mainnet" + secret))
 	_, refused := node.Tip(t.Context(), 1)
 	_, cutOff := node.Tip(t.Context(), 1)
 	server.Close()
