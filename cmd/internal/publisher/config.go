@@ -36,8 +36,10 @@ type Config struct {
 	Listen      string            `toml:"listen"`
 	Internal    string            `toml:"listen_internal"`
 	Interval    textfile.Duration `toml:"interval"`
-	HoldReveals *mirror.Hold      `toml:"hold_reveals"`
+	HoldReveals string            `toml:"hold_reveals"` // as a Hold, an empty table would decode to "none"
 	Chain       *Chain            `toml:"chain"`
+
+	Hold mirror.Hold `toml:"-"`
 }
 
 // Chain is the [chain] table.
@@ -63,6 +65,9 @@ func Load(path string) (*Config, error) {
 	if err := c.check(); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	if err := c.Hold.UnmarshalText([]byte(c.HoldReveals)); err != nil {
+		return nil, fmt.Errorf("%s: hold_reveals: %w", path, err)
+	}
 	c.Interval.Duration = cmp.Or(c.Interval.Duration, defaultInterval)
 	paths := []*string{&c.Socket, &c.Trust, &c.StateDir}
 	if chain := c.Chain; chain != nil {
@@ -82,7 +87,7 @@ func (c *Config) check() error {
 	switch {
 	case c.Socket == "" || c.Trust == "" || c.StateDir == "":
 		return errors.New("socket, trust and state_dir are all required")
-	case c.HoldReveals == nil: // publishing cannot be undone, so there is no default
+	case c.HoldReveals == "": // publishing cannot be undone, so there is no default
 		return errors.New(`a reveal shows folded cards, so set hold_reveals to "none", "forever" or a duration such as "24h"`)
 	case c.Chain == nil:
 		return nil

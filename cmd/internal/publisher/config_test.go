@@ -21,13 +21,14 @@ func TestTheExampleConfigLoadsAndMistakesAreNamed(t *testing.T) {
 		return publisher.Load(path)
 	}
 	example := readText(root + "deploy/publish.toml")
-	if cfg := must(load(example)); *cfg.HoldReveals != mirror.Forever || cfg.Chain != nil {
+	if cfg := must(load(example)); cfg.Hold != mirror.Forever || cfg.Chain != nil {
 		t.Errorf("as shipped, it is %+v", cfg)
 	}
 	example = regexp.MustCompile(`(?m)^#(\S)`).ReplaceAllString(example, "$1")
 	for phrase, change := range map[string][2]string{
 		"set hold_reveals":    {`hold_reveals = "forever"`, ""},
 		`"1 day" is not`:      {`= "forever"`, `= "1 day"`},
+		"cannot decode":       {`= "forever"`, "= {}"},
 		"unknown key":         {"state_dir", "statedir"},
 		"confirmations, each": {"confirmations = 12", ""},
 		"needs max_fee_gwei":  {"= 50", "= nan"},

@@ -50,7 +50,7 @@ func Run(ctx context.Context, cfg *Config, logger *slog.Logger) error {
 		return err
 	}
 	p := &publisher{monitor: newMonitor(logger)}
-	if p.mirror, err = mirror.Open(files, trust, *cfg.HoldReveals); err != nil {
+	if p.mirror, err = mirror.Open(files, trust, cfg.Hold); err != nil {
 		return err
 	}
 	defer p.mirror.Close()
