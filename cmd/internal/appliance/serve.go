@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/signal"
 	"reflect"
+	"runtime/debug"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -52,6 +53,8 @@ type appliance struct {
 // Serve runs the appliance until ctx ends. It calls load at the start, and again
 // at each SIGHUP.
 func Serve(ctx context.Context, load func() (*config.Config, error)) (err error) {
+	// Little of the heap lasts, so at the default pace a busy daemon collects all the time.
+	debug.SetGCPercent(200)
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	cfg, err := load()

@@ -36,7 +36,7 @@ func repeat(duration time.Duration, work func()) (median, perSecond float64) {
 	return bench.SpreadOf(times).P50, perSecond
 }
 
-// softHSM times the library alone, with the key of a stopped appliance.
+// softHSM times the library alone, with the appliance's key.
 func softHSM(b *testing.B, a *rig.Appliance) (median, perSecond float64) {
 	rig.Check(b, softhsm.Use(a.Path("softhsm")))
 	api := pkcs11.New(must(softhsm.Module()))
@@ -50,7 +50,7 @@ func softHSM(b *testing.B, a *rig.Appliance) (median, perSecond float64) {
 	rig.Check(b, err)
 	rig.Check(b, api.FindObjectsFinal(session))
 	const ckmEdDSA = 0x1057
-	return repeat(3*time.Second, func() {
+	return repeat(2*time.Second, func() {
 		rig.Check(b, api.SignInit(session, []*pkcs11.Mechanism{pkcs11.NewMechanism(ckmEdDSA, nil)}, keys[0]))
 		must(api.Sign(session, make([]byte, 96)))
 	})
@@ -71,13 +71,12 @@ func syncedWrite(b *testing.B) (median float64) {
 	return median
 }
 
-// tessera returns its records a second, at the best of several settings.
+// tessera returns its records a second, at the better of two settings.
+// Smaller batches and shorter waits are slower.
 func tessera(b *testing.B) (best float64) {
-	for _, settings := range []string{"-batch 256 -age 1ms", "-batch 1024 -age 5ms", "-batch 4096 -age 10ms", "-batch 12288 -age 20ms"} {
+	for _, settings := range []string{"-batch 4096 -age 10ms", "-batch 12288 -age 20ms"} {
 		out := rig.Finish(b, exec.Command("tessera", append(strings.Fields(settings), "-dir", rig.Dir(b))...)).Want(b, 0)
-		rate := must(strconv.ParseFloat(strings.TrimSpace(out), 64))
-		fmt.Printf("Tessera with %s: %.0f records/s\n", settings, rate)
-		best = max(best, rate)
+		best = max(best, must(strconv.ParseFloat(strings.TrimSpace(out), 64)))
 	}
 	return best
 }
@@ -113,7 +112,7 @@ func vault(b *testing.B, callers int) float64 {
 		defer conn.Close()
 		conn.Header = setup.Header
 		group.Go(func() error {
-			for ; time.Since(began) < 8*time.Second; calls.Add(1) {
+			for ; time.Since(began) < 5*time.Second; calls.Add(1) {
 				if _, err := conn.Call("POST", "/v1/transit/sign/k", body); err != nil {
 					return err
 				}

@@ -38,7 +38,7 @@ func BenchmarkGrowth(b *testing.B) {
 		fmt.Printf("  start-up %.0f ms\n", startUp(b, a))
 		fmt.Printf("  disk %.0f bytes a hand\n", float64(must(os.Stat(a.Path("data/cutcard.db"))).Size())/float64(hands))
 		fmt.Printf("  fetching an old hand, in ms: %+.2f\n", fetchOld(b, a, hands/tables))
-		audited, memory := audit(b, a)
+		audited, memory := audit(b, a, a.Socket)
 		fmt.Printf("  audit %.0f hands/s in %.0f MB\n", audited, memory)
 		rate = deal(200_000)
 		fmt.Printf("  the next 200,000 at %.0f hands/s, with the daemon's peak at %.0f MB\n", rate, max(peak, megabytes(a, "VmHWM")))
