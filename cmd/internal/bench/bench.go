@@ -18,7 +18,7 @@ import (
 const (
 	stepsPerHand = 3
 	maxPerCall   = 1024 / stepsPerHand
-	maxTables    = 100_000
+	maxTables    = 8192 // whose steps one client may have under way
 	maxCallers   = 4096
 )
 

@@ -37,7 +37,7 @@ func BenchmarkGrowth(b *testing.B) {
 		peak := megabytes(a, "VmHWM")
 		fmt.Printf("  start-up %.0f ms\n", startUp(b, a))
 		fmt.Printf("  disk %.0f bytes a hand\n", float64(must(os.Stat(a.Path("data/cutcard.db"))).Size())/float64(hands))
-		fmt.Printf("  fetching an old hand, in ms: %+.2f\n", fetchOld(b, a, hands/tables))
+		fmt.Printf("  fetching an old hand, %s\n", describe(fetchOld(b, a, hands/tables)))
 		audited, memory := audit(b, a, a.Socket)
 		fmt.Printf("  audit %.0f hands/s in %.0f MB\n", audited, memory)
 		rate = deal(200_000)
@@ -52,9 +52,11 @@ func BenchmarkGrowth(b *testing.B) {
 	a.Stop()
 
 	a = rig.Dev(b)
-	for _, count := range []string{"1", "100000"} {
-		play(b, a, "--tables", count, "--hands", count)
-		fmt.Printf("with %s idle tables: start-up %.0f ms, then %.0f MB\n", count, startUp(b, a), megabytes(a, "RssAnon"))
+	for idle := 0; idle <= 100_000; idle += 5000 {
+		if idle%100_000 == 0 {
+			fmt.Printf("with %d idle tables: start-up %.0f ms, then %.0f MB\n", idle, startUp(b, a), megabytes(a, "RssAnon"))
+		}
+		play(b, a, "--tables", "5000", "--hands", "5000", "--prefix", fmt.Sprint(idle))
 	}
 }
 
@@ -72,6 +74,8 @@ func startUp(b *testing.B, a *rig.Appliance) float64 {
 	}
 	return bench.SpreadOf(times).P50
 }
+
+func describe(s bench.Spread) string { return fmt.Sprintf("p50 %.2f ms, p99 %.2f ms", s.P50, s.P99) }
 
 func fetchOld(b *testing.B, a *rig.Appliance, rounds int64) bench.Spread {
 	conn := must(bench.Dial(a.Socket))

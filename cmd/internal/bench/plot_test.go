@@ -35,7 +35,7 @@ func BenchmarkPlot(b *testing.B) {
 		var medians, tails string
 		for _, rate := range []float64{500, 1000, 2000, 4000, 6000, 8000, 10_000, 12_000, 14_000, 16_000, 18_000, 20_000, 22_000, most} {
 			got := play(b, a, strings.Fields(fmt.Sprint(series.flags, " --hands ", 4*rate, " --rate ", rate))...)
-			fmt.Printf("%s at %.0f: %+.2f\n", series.name, rate, got.Latency)
+			fmt.Printf("%s at %.0f: %s\n", series.name, rate, describe(got.Latency))
 			medians += fmt.Sprintf("%.0f,%.0f ", x(rate), y(got.Latency.P50))
 			tails += fmt.Sprintf("%.0f,%.0f ", x(rate), y(got.Latency.P99))
 			if got.HandsPerSecond < 0.93*rate {

@@ -94,14 +94,17 @@ type Batch struct {
 	Pages    []Page
 }
 
-// Runs cuts the batch's records at the bundles' borders. It yields each run's
-// first index, and the run encoded as a bundle. A row for each run, and not for
-// each record, keeps a large batch to a few inserts.
+// runLength divides a bundle's. A row for each record would take too many inserts,
+// and one for each bundle too much reading to fetch a hand.
+const runLength = 32
+
+// Runs cuts the batch's records at the multiples of runLength. It yields each run's
+// first index, and the run encoded as a bundle.
 func (b Batch) Runs() iter.Seq2[int64, []byte] {
 	return func(yield func(int64, []byte) bool) {
 		first, rest := b.Head.Size-int64(len(b.Records)), b.Records
 		for len(rest) > 0 {
-			count := min(int64(len(rest)), proof.TileWidth-first%proof.TileWidth)
+			count := min(int64(len(rest)), runLength-first%runLength)
 			if !yield(first, Bundle(rest[:count])) {
 				return
 			}
