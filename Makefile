@@ -37,10 +37,10 @@ demo: build-core
 
 # Other files add what the Go tests need as prerequisites of test-parts.
 test-parts:
-	@deploy/setup.sh softhsm2 opensc swtpm swtpm-tools tpm2-tools prometheus strace openssl curl
+	@deploy/setup.sh softhsm2 opensc swtpm swtpm-tools tpm2-tools prometheus postgresql haproxy strace openssl curl
 
 test-go: test-parts
-	PATH="$(TOOLS):$$PATH" go test -race -timeout 15m ./...
+	PATH="$(TOOLS):$$PATH" go test -count 1 -race -timeout 15m ./...
 
 # The last commit must be enough by itself.
 test-clone:

@@ -12,7 +12,8 @@ TESSERA := cmd/internal/bench/tessera
 bench-parts:
 	@deploy/setup.sh softhsm2
 
-bench: bench-parts test-parts-standby
+bench: bench-parts
+	@deploy/setup.sh postgresql
 	@command -v vault >/dev/null || test -x .cache/vault/bin/vault || micromamba create -y -q -p $(CURDIR)/.cache/vault -c conda-forge vault=2.0.1 || \
 		{ echo "The Vault baseline needs vault on PATH, or micromamba to install it."; exit 1; }
 	go build -C $(TESSERA) -o $(TOOLS)/tessera .

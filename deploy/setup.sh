@@ -21,3 +21,13 @@ echo "Installing$missing"
 $sudo apt-get -q -o DPkg::Lock::Timeout=300 update
 # shellcheck disable=SC2086 # one word a package
 $sudo env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=300 install -y --no-install-recommends $missing
+
+# Debian starts a server when it installs one, and the tests start their own.
+for package in $missing; do
+	case $package in
+	postgresql | haproxy | prometheus)
+		$sudo env PATH="$PATH:/usr/sbin:/sbin" sh -c "service $package stop; update-rc.d $package disable" ||
+			echo "The $package service may be running. Cutcard does not need it." >&2
+		;;
+	esac
+done
