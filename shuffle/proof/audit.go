@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"slices"
 	"strings"
 	"sync"
@@ -143,7 +144,7 @@ func (a *Audit) readBundle(read TileReader) error {
 	if err != nil {
 		return a.skipBundle(read, tile, Invalid, fmt.Errorf("%s: %w", TilePath(tile), err))
 	}
-	for _, entry := range parseEntries(entries[a.size%TileWidth : tile.W]) {
+	for entry := range parseEntries(entries[a.size%TileWidth : tile.W]) {
 		at := a.head
 		at.Index = a.size
 		a.history.add(entry.record, entry.err, at)
@@ -158,22 +159,32 @@ type parsedEntry struct {
 	err    error
 }
 
-// parseEntries does in parallel the work that does not depend on order.
-func parseEntries(entries [][]byte) []parsedEntry {
-	const share = 64
-	parsed := make([]parsedEntry, len(entries))
-	var workers sync.WaitGroup
-	for first := 0; first < len(entries); first += share {
-		workers.Go(func() {
-			scratch := make([]byte, 1024)
-			for i := first; i < min(first+share, len(entries)); i++ {
-				parsed[i].leaf = tlog.RecordHash(entries[i])
-				parsed[i].record, parsed[i].err = parseRecord(entries[i], scratch)
+// parseEntries does the work that does not depend on order, on other cores and
+// ahead of its caller.
+func parseEntries(entries [][]byte) iter.Seq[parsedEntry] {
+	var shares []func() []parsedEntry
+	for some := range slices.Chunk(entries, 32) {
+		shares = append(shares, sync.OnceValue(func() []parsedEntry {
+			parsed, scratch := make([]parsedEntry, len(some)), make([]byte, 1024)
+			for i, entry := range some {
+				parsed[i].leaf = tlog.RecordHash(entry)
+				parsed[i].record, parsed[i].err = parseRecord(entry, scratch)
 			}
-		})
+			return parsed
+		}))
 	}
-	workers.Wait()
-	return parsed
+	for _, share := range slices.Backward(shares) {
+		go share()
+	}
+	return func(yield func(parsedEntry) bool) {
+		for _, share := range shares {
+			for _, entry := range share() {
+				if !yield(entry) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // skipBundle steps over entries that cannot be read. Their hash tile still
