@@ -168,7 +168,7 @@ func TestAHealthCheckIsNotLoggedAsAnError(t *testing.T) {
 	b.serve()
 	host.Await(t, "cutcard/a is UP")
 	host.Await(t, "cutcard/b is UP")
-	b.Play("t", 1) // while the proxy writes its log
+	b.Play("t", 1)                                              // while the proxy writes its log
 	if said := front.Output(); strings.Contains(said, " CD ") { // the client broke off
 		t.Error(said)
 	}
