@@ -47,7 +47,7 @@ for input that is unreadable or has fewer than 1,000 shuffles.`,
 
 func (s *statsCommand) run(cmd *cobra.Command, args []string) error {
 	// Most of the heap is what is kept of each shuffle, which should not be doubled.
-	debug.SetGCPercent(50)
+	debug.SetGCPercent(30)
 	checksums, err := lab.Checksums(s.checksums...)
 	if err != nil {
 		return err

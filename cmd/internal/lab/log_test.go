@@ -2,6 +2,7 @@ package lab_test
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"encoding/csv"
 	"errors"
@@ -210,6 +211,39 @@ func TestNothingComesOfALogThatFailsItsAudit(t *testing.T) {
 		}
 		if files := must(os.ReadDir(dir)); text.Len() > 0 || len(files) > 0 {
 			t.Errorf("%s: %d bytes and %d files were written", verdict, text.Len(), len(files))
+		}
+	}
+}
+
+func TestHandsAreVisitedInOrderUntilAnErrorOrASignal(t *testing.T) {
+	const count = 3000 // more than can be queued
+	h := new(house).play("a", holdem, count, honestly)
+	h.publish(t)
+	full := errors.New("the disk is full")
+	for _, stopAt := range []uint64{1, count} {
+		ctx, cancel := context.WithCancel(t.Context())
+		log := must(hands.Open(ctx, filepath.Join(h.dir, "trust"), h.dir))
+		var visited uint64
+		_, err := log.Each(func(hand proof.Hand) error {
+			if visited++; hand.Commit.Hand != visited {
+				t.Errorf("visit %d was of hand %d", visited, hand.Commit.Hand)
+			}
+			if visited == stopAt {
+				return full
+			}
+			return nil
+		})
+		if !errors.Is(err, full) || visited != stopAt {
+			t.Errorf("an error at hand %d gave %v after %d visits", stopAt, err, visited)
+		}
+		_, err = log.Each(func(hand proof.Hand) error {
+			if hand.Commit.Hand == stopAt {
+				cancel()
+			}
+			return nil
+		})
+		if cancel(); err == nil {
+			t.Errorf("a signal at hand %d gave no error", stopAt)
 		}
 	}
 }

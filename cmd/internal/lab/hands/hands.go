@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/cutcard/cutcard/cmd/internal/logsource"
 	"github.com/cutcard/cutcard/cmd/internal/progress"
 	"github.com/cutcard/cutcard/cmd/internal/textfile"
@@ -15,6 +17,11 @@ import (
 
 // DevelopmentNote goes with anything made from a development appliance's log.
 const DevelopmentNote = "This is the log of a development appliance. Its key is not in real hardware."
+
+const queuedHands = 1024
+
+// errStopped is never fs.ErrNotExist, which would blame the log.
+var errStopped = errors.New("stopped")
 
 // A Log is a log as of one checkpoint, which is not verified until Each.
 type Log struct {
@@ -55,21 +62,37 @@ func (l *Log) Each(visit func(proof.Hand) error) (proof.Report, error) {
 	bar := progress.Bar("records", max(l.Checkpoint.Size, 1))
 	defer bar.Finish() //nolint:errcheck // only a display
 
-	var failed error
+	// The visits cost as much as the audit, so they get a core of their own.
+	queue := make(chan proof.Hand, queuedHands)
+	visits, ctx := errgroup.WithContext(l.ctx)
+	visits.Go(func() error {
+		for hand := range queue {
+			if err := visit(hand); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 	audit := proof.NewAudit(l.Trust)
 	audit.OnProgress = func(done, _ int64) { _ = bar.Set64(done) }
 	audit.OnHand = func(hand proof.Hand) {
-		if failed == nil {
-			failed = visit(hand)
+		select {
+		case queue <- hand:
+		case <-ctx.Done():
 		}
 	}
 	read := l.Source.InOrder(l.Checkpoint.Size)
 	err := audit.Advance(l.Signed, func(path string) ([]byte, error) {
-		if failed != nil || l.ctx.Err() != nil {
-			return nil, errors.New("stopped") // never fs.ErrNotExist, which would blame the log
+		if ctx.Err() != nil {
+			return nil, errStopped
 		}
 		return read(path)
 	})
+	close(queue)
+	failed := visits.Wait()
+	if l.ctx.Err() != nil {
+		err = errStopped // hands may have been dropped from the last bundle
+	}
 	report := audit.Report()
 	// A false entry may be why a visit failed, so it is told first.
 	if report.Verdict != proof.Invalid {

@@ -37,8 +37,9 @@ type Row struct {
 
 // A Comparison tallies hands as they stream past. The zero value is ready.
 type Comparison struct {
-	tables map[string]*group
-	all    group
+	tables  map[string]*group
+	all     group
+	scratch []observation
 }
 
 type group struct {
@@ -91,19 +92,22 @@ func (c *Comparison) Add(h Hand) error {
 	}
 	seats, like := observePoker(hole, board), stratum{h.Game, h.Seats}
 	c.all.add(like, h.Voided, seats)
-	table.add(like, h.Voided, slices.Concat(seats, follow(seats, chairByPlayed, table.played), follow(seats, chairByNumber, h.Number-1)))
+	c.scratch = append(c.scratch[:0], seats...)
+	c.scratch = appendChairs(c.scratch, seats, chairByPlayed, table.played)
+	c.scratch = appendChairs(c.scratch, seats, chairByNumber, h.Number-1)
+	table.add(like, h.Voided, c.scratch)
 	return nil
 }
 
-// follow undoes that many moves of the button. Seat 0 is the small blind, so a
-// favoured player has another seat in each hand, but stays in one chair.
-func follow(seats []observation, kind *placeKind, moves uint64) []observation {
-	chairs := make([]observation, len(seats))
-	for seat, seen := range seats {
-		chair := int((uint64(seat) + moves) % uint64(len(seats)))
-		chairs[chair] = observation{place{kind, chair}, seen.traits}
+// appendChairs undoes that many moves of the button. Seat 0 is the small blind,
+// so a favoured player has another seat in each hand, but stays in one chair.
+func appendChairs(to, seats []observation, kind *placeKind, moves uint64) []observation {
+	n := len(seats)
+	for chair := range n {
+		seat := (chair + n - int(moves%uint64(n))) % n
+		to = append(to, observation{place{kind, chair}, seats[seat].traits})
 	}
-	return chairs
+	return to
 }
 
 func (g *group) add(like stratum, voided bool, seen []observation) {
