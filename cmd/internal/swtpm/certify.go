@@ -15,19 +15,13 @@ import (
 
 	"github.com/google/go-tpm/tpm2"
 	"github.com/google/go-tpm/tpm2/transport"
-	"github.com/google/go-tpm/tpm2/transport/linuxudstpm"
 )
 
 const p256CertificateIndex tpm2.TPMHandle = 0x01c0000a
 
 // certify plays the manufacturer, once. It stands in for swtpm_setup, which
 // spends seconds on RSA keys. The root's file is written last and marks the end.
-func (t *TPM) certify() error {
-	device, err := linuxudstpm.Open(t.Socket)
-	if err != nil {
-		return err
-	}
-	defer device.Close()
+func (t *TPM) certify(device transport.TPM) error {
 	// An answer also shows that swtpm has loaded its state.
 	stored, err := tpm2.NVReadPublic{NVIndex: p256CertificateIndex}.Execute(device)
 	if err == nil {

@@ -13,6 +13,8 @@ import (
 	"runtime"
 	"syscall"
 	"time"
+
+	"github.com/google/go-tpm/tpm2/transport"
 )
 
 const (
@@ -67,8 +69,10 @@ func Start(dir string) (*TPM, error) {
 	if err := t.launch(); err != nil {
 		return nil, fmt.Errorf("cannot start the software TPM; install swtpm: %w", err)
 	}
-	if err = t.await(); err == nil {
-		err = t.certify()
+	conn, err := t.connect()
+	if err == nil {
+		defer conn.Close()
+		err = t.certify(transport.FromReadWriter(conn))
 	}
 	if err != nil {
 		t.Stop()
@@ -121,18 +125,20 @@ func (t *TPM) launch() error {
 	return <-started
 }
 
-func (t *TPM) await() error {
+// connect waits for swtpm to listen, and for room in its short queue. Start
+// keeps this one connection, since a second could find the queue full.
+func (t *TPM) connect() (net.Conn, error) {
 	timeout := time.After(startTimeout)
 	for {
 		conn, err := net.Dial("unix", t.Socket)
 		if err == nil {
-			return conn.Close()
+			return conn, conn.SetDeadline(time.Now().Add(startTimeout))
 		}
 		select {
 		case <-t.exited:
-			return errors.New("swtpm ended")
+			return nil, errors.New("swtpm ended")
 		case <-timeout:
-			return err
+			return nil, err
 		case <-time.After(pollInterval):
 		}
 	}

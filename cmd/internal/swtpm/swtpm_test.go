@@ -3,15 +3,19 @@ package swtpm_test
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/cutcard/cutcard/cmd/internal/swtpm"
 	"github.com/cutcard/cutcard/tpm"
@@ -61,6 +65,28 @@ func TestReopens(t *testing.T) {
 	}
 	if !bytes.Equal(first.RawSubjectPublicKeyInfo, boot(t, dir).RawSubjectPublicKeyInfo) {
 		t.Error("the endorsement key changed")
+	}
+}
+
+// A daemon that outlived its TPM knocks all through the next start.
+func TestStartsWhileOthersFillItsQueue(t *testing.T) {
+	dir := t.TempDir()
+	ctx, stop := context.WithCancel(t.Context())
+	var others sync.WaitGroup
+	defer others.Wait()
+	defer stop()
+	for range 4 {
+		others.Go(func() {
+			for ctx.Err() == nil {
+				if conn, err := net.Dial("unix", filepath.Join(dir, "tpm.sock")); err == nil {
+					conn.Close()
+				}
+				time.Sleep(time.Millisecond)
+			}
+		})
+	}
+	for range 3 {
+		boot(t, dir)
 	}
 }
 
