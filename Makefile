@@ -11,6 +11,8 @@
 TOOLS := $(CURDIR)/.cache/bin
 VERSION ?= $(shell git describe --tags --always --dirty --abbrev=12 2>/dev/null || echo devel)
 GO_BUILD := go build -trimpath -buildvcs=false -ldflags '-X github.com/cutcard/cutcard/cmd/internal/cli.Version=$(VERSION)'
+# Tools run briefly, so optimising them takes longer than it saves.
+GO_INSTALL := GOGC=400 GOBIN=$(TOOLS) go install -trimpath -gcflags='github.com/...=-N -l -dwarf=false' -ldflags=-w
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)
 GO_PACKAGES := ./... ./seedsvc/testdata/pgtest
@@ -25,6 +27,7 @@ include $(wildcard .make/*.mk)
 
 build: $(BUILD_TARGETS)
 test: $(TEST_TARGETS)
+lint: export GOGC := 400
 lint: $(LINT_TARGETS)
 
 build-core:
@@ -39,8 +42,9 @@ demo: build-core
 test-parts:
 	@deploy/setup.sh softhsm2 opensc swtpm swtpm-tools tpm2-tools prometheus postgresql haproxy strace openssl curl
 
+# make lint runs all of go vet.
 test-go: test-parts
-	PATH="$(TOOLS):$$PATH" go test -count 1 -race -timeout 15m ./...
+	PATH="$(TOOLS):$$PATH" go test -count 1 -race -vet off -timeout 15m ./...
 
 # The last commit must be enough by itself.
 test-clone:
@@ -54,7 +58,7 @@ lint-go: $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) run $(GO_PACKAGES)
 
 $(GOLANGCI_LINT):
-	GOBIN=$(TOOLS) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+	$(GO_INSTALL) github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
 	mv $(TOOLS)/golangci-lint $@
 
 clean:
