@@ -12,7 +12,8 @@ TOOLS := $(CURDIR)/.cache/bin
 VERSION ?= $(shell git describe --tags --always --dirty --abbrev=12 2>/dev/null || echo devel)
 GO_BUILD := go build -trimpath -buildvcs=false -ldflags '-X github.com/cutcard/cutcard/cmd/internal/cli.Version=$(VERSION)'
 # Tools run briefly, so optimising them takes longer than it saves.
-GO_INSTALL := GOGC=400 GOBIN=$(TOOLS) go install -trimpath -gcflags='github.com/...=-N -l -dwarf=false' -ldflags=-w
+GO_INSTALL := CGO_ENABLED=0 GOGC=400 GOBIN=$(TOOLS) go install -trimpath -ldflags=-w \
+	-gcflags='github.com/...=-N -l -dwarf=false' -gcflags='modernc.org/...=-N -l -dwarf=false'
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)
 GO_PACKAGES := ./... ./seedsvc/testdata/pgtest

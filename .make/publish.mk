@@ -15,10 +15,8 @@ build-publish: web
 test-parts: test-parts-publish
 test-parts-publish: $(WITNESS_INSTALLED) $(ANVIL_DIR)/.installed
 
-# Most of the work is a SQLite translated to Go, which the tests do not need optimised.
 $(WITNESS_INSTALLED):
-	CGO_ENABLED=0 GOBIN=$(TOOLS) go install -trimpath -gcflags='modernc.org/...=-N -l -dwarf=false' -ldflags=-w \
-		$(patsubst %,filippo.io/torchwood/cmd/%@$(TORCHWOOD_VERSION),litewitness witnessctl)
+	$(GO_INSTALL) $(patsubst %,filippo.io/torchwood/cmd/%@$(TORCHWOOD_VERSION),litewitness witnessctl)
 	touch $@
 
 # npm picks the package that holds this platform's binary.

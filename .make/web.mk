@@ -30,7 +30,7 @@ lint-web: $(WEB_MODULES) $(GOLANGCI_LINT)
 	GOOS=js GOARCH=wasm $(GOLANGCI_LINT) run ./shuffle/web/internal/wasm
 
 $(ESBUILD):
-	CGO_ENABLED=0 $(GO_INSTALL) github.com/evanw/esbuild/cmd/esbuild@$(ESBUILD_VERSION)
+	$(GO_INSTALL) github.com/evanw/esbuild/cmd/esbuild@$(ESBUILD_VERSION)
 	mv $(TOOLS)/esbuild $@
 
 $(WEB_MODULES): shuffle/web/package-lock.json
