@@ -16,7 +16,7 @@ GO_INSTALL := CGO_ENABLED=0 GOGC=400 GOBIN=$(TOOLS) go install -trimpath -ldflag
 	-gcflags='github.com/...=-N -l -dwarf=false' -gcflags='modernc.org/...=-N -l -dwarf=false'
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)
-GO_PACKAGES := ./... ./seedsvc/testdata/pgtest
+GO_PACKAGES := ./... ./seedsvc/testdata/pgtest ./shuffle/testdata/must
 
 BUILD_TARGETS := build-core
 TEST_TARGETS := test-go test-clone

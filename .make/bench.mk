@@ -4,8 +4,8 @@
 # make profile        profile the daemon under `cutcard bench $(LOAD)`
 # make soak           inject 200 faults under load
 
-BENCH := PATH="$(TOOLS):$$PATH:$(CURDIR)/.cache/vault/bin" go test ./cmd/internal/bench -run '^$$' -benchtime 1x -timeout 1h -bench
-TESSERA := cmd/internal/bench/tessera
+BENCH := PATH="$(TOOLS):$$PATH:$(CURDIR)/.cache/vault/bin" go test ./cmd/cutcard/internal/bench -run '^$$' -benchtime 1x -timeout 1h -bench
+TESSERA := cmd/internal/test/tessera
 
 .PHONY: bench bench-growth bench-plot profile soak bench-parts
 
@@ -27,8 +27,8 @@ bench-plot: bench-parts
 
 profile: bench-parts
 	@mkdir -p .cache
-	$(BENCH) Profile -o .cache/bench.test -cpuprofile .cache/cpu.prof -load '$(LOAD)'
+	go test ./cmd/cutcardd/internal/dev -run '^$$' -benchtime 1x -bench Profile -o .cache/bench.test -cpuprofile .cache/cpu.prof -load '$(LOAD)'
 	go tool pprof -top -cum -nodecount 80 .cache/bench.test .cache/cpu.prof
 
 soak: bench-parts
-	go test ./cmd/internal/e2e -count 1 -v -timeout 1h -run 'TestSoak$$' -soak.rounds 200
+	go test ./cmd/internal/test/e2e -count 1 -v -timeout 1h -run 'TestSoak$$' -soak.rounds 200

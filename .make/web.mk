@@ -4,7 +4,7 @@
 
 ESBUILD_VERSION := v0.28.2
 ESBUILD := $(TOOLS)/esbuild-$(ESBUILD_VERSION)
-WEB_SITE := $(CURDIR)/cmd/internal/page/built/site
+WEB_SITE := $(CURDIR)/cmd/cutcard-publish/internal/page/built/site
 # A go.mod of their own keeps the Go files of npm packages out of ./...
 WEB_MODULES := shuffle/web/node_modules/go.mod
 

@@ -25,16 +25,10 @@ import (
 	"github.com/cutcard/cutcard/seedsvc/internal/testtoken"
 	"github.com/cutcard/cutcard/seedsvc/internal/wire"
 	"github.com/cutcard/cutcard/shuffle/proof"
+	"github.com/cutcard/cutcard/shuffle/testdata/must"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // A box is a service in this process, on a real socket and store.
 type box struct {
@@ -65,7 +59,7 @@ func (l *accessLog) Write(p []byte) (int, error) {
 }
 
 func newBox(t *testing.T, edits ...func(*seedsvc.Config)) *box {
-	dir := must(os.MkdirTemp("", "cutcard")) // short enough for a socket
+	dir := must.Get(os.MkdirTemp("", "cutcard")) // short enough for a socket
 	t.Cleanup(func() { os.RemoveAll(dir) })
 	b := &box{t: t, token: testtoken.New(), socket: filepath.Join(dir, "game.sock")}
 	b.cfg = seedsvc.Config{
@@ -76,8 +70,8 @@ func newBox(t *testing.T, edits ...func(*seedsvc.Config)) *box {
 	for _, edit := range edits {
 		edit(&b.cfg)
 	}
-	vkey := must(seedsvc.Create(b.cfg.Origin, b.cfg.Storage, "", func() (seedsvc.Token, error) { return b.token, nil }))
-	b.trust = must(proof.ParseTrust([]byte("log " + vkey + "\nquorum none")))
+	vkey := must.Get(seedsvc.Create(b.cfg.Origin, b.cfg.Storage, "", func() (seedsvc.Token, error) { return b.token, nil }))
+	b.trust = must.Get(proof.ParseTrust([]byte("log " + vkey + "\nquorum none")))
 	b.http = &http.Client{Transport: &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) {
 		return net.Dial("unix", b.socket)
 	}}}
@@ -87,8 +81,8 @@ func newBox(t *testing.T, edits ...func(*seedsvc.Config)) *box {
 }
 
 func (b *box) start() {
-	b.Service, b.served = must(seedsvc.Open(b.cfg)), make(chan error)
-	socket := must(net.Listen("unix", b.socket))
+	b.Service, b.served = must.Get(seedsvc.Open(b.cfg)), make(chan error)
+	socket := must.Get(net.Listen("unix", b.socket))
 	go func(service *seedsvc.Service) { b.served <- service.Serve(socket) }(b.Service)
 }
 
@@ -104,23 +98,23 @@ func (b *box) stop() {
 
 // description is the OpenAPI file, made to refuse members that it does not list.
 var description = sync.OnceValue(func() routers.Router {
-	doc := must(openapi3.NewLoader().LoadFromFile("../docs/openapi.yaml"))
+	doc := must.Get(openapi3.NewLoader().LoadFromFile("../docs/openapi.yaml"))
 	for _, schema := range doc.Components.Schemas {
 		schema.Value.AdditionalProperties.Has = new(false)
 	}
-	return must(legacy.NewRouter(doc))
+	return must.Get(legacy.NewRouter(doc))
 })
 
 // call makes a request, and holds its reply to the OpenAPI description. So too a
 // single request that succeeds.
 func (b *box) call(method, path, body string) (int, []byte) {
 	b.t.Helper()
-	request := must(http.NewRequest(method, "http://cutcard"+path, strings.NewReader(body)))
-	response := must(b.http.Do(request)) //nolint:bodyclose // it is, below
+	request := must.Get(http.NewRequest(method, "http://cutcard"+path, strings.NewReader(body)))
+	response := must.Get(b.http.Do(request)) //nolint:bodyclose // it is, below
 	defer response.Body.Close()
-	reply := must(io.ReadAll(response.Body))
+	reply := must.Get(io.ReadAll(response.Body))
 
-	request = must(http.NewRequest(method, strings.Replace(path, ".p/", ".p-", 1), strings.NewReader(body)))
+	request = must.Get(http.NewRequest(method, strings.Replace(path, ".p/", ".p-", 1), strings.NewReader(body)))
 	request.Header.Set("Content-Type", "application/json")
 	route, params, err := description().FindRoute(request)
 	if err == nil && route.Operation != nil {
@@ -177,7 +171,7 @@ func (b *box) audit() proof.Report {
 		return data, nil
 	}
 	audit := proof.NewAudit(b.trust)
-	must(0, audit.Advance(string(must(read("checkpoint"))), read))
+	must.Do(audit.Advance(string(must.Get(read("checkpoint"))), read))
 	report := audit.Report()
 	if report.Verdict != proof.Valid {
 		b.t.Errorf("the audit found %+v", report.Findings)

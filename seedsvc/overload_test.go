@@ -14,16 +14,17 @@ import (
 	"github.com/cutcard/cutcard/seedsvc"
 	"github.com/cutcard/cutcard/seedsvc/internal/wire"
 	"github.com/cutcard/cutcard/shuffle/proof"
+	"github.com/cutcard/cutcard/shuffle/testdata/must"
 )
 
 func (b *box) dial() net.Conn {
-	conn := must(net.Dial("unix", b.socket))
+	conn := must.Get(net.Dial("unix", b.socket))
 	b.t.Cleanup(func() { conn.Close() })
 	return conn
 }
 
 func statusOf(conn net.Conn) int {
-	response := must(http.ReadResponse(bufio.NewReader(conn), nil)) //nolint:bodyclose // it is, below
+	response := must.Get(http.ReadResponse(bufio.NewReader(conn), nil)) //nolint:bodyclose // it is, below
 	response.Body.Close()
 	return response.StatusCode
 }
@@ -48,7 +49,7 @@ func TestConnectionsAreBoundedAndIdleOnesClosed(t *testing.T) {
 		t.Errorf("a third connection got %d", status)
 	}
 	fmt.Fprint(first, "GET /v1/key HTTP/1.1\r\nHost: x\r\n\r\n")
-	if reply := must(io.ReadAll(first)); !strings.HasPrefix(string(reply), "HTTP/1.1 200") { // until it is closed as idle
+	if reply := must.Get(io.ReadAll(first)); !strings.HasPrefix(string(reply), "HTTP/1.1 200") { // until it is closed as idle
 		t.Errorf("the first connection got %q", reply)
 	}
 	ok[wire.Key](b, "GET", "/v1/key", "")
@@ -68,7 +69,7 @@ func TestStalledBodiesAreBounded(t *testing.T) {
 
 func TestABodyWithNoLengthIsBoundedToo(t *testing.T) {
 	b := newBox(t)
-	response := must(b.http.Post("http://cutcard"+hand1+"/commit", "", io.MultiReader(strings.NewReader(strings.Repeat(" ", wire.MaxBody)+"{}")))) //nolint:bodyclose // it is, below
+	response := must.Get(b.http.Post("http://cutcard"+hand1+"/commit", "", io.MultiReader(strings.NewReader(strings.Repeat(" ", wire.MaxBody)+"{}")))) //nolint:bodyclose // it is, below
 	defer response.Body.Close()
 	if response.StatusCode != 413 {
 		t.Errorf("status %d", response.StatusCode)
@@ -83,12 +84,12 @@ func TestShutdownFinishesWhatWasAccepted(t *testing.T) {
 	go func() { replied <- b.race([][2]string{{"t/hands/1/commit", ""}})[0] }()
 	<-signing
 	go func() { stopped <- b.Shutdown(context.Background()) }()
-	must(0, <-b.served) // it has stopped listening
+	must.Do(<-b.served) // it has stopped listening
 	close(proceed)
 	if reply := <-replied; b.trust.Verify(proof.HandFile{Commit: &reply.Receipt}).Verdict != proof.Open {
 		t.Errorf("the reply is %+v", reply)
 	}
-	must(0, <-stopped)
+	must.Do(<-stopped)
 	b.Service = nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/cutcard/cutcard/seedsvc/internal/wire"
 	"github.com/cutcard/cutcard/shuffle"
 	"github.com/cutcard/cutcard/shuffle/proof"
+	"github.com/cutcard/cutcard/shuffle/testdata/must"
 )
 
 const (
@@ -75,10 +76,10 @@ func TestRepeatsGetTheSameRecordAtAnyLaterTime(t *testing.T) {
 	}
 	b.stop()
 	b.start()
-	must(0, b.SetPaused(t.Context(), true))
+	must.Do(b.SetPaused(t.Context(), true))
 	signatures := b.token.Signatures.Load()
 	same := func(a, b wire.Reply) bool {
-		indexes := must(proof.ParseProof(a.Receipt.Proof)).Index == must(proof.ParseProof(b.Receipt.Proof)).Index
+		indexes := must.Get(proof.ParseProof(a.Receipt.Proof)).Index == must.Get(proof.ParseProof(b.Receipt.Proof)).Index
 		a.Receipt.Proof, b.Receipt.Proof = "", ""
 		return indexes && reflect.DeepEqual(a, b)
 	}
@@ -180,7 +181,7 @@ func TestRefusals(t *testing.T) {
 		b.refused(bad, "query", "GET", "/v1/tables?"+query, "")
 	}
 
-	must(0, b.SetClients(t.Context(), nil))
+	must.Do(b.SetClients(t.Context(), nil))
 	for _, path := range []string{"/v1/key", "/log/checkpoint", "/nowhere", "//", "/log/tile", hand1} {
 		b.refused(wire.Forbidden, "not a client", "GET", path, "")
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cutcard/cutcard/seedsvc/internal/wire"
 	"github.com/cutcard/cutcard/shuffle/proof"
+	"github.com/cutcard/cutcard/shuffle/testdata/must"
 )
 
 // race sends all the requests at once.
@@ -20,7 +21,7 @@ func (b *box) race(requests [][2]string) []wire.Reply {
 		racers.Go(func() {
 			<-start
 			_, text := b.call("POST", "/v1/tables/"+request[0], request[1])
-			must(0, json.Unmarshal(text, &replies[i]))
+			must.Do(json.Unmarshal(text, &replies[i]))
 		})
 	}
 	close(start)

@@ -15,17 +15,14 @@ import (
 
 	"github.com/google/go-tpm/tpm2"
 	"github.com/google/go-tpm/tpm2/transport"
+
+	"github.com/cutcard/cutcard/shuffle/testdata/must"
 )
 
 func check(err error) {
 	if err != nil {
 		panic(err)
 	}
-}
-
-func must[T any](value T, err error) T {
-	check(err)
-	return value
 }
 
 func second[T any](_ T, err error) error { return err }
@@ -98,7 +95,7 @@ func (c *chip) extend(index tpm2.TPMHandle) {
 }
 
 func extend(bus transport.TPM, index tpm2.TPMHandle) {
-	must(tpm2.PCRExtend{
+	must.Get(tpm2.PCRExtend{
 		PCRHandle: index,
 		Digests:   tpm2.TPMLDigestValues{Digests: []tpm2.TPMTHA{{HashAlg: tpm2.TPMAlgSHA256, Digest: make([]byte, 32)}}},
 	}.Execute(bus))
@@ -109,7 +106,7 @@ func code(command []byte) tpm2.TPMCC { return tpm2.TPMCC(binary.BigEndian.Uint32
 // tap returns a Device whose commands pass through meddle on their way to c.
 // If meddle returns a response, c does not get the command.
 func tap(t *testing.T, c *chip, meddle func(bus transport.TPM, command []byte) []byte) *Device {
-	listener := must(net.Listen("unix", filepath.Join(t.TempDir(), "s")))
+	listener := must.Get(net.Listen("unix", filepath.Join(t.TempDir(), "s")))
 	relay := func(conn net.Conn, bus transport.TPM) {
 		for {
 			command := make([]byte, maxResponse)
@@ -119,9 +116,9 @@ func tap(t *testing.T, c *chip, meddle func(bus transport.TPM, command []byte) [
 			}
 			response := meddle(bus, command[:n])
 			if response == nil {
-				response = must(bus.Send(command[:n]))
+				response = must.Get(bus.Send(command[:n]))
 			}
-			must(conn.Write(response))
+			must.Get(conn.Write(response))
 		}
 	}
 	var serving sync.WaitGroup

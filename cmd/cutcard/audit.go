@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cutcard/cutcard/cmd/internal/auditor"
+	"github.com/cutcard/cutcard/cmd/cutcard/internal/auditor"
+	"github.com/cutcard/cutcard/cmd/cutcard/internal/progress"
+	"github.com/cutcard/cutcard/cmd/cutcard/internal/show"
 	"github.com/cutcard/cutcard/cmd/internal/cli"
 	"github.com/cutcard/cutcard/cmd/internal/logsource"
-	"github.com/cutcard/cutcard/cmd/internal/progress"
-	"github.com/cutcard/cutcard/cmd/internal/show"
 	"github.com/cutcard/cutcard/cmd/internal/textfile"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cutcard/cutcard/cmd/internal/bench"
+	"github.com/cutcard/cutcard/cmd/cutcard/internal/bench"
 	"github.com/cutcard/cutcard/cmd/internal/cli"
 	"github.com/cutcard/cutcard/cmd/internal/textfile"
 	"github.com/cutcard/cutcard/shuffle/proof"

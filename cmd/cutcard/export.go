@@ -3,9 +3,9 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/cutcard/cutcard/cmd/cutcard/internal/lab/export"
+	"github.com/cutcard/cutcard/cmd/cutcard/internal/lab/hands"
 	"github.com/cutcard/cutcard/cmd/internal/cli"
-	"github.com/cutcard/cutcard/cmd/internal/lab/export"
-	"github.com/cutcard/cutcard/cmd/internal/lab/hands"
 )
 
 type exportCommand struct{ trust, table, from, to, dir string }

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cutcard/cutcard/cmd/cutcard/internal/lab"
+	"github.com/cutcard/cutcard/cmd/cutcard/internal/lab/hands"
 	"github.com/cutcard/cutcard/cmd/internal/cli"
-	"github.com/cutcard/cutcard/cmd/internal/lab"
-	"github.com/cutcard/cutcard/cmd/internal/lab/hands"
 	"github.com/cutcard/cutcard/shuffle"
 	"github.com/cutcard/cutcard/shuffle/proof"
 )

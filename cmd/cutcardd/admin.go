@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cutcard/cutcard/cmd/internal/admin"
-	"github.com/cutcard/cutcard/cmd/internal/appliance"
+	"github.com/cutcard/cutcard/cmd/cutcardd/internal/admin"
+	"github.com/cutcard/cutcard/cmd/cutcardd/internal/appliance"
+	"github.com/cutcard/cutcard/cmd/cutcardd/internal/config"
 	"github.com/cutcard/cutcard/cmd/internal/cli"
-	"github.com/cutcard/cutcard/cmd/internal/config"
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 

@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/cutcard/cutcard/cmd/internal/appliance"
+	"github.com/cutcard/cutcard/cmd/cutcardd/internal/appliance"
+	"github.com/cutcard/cutcard/cmd/cutcardd/internal/collect"
+	"github.com/cutcard/cutcard/cmd/cutcardd/internal/config"
 	"github.com/cutcard/cutcard/cmd/internal/cli"
-	"github.com/cutcard/cutcard/cmd/internal/config"
-	"github.com/cutcard/cutcard/cmd/internal/lab/collect"
 	"github.com/cutcard/cutcard/seedsvc"
 	"github.com/cutcard/cutcard/shuffle"
 	"github.com/cutcard/cutcard/shuffle/proof"

@@ -3,9 +3,9 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/cutcard/cutcard/cmd/cutcardd/internal/config"
+	"github.com/cutcard/cutcard/cmd/cutcardd/internal/doctor"
 	"github.com/cutcard/cutcard/cmd/internal/cli"
-	"github.com/cutcard/cutcard/cmd/internal/config"
-	"github.com/cutcard/cutcard/cmd/internal/doctor"
 )
 
 func init() {

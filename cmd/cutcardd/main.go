@@ -4,8 +4,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/cutcard/cutcard/cmd/cutcardd/internal/config"
 	"github.com/cutcard/cutcard/cmd/internal/cli"
-	"github.com/cutcard/cutcard/cmd/internal/config"
 )
 
 var root = &cobra.Command{

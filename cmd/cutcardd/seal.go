@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cutcard/cutcard/cmd/internal/appliance"
+	"github.com/cutcard/cutcard/cmd/cutcardd/internal/appliance"
+	"github.com/cutcard/cutcard/cmd/cutcardd/internal/config"
 	"github.com/cutcard/cutcard/cmd/internal/attestation"
-	"github.com/cutcard/cutcard/cmd/internal/config"
 	"github.com/cutcard/cutcard/tpm"
 )
 

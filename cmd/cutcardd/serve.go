@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cutcard/cutcard/cmd/internal/appliance"
+	"github.com/cutcard/cutcard/cmd/cutcardd/internal/appliance"
+	"github.com/cutcard/cutcard/cmd/cutcardd/internal/config"
+	"github.com/cutcard/cutcard/cmd/cutcardd/internal/dev"
 	"github.com/cutcard/cutcard/cmd/internal/cli"
-	"github.com/cutcard/cutcard/cmd/internal/config"
-	"github.com/cutcard/cutcard/cmd/internal/dev"
 )
 
 // exitNeedsOperator is EX_CONFIG, after which the shipped unit does not restart.

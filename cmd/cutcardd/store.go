@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cutcard/cutcard/cmd/internal/admin"
+	"github.com/cutcard/cutcard/cmd/cutcardd/internal/admin"
+	"github.com/cutcard/cutcard/cmd/cutcardd/internal/config"
 	"github.com/cutcard/cutcard/cmd/internal/cli"
-	"github.com/cutcard/cutcard/cmd/internal/config"
 	"github.com/cutcard/cutcard/cmd/internal/textfile"
 	"github.com/cutcard/cutcard/seedsvc"
 )

@@ -15,19 +15,13 @@ import (
 	"golang.org/x/mod/sumdb/note"
 
 	"github.com/cutcard/cutcard/seedsvc/attest"
+	"github.com/cutcard/cutcard/shuffle/testdata/must"
 	"github.com/cutcard/cutcard/tpm/verify"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // fixture reads what deploy/vm/capture-evidence.sh got from a virtual machine
 // with a measured boot. Every later version must accept these files.
-func fixture(name string) []byte { return must(os.ReadFile("testdata/vm/" + name)) }
+func fixture(name string) []byte { return must.Get(os.ReadFile("testdata/vm/" + name)) }
 
 type inquiry struct {
 	*attest.Evidence
@@ -38,10 +32,10 @@ type inquiry struct {
 
 func load() *inquiry {
 	return &inquiry{
-		Evidence:  must(attest.Parse[attest.Evidence](fixture("evidence.json"))),
-		enrolment: must(attest.Parse[attest.Enrolment](fixture("enrolment.json"))),
-		policy:    must(attest.Parse[attest.Policy](fixture("policy.json"))),
-		nonce:     must(hex.DecodeString(strings.TrimSpace(string(fixture("nonce"))))),
+		Evidence:  must.Get(attest.Parse[attest.Evidence](fixture("evidence.json"))),
+		enrolment: must.Get(attest.Parse[attest.Enrolment](fixture("enrolment.json"))),
+		policy:    must.Get(attest.Parse[attest.Policy](fixture("policy.json"))),
+		nonce:     must.Get(hex.DecodeString(strings.TrimSpace(string(fixture("nonce"))))),
 	}
 }
 
@@ -51,7 +45,7 @@ func (q *inquiry) verify() (*attest.Report, error) {
 
 func TestRealBootPasses(t *testing.T) {
 	q := load()
-	report := must(q.verify())
+	report := must.Get(q.verify())
 	var checks []string
 	for _, check := range report.Checks {
 		checks = append(checks, string(check.Basis)+":"+check.Name)
@@ -62,15 +56,15 @@ func TestRealBootPasses(t *testing.T) {
 	if !report.Passed || !slices.Equal(checks, want) || q.policy.AllowNoEventLog {
 		t.Errorf("%+v", report.Checks)
 	}
-	if recorded := must(attest.Marshal(must(attest.Record(q.Evidence, []int{9, 8, 7, 4, 2, 0})))); !bytes.Equal(recorded, fixture("policy.json")) {
+	if recorded := must.Get(attest.Marshal(must.Get(attest.Record(q.Evidence, []int{9, 8, 7, 4, 2, 0})))); !bytes.Equal(recorded, fixture("policy.json")) {
 		t.Errorf("recorded %s", recorded)
 	}
 
 	var roots []*x509.Certificate
 	for block, rest := pem.Decode(fixture("ek-roots.pem")); block != nil; block, rest = pem.Decode(rest) {
-		roots = append(roots, must(x509.ParseCertificate(block.Bytes)))
+		roots = append(roots, must.Get(x509.ParseCertificate(block.Bytes)))
 	}
-	must(attest.NewChallenge(new(attest.Identity(*q.enrolment)), roots))
+	must.Get(attest.NewChallenge(new(attest.Identity(*q.enrolment)), roots))
 }
 
 func TestRefusals(t *testing.T) {
@@ -88,10 +82,10 @@ func TestRefusals(t *testing.T) {
 			q.Statement = strings.Replace(q.Statement, `"required"`, `"optional"`, 1)
 		}},
 		{"another kernel command line", "pcr-9", "expected", func(q *inquiry) {
-			q.Evidence = must(attest.Parse[attest.Evidence](fixture("evidence-other-cmdline.json")))
+			q.Evidence = must.Get(attest.Parse[attest.Evidence](fixture("evidence-other-cmdline.json")))
 		}},
 		{"another kernel command line, hidden", "pcr-values event-log", "not the ones that the TPM quoted", func(q *inquiry) {
-			q.Evidence = must(attest.Parse[attest.Evidence](fixture("evidence-other-cmdline.json")))
+			q.Evidence = must.Get(attest.Parse[attest.Evidence](fixture("evidence-other-cmdline.json")))
 			q.Quote.PCRs[9] = q.policy.PCRs[9]
 		}},
 		{"a missing PCR", "pcr-values", "PCR 23 is missing", func(q *inquiry) { delete(q.Quote.PCRs, 23) }},
@@ -110,7 +104,7 @@ func TestRefusals(t *testing.T) {
 	} {
 		q := load()
 		c.change(q)
-		report := must(q.verify())
+		report := must.Get(q.verify())
 		var failed, causes []string
 		for _, check := range report.Checks {
 			if !check.Passed {
@@ -142,7 +136,7 @@ func TestAPolicyCannotPinNothing(t *testing.T) {
 
 func TestSignatureCannotPassAsACheckpoints(t *testing.T) {
 	q := load()
-	key := must(note.NewVerifier(q.policy.LogKey))
+	key := must.Get(note.NewVerifier(q.policy.LogKey))
 	message := q.HSMMessage()
 	if !key.Verify(message, q.HSMSignature) || !bytes.HasPrefix(message, []byte("cutcard/v1 attestation\x00")) {
 		t.Fatalf("the HSM did not sign %q", message)
@@ -158,7 +152,7 @@ func TestParse(t *testing.T) {
 	policy := string(fixture("policy.json"))
 	binary := load().policy.Binary.String()
 	saved := strings.NewReplacer("\n", "\r\n", binary, strings.ToUpper(binary)).Replace(strings.TrimSpace(policy))
-	if !reflect.DeepEqual(must(attest.Parse[attest.Policy]([]byte(saved))), load().policy) {
+	if !reflect.DeepEqual(must.Get(attest.Parse[attest.Policy]([]byte(saved))), load().policy) {
 		t.Error("CRLF or upper-case hex changed the policy")
 	}
 	for want, text := range map[string]string{
@@ -193,8 +187,8 @@ func FuzzFiles(f *testing.F) {
 
 func roundTrip[F attest.File](t *testing.T, text []byte) {
 	if file, err := attest.Parse[F](text); err == nil {
-		once := must(attest.Marshal(file))
-		if twice := must(attest.Marshal(must(attest.Parse[F](once)))); !bytes.Equal(once, twice) {
+		once := must.Get(attest.Marshal(file))
+		if twice := must.Get(attest.Marshal(must.Get(attest.Parse[F](once)))); !bytes.Equal(once, twice) {
 			t.Errorf("%s became %s", once, twice)
 		}
 	}

@@ -24,16 +24,10 @@ import (
 	"github.com/cutcard/cutcard/seedsvc/internal/testtoken"
 	"github.com/cutcard/cutcard/shuffle"
 	"github.com/cutcard/cutcard/shuffle/proof"
+	"github.com/cutcard/cutcard/shuffle/testdata/must"
 )
 
 var holdem = shuffle.Game{Deck: shuffle.Standard, Decks: 1, Layout: shuffle.Holdem}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // A meddler answers a request, and may ask the real service anything to do so.
 type meddler func(request string, ask func(string) string) string
@@ -47,7 +41,7 @@ type rig struct {
 }
 
 func newRig(t *testing.T) *rig {
-	dir := must(os.MkdirTemp("", "cutcard"))
+	dir := must.Get(os.MkdirTemp("", "cutcard"))
 	t.Cleanup(func() { os.RemoveAll(dir) })
 	in := func(name string) string { return filepath.Join(dir, name) }
 	cfg := seedsvc.Config{
@@ -55,33 +49,33 @@ func newRig(t *testing.T) *rig {
 		Storage: seedsvc.Storage{DataDir: in("data"), MarkFile: in("mark")},
 		Clients: []seedsvc.Client{{Name: "me", UID: new(uint32(os.Getuid())), Tables: []string{"*"}}},
 	}
-	vkey := must(seedsvc.Create(cfg.Origin, cfg.Storage, "", func() (seedsvc.Token, error) { return cfg.Token, nil }))
-	r := &rig{service: must(seedsvc.Open(cfg)), socket: in("proxy")}
-	go r.service.Serve(must(net.Listen("unix", in("game")))) //nolint:errcheck // requests fail if it does
+	vkey := must.Get(seedsvc.Create(cfg.Origin, cfg.Storage, "", func() (seedsvc.Token, error) { return cfg.Token, nil }))
+	r := &rig{service: must.Get(seedsvc.Open(cfg)), socket: in("proxy")}
+	go r.service.Serve(must.Get(net.Listen("unix", in("game")))) //nolint:errcheck // requests fail if it does
 	upstream := &http.Client{Transport: &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) {
 		return net.Dial("unix", in("game"))
 	}}}
 	proxy := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		status := 0
 		ask := func(body string) string {
-			reply := must(upstream.Do(must(http.NewRequest(request.Method, "http://x"+request.RequestURI, strings.NewReader(body))))) //nolint:bodyclose // it is, below
+			reply := must.Get(upstream.Do(must.Get(http.NewRequest(request.Method, "http://x"+request.RequestURI, strings.NewReader(body))))) //nolint:bodyclose // it is, below
 			defer reply.Body.Close()
 			status = reply.StatusCode
-			return string(must(io.ReadAll(reply.Body)))
+			return string(must.Get(io.ReadAll(reply.Body)))
 		}
 		answer := meddler(func(request string, ask func(string) string) string { return ask(request) })
 		if set := r.meddle.Load(); set != nil {
 			answer = *set
 		}
-		reply := answer(string(must(io.ReadAll(request.Body))), ask)
+		reply := answer(string(must.Get(io.ReadAll(request.Body))), ask)
 		w.WriteHeader(status)
 		fmt.Fprint(w, reply)
 	})}
-	go proxy.Serve(must(net.Listen("unix", r.socket))) //nolint:errcheck // requests fail if it does
-	r.Client = client.New(r.socket, must(proof.ParseTrust([]byte("log "+vkey+"\nquorum none"))))
+	go proxy.Serve(must.Get(net.Listen("unix", r.socket))) //nolint:errcheck // requests fail if it does
+	r.Client = client.New(r.socket, must.Get(proof.ParseTrust([]byte("log "+vkey+"\nquorum none"))))
 	t.Cleanup(func() {
 		r.Close()
-		must(0, errors.Join(proxy.Close(), r.service.Shutdown(context.Background())))
+		must.Do(errors.Join(proxy.Close(), r.service.Shutdown(context.Background())))
 	})
 	return r
 }
@@ -97,16 +91,16 @@ func code(err error) string {
 
 func TestCarryingOnAfterARestart(t *testing.T) {
 	r, ctx := newRig(t), t.Context()
-	if got := must(r.Table(ctx, "t")); got.NextHand != 1 {
+	if got := must.Get(r.Table(ctx, "t")); got.NextHand != 1 {
 		t.Errorf("a new table is %+v", got)
 	}
 	first, second := &client.Hand{Table: "t", Number: 1}, &client.Hand{Table: "t", Number: 2}
-	must(0, r.Do(ctx, client.Commit(first, holdem).WithContext(shuffle.Hash{1}), client.Deal(first, "lucky 7", ""), client.Commit(second, holdem)))
-	if got := must(r.OpenTables(ctx)); !reflect.DeepEqual(got, []client.Table{{Name: "t", NextHand: 3, Open: []uint64{1, 2}}}) {
+	must.Do(r.Do(ctx, client.Commit(first, holdem).WithContext(shuffle.Hash{1}), client.Deal(first, "lucky 7", ""), client.Commit(second, holdem)))
+	if got := must.Get(r.OpenTables(ctx)); !reflect.DeepEqual(got, []client.Table{{Name: "t", NextHand: 3, Open: []uint64{1, 2}}}) {
 		t.Errorf("the open tables are %+v", got)
 	}
 	loaded, revealed, voided := &client.Hand{Table: "t", Number: 1}, &client.Hand{Table: "t", Number: 1}, &client.Hand{Table: "t", Number: 2}
-	must(0, errors.Join(r.Load(ctx, loaded), r.Do(ctx, client.Reveal(revealed), client.Void(voided, "closing"))))
+	must.Do(errors.Join(r.Load(ctx, loaded), r.Do(ctx, client.Reveal(revealed), client.Void(voided, "closing"))))
 	if len(first.Seats) != 2 || !reflect.DeepEqual(loaded.Seats, first.Seats) || !reflect.DeepEqual(revealed.Cards, first.Cards) ||
 		revealed.File.Deal == nil || voided.Outcome != proof.Unused || voided.ServerSeed.Hash() != second.SeedHash {
 		t.Errorf("dealt %v, loaded %v, revealed %v, voided %+v", first.Cards, loaded.Cards, revealed.Cards, voided)
@@ -124,7 +118,7 @@ func TestACallersMistakeFailsOnlyItsStep(t *testing.T) {
 		t.Errorf("a seed that is not UTF-8: %v", err)
 	}
 	hand.Number++
-	if err := r.Do(ctx, client.Commit(hand, holdem)); err == nil || errors.Is(err, client.ErrUnverified) || must(r.Table(ctx, "t")).NextHand != 2 {
+	if err := r.Do(ctx, client.Commit(hand, holdem)); err == nil || errors.Is(err, client.ErrUnverified) || must.Get(r.Table(ctx, "t")).NextHand != 2 {
 		t.Errorf("a Hand that was used before: %v", err)
 	}
 	if _, err := r.Table(ctx, ""); code(err) != "bad_request" {
@@ -143,8 +137,8 @@ func TestALyingApplianceIsCaught(t *testing.T) {
 			return regexp.MustCompile(pattern).ReplaceAllString(ask(request), with)
 		}
 	}
-	otherDeck := must(holdem.Shuffle(shuffle.Seed{}))
-	quoted := func(cards []shuffle.Card) string { return string(must(json.Marshal(cards))) }
+	otherDeck := must.Get(holdem.Shuffle(shuffle.Seed{}))
+	quoted := func(cards []shuffle.Card) string { return string(must.Get(json.Marshal(cards))) }
 	for name, c := range map[string]struct {
 		lie      meddler
 		caughtAt int
@@ -168,7 +162,7 @@ func TestALyingApplianceIsCaught(t *testing.T) {
 			r.set(c.lie)
 			steps := []client.Step{client.Commit(hand, holdem), client.Deal(hand, "lucky 7", ""), client.Reveal(hand)}
 			for _, step := range steps[:c.caughtAt] {
-				must(0, r.Do(t.Context(), step))
+				must.Do(r.Do(t.Context(), step))
 			}
 			before := *hand
 			if err := r.Do(t.Context(), steps[c.caughtAt]); !errors.Is(err, client.ErrUnverified) || !reflect.DeepEqual(*hand, before) {
@@ -176,7 +170,7 @@ func TestALyingApplianceIsCaught(t *testing.T) {
 			}
 		})
 	}
-	stranger := client.New(newRig(t).socket, must(proof.ParseTrust([]byte("log example.com/foo+530d903a+AekyeRrm56hApGFkyQR4ZCbV54Id2LKaANYcrnKv3U2k\nquorum none"))))
+	stranger := client.New(newRig(t).socket, must.Get(proof.ParseTrust([]byte("log example.com/foo+530d903a+AekyeRrm56hApGFkyQR4ZCbV54Id2LKaANYcrnKv3U2k\nquorum none"))))
 	defer stranger.Close()
 	if err := stranger.Do(t.Context(), client.Commit(&client.Hand{Table: "t", Number: 1}, holdem)); !errors.Is(err, client.ErrUnverified) {
 		t.Errorf("an untrusted log: %v", err)
@@ -192,7 +186,7 @@ func TestALostReplyIsAskedForAgain(t *testing.T) {
 		}
 		panic(http.ErrAbortHandler)
 	})
-	if must(0, r.Do(t.Context(), client.Commit(hand, holdem))); !strings.Contains(lost.Load().(string), hand.SeedHash.String()) {
+	if must.Do(r.Do(t.Context(), client.Commit(hand, holdem))); !strings.Contains(lost.Load().(string), hand.SeedHash.String()) {
 		t.Error("the repeat drew another seed")
 	}
 }
@@ -200,7 +194,7 @@ func TestALostReplyIsAskedForAgain(t *testing.T) {
 func TestAPauseDoesNotHoldUpTheHandInPlay(t *testing.T) {
 	r, ctx := newRig(t), t.Context()
 	first, second := &client.Hand{Table: "t", Number: 1}, &client.Hand{Table: "t", Number: 2}
-	must(0, errors.Join(r.Do(ctx, client.Commit(first, holdem)), r.service.SetPaused(ctx, true)))
+	must.Do(errors.Join(r.Do(ctx, client.Commit(first, holdem)), r.service.SetPaused(ctx, true)))
 	if got := code(r.Do(ctx, client.Deal(first, "", ""), client.Commit(second, holdem))); got != "unavailable" || first.Cards == nil {
 		t.Errorf("%s, with cards %v", got, first.Cards)
 	}
@@ -211,7 +205,7 @@ func TestAPauseDoesNotHoldUpTheHandInPlay(t *testing.T) {
 			if n := tries.Add(1); n == 2 {
 				giveUp()
 			} else if n == 4 {
-				must(0, r.service.SetPaused(ctx, false))
+				must.Do(r.service.SetPaused(ctx, false))
 			}
 		}()
 		return ask(request)
@@ -219,7 +213,7 @@ func TestAPauseDoesNotHoldUpTheHandInPlay(t *testing.T) {
 	if err := r.Do(impatient, client.Commit(second, holdem)); !errors.Is(err, context.Canceled) || code(err) != "unavailable" {
 		t.Errorf("giving up should name both causes: %v", err)
 	}
-	must(0, r.Do(ctx, client.Commit(second, holdem)))
+	must.Do(r.Do(ctx, client.Commit(second, holdem)))
 }
 
 func TestConcurrentCallsShareRequests(t *testing.T) {

@@ -8,11 +8,13 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/cutcard/cutcard/shuffle/testdata/must"
 )
 
 func audit(trust *Trust, l *testLog, read TileReader) Report {
 	a := NewAudit(trust)
-	must(0, a.Advance(l.checkpoint(), read))
+	must.Do(a.Advance(l.checkpoint(), read))
 	return a.Report()
 }
 
@@ -28,9 +30,9 @@ func TestAuditCountsAGrowingLog(t *testing.T) {
 	a := NewAudit(trustOf(l))
 	closed := 0
 	a.OnHand = func(Hand) { closed++ }
-	must(0, a.Advance(l.checkpoint(), l.readTile)) // empty
+	must.Do(a.Advance(l.checkpoint(), l.readTile)) // empty
 	l.play("a", 1, 100)
-	must(0, a.Advance(l.checkpoint(), l.readTile))
+	must.Do(a.Advance(l.checkpoint(), l.readTile))
 	l.play("a", 101, 200)
 	c1, d1, r1 := l.honest("b", 1)
 	c2, _, r2 := l.honest("b", 2)
@@ -43,7 +45,7 @@ func TestAuditCountsAGrowingLog(t *testing.T) {
 	if err := a.Advance(l.checkpoint(), func(string) ([]byte, error) { return nil, outage }); !errors.Is(err, outage) || a.Report().Verdict != Undecided {
 		t.Errorf("an unfinished audit gave %v, %s", err, a.Report().Verdict)
 	}
-	must(0, a.Advance(l.checkpoint(), l.readTile))
+	must.Do(a.Advance(l.checkpoint(), l.readTile))
 	want := Report{Verdict: Valid, Origin: l.origin, Size: 609, Total: Counts{200, 1, 1, 2},
 		Tables: []TableReport{{"a", Counts{Played: 200}, nil}, {"b", Counts{0, 1, 1, 2}, []uint64{3, 4}}}}
 	if got := a.Report(); !reflect.DeepEqual(got, want) || closed != 202 {
@@ -148,7 +150,7 @@ func TestAuditOfDamagedTiles(t *testing.T) {
 		t.Errorf("a gap hid a later skipped hand: %+v", got.Findings)
 	}
 	a := NewAudit(trust)
-	if must(0, a.Advance(older, serve(nil, "tile/entries/004.p/176"))); a.Report().Verdict != Valid {
+	if must.Do(a.Advance(older, serve(nil, "tile/entries/004.p/176"))); a.Report().Verdict != Valid {
 		t.Errorf("the full bundle did not stand in for the partial one: %+v", a.Report().Findings)
 	}
 }
@@ -167,12 +169,12 @@ func FuzzTilePath(f *testing.F) {
 func FuzzBundle(f *testing.F) {
 	l := newTestLog("a")
 	l.play("t", 1, 2)
-	f.Add(must(l.readTile("tile/entries/000.p/6")))
+	f.Add(must.Get(l.readTile("tile/entries/000.p/6")))
 	trust, checkpoint, honest := trustOf(l), l.checkpoint(), l.entries
 	f.Fuzz(func(t *testing.T, bundle []byte) {
 		a := NewAudit(trust)
-		must(0, a.Advance(checkpoint, func(string) ([]byte, error) { return bundle, nil }))
-		if a.Report().Verdict == Valid && !reflect.DeepEqual(must(SplitBundle(bundle))[:6], honest) {
+		must.Do(a.Advance(checkpoint, func(string) ([]byte, error) { return bundle, nil }))
+		if a.Report().Verdict == Valid && !reflect.DeepEqual(must.Get(SplitBundle(bundle))[:6], honest) {
 			t.Error("other entries passed the audit")
 		}
 	})

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/cutcard/cutcard/shuffle/testdata/must"
 )
 
 // Many checks back one another up, so that a verdict alone would not miss one.
@@ -50,7 +52,7 @@ func TestMalformedReceiptsNameTheirCause(t *testing.T) {
 	l := newTestLog("poker.example/a")
 	l.play("t", 1, 1)
 	good := l.receipt(0)
-	node, root := must(ParseProof(good.Proof)).Path[0].String(), must(tlog.TreeHash(3, l)).String()
+	node, root := must.Get(ParseProof(good.Proof)).Path[0].String(), must.Get(tlog.TreeHash(3, l)).String()
 	for _, edit := range [][3]string{
 		{node, node + "\r", "carriage return"},
 		{good.Proof, proofLine, "does not begin with"},
@@ -94,7 +96,7 @@ func TestAnOutageIsNoFinding(t *testing.T) {
 			return nil, faults[1]
 		}), "outage")
 	}
-	if must(0, a.Advance(l.checkpoint(), l.readTile)); a.Report().Verdict != Valid {
+	if must.Do(a.Advance(l.checkpoint(), l.readTile)); a.Report().Verdict != Valid {
 		t.Errorf("%+v", a.Report())
 	}
 }

@@ -7,11 +7,13 @@ import (
 
 	cosignature "github.com/transparency-dev/formats/note"
 	"golang.org/x/mod/sumdb/note"
+
+	"github.com/cutcard/cutcard/shuffle/testdata/must"
 )
 
 func testWitness(name string) (note.Signer, string) {
 	skey, vkey := keyPair(name, "witness")
-	return must(cosignature.NewSignerForCosignatureV1(skey)), must(cosignature.VKeyToCosignatureV1(vkey))
+	return must.Get(cosignature.NewSignerForCosignatureV1(skey)), must.Get(cosignature.VKeyToCosignatureV1(vkey))
 }
 
 func TestQuorum(t *testing.T) {
@@ -23,7 +25,7 @@ func TestQuorum(t *testing.T) {
 		signers[name], vkey = testWitness(string(name) + ".example")
 		policy += "witness " + string(name) + " " + vkey + "\n"
 	}
-	trust := must(ParseTrust([]byte(policy + "group abc 2 a b c\ngroup xy any x y\ngroup both all abc xy\nquorum both\n")))
+	trust := must.Get(ParseTrust([]byte(policy + "group abc 2 a b c\ngroup xy any x y\ngroup both all abc xy\nquorum both\n")))
 	c, d, r := l.honest("t", 1)
 	unwitnessed := l.file(c, d, r)
 	for names, want := range map[string]Verdict{"": Undecided, "abc": Undecided, "axy": Undecided, "aax": Undecided, "acy": Valid, "abcxy": Valid} {
@@ -55,8 +57,8 @@ func TestQuorum(t *testing.T) {
 func TestAWitnessCannotSignForTheLog(t *testing.T) {
 	l := newTestLog("poker.example/a")
 	signer, vkey := testWitness(l.origin)
-	trust := must(ParseTrust([]byte("log " + l.vkey + "\nwitness w " + vkey + "\nquorum w")))
-	signed := must(note.Sign(&note.Note{Text: Checkpoint{Origin: l.origin, Size: 1}.Text()}, signer))
+	trust := must.Get(ParseTrust([]byte("log " + l.vkey + "\nwitness w " + vkey + "\nquorum w")))
+	signed := must.Get(note.Sign(&note.Note{Text: Checkpoint{Origin: l.origin, Size: 1}.Text()}, signer))
 	if _, _, err := trust.OpenCheckpoint(string(signed)); err == nil {
 		t.Error("a cosignature passed as the log's signature")
 	}
@@ -65,7 +67,7 @@ func TestAWitnessCannotSignForTheLog(t *testing.T) {
 func TestTrustFilesAsPeopleSaveThem(t *testing.T) {
 	vkey := newTestLog("a").vkey
 	for _, text := range []string{"\ufefflog KEY\r\nquorum none\r\n", "# ours\n\n\tlog  KEY \nquorum none"} {
-		if got := must(ParseTrust([]byte(strings.Replace(text, "KEY", vkey, 1)))).Logs(); !slices.Equal(got, []string{vkey}) {
+		if got := must.Get(ParseTrust([]byte(strings.Replace(text, "KEY", vkey, 1)))).Logs(); !slices.Equal(got, []string{vkey}) {
 			t.Errorf("%q names %v", text, got)
 		}
 	}

@@ -12,10 +12,11 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/cutcard/cutcard/shuffle"
+	"github.com/cutcard/cutcard/shuffle/testdata/must"
 )
 
 func TestMain(m *testing.M) {
-	must(0, flag.Set("rapid.seed", "1")) // the command line can still choose another
+	must.Do(flag.Set("rapid.seed", "1")) // the command line can still choose another
 	os.Exit(m.Run())
 }
 
@@ -51,7 +52,7 @@ func anyRecord(t *rapid.T) Record {
 func TestRecordsRoundTrip(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		record := anyRecord(t)
-		text := must(EncodeRecord(record))
+		text := must.Get(EncodeRecord(record))
 		if got, err := ParseRecord(text); err != nil || !reflect.DeepEqual(got, record) {
 			t.Fatalf("%q reads as %+v, %v", text, got, err)
 		}
@@ -66,7 +67,7 @@ func TestMalformedRecords(t *testing.T) {
 	c, d, r := newTestLog("a").honest("t", 1)
 	commit, deal, reveal := string(c.appendLines(nil)), string(d.appendLines(nil)), string(r.appendLines(nil))
 	event := "cutcard/v1 event\ntime 2026-01-01T00:00:00.000Z\nevent start\nkey a value\n"
-	must(ParseRecord([]byte(event)))
+	must.Get(ParseRecord([]byte(event)))
 	for _, edit := range [][3]string{
 		{commit, "\n", "\r\n"}, {commit, "cutcard/v1 commit", ""}, {commit, "table t", "table  t"}, {commit, "table t", "table -t"},
 		{commit, "table t", "table " + strings.Repeat("t", 65)}, {commit, "hand 1", "hand 01"}, {commit, "hand 1", "hand 0"},
@@ -103,7 +104,7 @@ func FuzzRecord(f *testing.F) {
 		f.Add(record.appendLines(nil))
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
-		if record, err := ParseRecord(text); err == nil && string(must(EncodeRecord(record))) != string(text) {
+		if record, err := ParseRecord(text); err == nil && string(must.Get(EncodeRecord(record))) != string(text) {
 			t.Errorf("a second encoding: %q", text)
 		}
 	})

@@ -13,19 +13,13 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/cutcard/cutcard/shuffle"
+	"github.com/cutcard/cutcard/shuffle/testdata/must"
 )
 
 var (
 	epoch  = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 	holdem = shuffle.Game{Deck: shuffle.Standard, Decks: 1, Layout: shuffle.Holdem}
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // A testLog signs whatever it is given, as a dishonest house would.
 type testLog struct {
@@ -37,7 +31,7 @@ type testLog struct {
 
 func keyPair(name, secret string) (skey, vkey string) {
 	skey, vkey, err := note.GenerateKey(rand.NewChaCha8(sha256.Sum256([]byte(name+secret))), name)
-	return must(skey, err), vkey
+	return must.Get(skey, err), vkey
 }
 
 func newTestLog(origin string) *testLog {
@@ -51,7 +45,7 @@ func trustOf(logs ...*testLog) *Trust {
 	for _, l := range logs {
 		text += "log " + l.vkey + "\n"
 	}
-	return must(ParseTrust([]byte(text)))
+	return must.Get(ParseTrust([]byte(text)))
 }
 
 func (l *testLog) ReadHashes(indexes []int64) (hashes []tlog.Hash, _ error) {
@@ -69,25 +63,25 @@ func (l *testLog) add(record any) int64 {
 	}
 	index := int64(len(l.entries))
 	l.entries = append(l.entries, entry)
-	l.hashes = append(l.hashes, must(tlog.StoredHashes(index, entry, l))...)
+	l.hashes = append(l.hashes, must.Get(tlog.StoredHashes(index, entry, l))...)
 	return index
 }
 
 func (l *testLog) checkpoint() string {
 	size := int64(len(l.entries))
-	text := Checkpoint{l.origin, size, must(tlog.TreeHash(size, l))}.Text()
-	return string(must(note.Sign(&note.Note{Text: text}, append([]note.Signer{must(note.NewSigner(l.skey))}, l.cosigners...)...)))
+	text := Checkpoint{l.origin, size, must.Get(tlog.TreeHash(size, l))}.Text()
+	return string(must.Get(note.Sign(&note.Note{Text: text}, append([]note.Signer{must.Get(note.NewSigner(l.skey))}, l.cosigners...)...)))
 }
 
 func (l *testLog) receipt(index int64) *Receipt {
-	path := must(tlog.ProveRecord(int64(len(l.entries)), index, l))
+	path := must.Get(tlog.ProveRecord(int64(len(l.entries)), index, l))
 	return &Receipt{string(l.entries[index]), Proof{index, path, l.checkpoint()}.String()}
 }
 
 func (l *testLog) log(record any) *Receipt { return l.receipt(l.add(record)) }
 
 func (l *testLog) readTile(path string) (data []byte, err error) {
-	tile := must(ParseTilePath(path))
+	tile := must.Get(ParseTilePath(path))
 	first := tile.N * TileWidth
 	if first+int64(tile.W) > int64(len(l.entries)) {
 		return nil, fs.ErrNotExist

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/mod/sumdb/note"
 
 	"github.com/cutcard/cutcard/shuffle"
+	"github.com/cutcard/cutcard/shuffle/testdata/must"
 )
 
 type handVectors struct {
@@ -28,16 +29,16 @@ type handVectors struct {
 
 func readVectors() *handVectors {
 	v := new(handVectors)
-	return must(v, json.Unmarshal(must(os.ReadFile("testdata/hands.json")), v, json.MatchCaseInsensitiveNames(true)))
+	return must.Get(v, json.Unmarshal(must.Get(os.ReadFile("testdata/hands.json")), v, json.MatchCaseInsensitiveNames(true)))
 }
 
 func TestVectors(t *testing.T) {
 	vectors := readVectors()
-	trust := must(ParseTrust([]byte(vectors.Trust)))
+	trust := must.Get(ParseTrust([]byte(vectors.Trust)))
 	names := func(cards []shuffle.Card) string { return strings.Trim(fmt.Sprintf("%v", cards), "[]") }
 	for _, v := range vectors.Cases {
 		t.Run(v.Name, func(t *testing.T) {
-			got := trust.Verify(must(ParseHandFile(v.File)))
+			got := trust.Verify(must.Get(ParseHandFile(v.File)))
 			wantVerdict(t, got, v.Expect)
 			if v.Expect == Valid && got.Hand.Reveal.Outcome != v.Outcome {
 				t.Errorf("outcome %s, want %s", got.Hand.Reveal.Outcome, v.Outcome)
@@ -182,10 +183,10 @@ func TestReceiptsAreStrict(t *testing.T) {
 	c, d, r := l.honest("t", 1)
 	l.addAll(c, d, r)
 	good := l.receipt(0)
-	proof := must(ParseProof(good.Proof))
+	proof := must.Get(ParseProof(good.Proof))
 	text, signature, _ := strings.Cut(proof.Checkpoint, "\n\n")
 	signedBy := func(signer *testLog, text string) string {
-		return Proof{0, proof.Path, string(must(note.Sign(&note.Note{Text: text + "\n"}, must(note.NewSigner(signer.skey)))))}.String()
+		return Proof{0, proof.Path, string(must.Get(note.Sign(&note.Note{Text: text + "\n"}, must.Get(note.NewSigner(signer.skey)))))}.String()
 	}
 	replace := func(old, with string) string { return strings.Replace(good.Proof, old, with, 1) }
 	// The last digit before the padding has spare bits, which must be zero.
@@ -265,13 +266,13 @@ func TestRequireSeed(t *testing.T) {
 
 func TestHandFilesAsPeopleSaveThem(t *testing.T) {
 	vectors := readVectors()
-	trust, clean := must(ParseTrust([]byte(vectors.Trust))), string(vectors.Cases[0].File)
+	trust, clean := must.Get(ParseTrust([]byte(vectors.Trust))), string(vectors.Cases[0].File)
 	for _, text := range []string{
 		"\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
 		`{"anchor": {"chain_id": "one"}, "Deal": 5,` + clean[1:],
 		`{"anchor": 7,` + clean[1:],
 	} {
-		wantVerdict(t, trust.Verify(must(ParseHandFile([]byte(text)))), Valid)
+		wantVerdict(t, trust.Verify(must.Get(ParseHandFile([]byte(text)))), Valid)
 	}
 	for _, text := range []string{
 		"", "[]", `{"commit": null}`, strings.Replace(clean, `"commit"`, `"Commit"`, 1),
@@ -285,11 +286,11 @@ func TestHandFilesAsPeopleSaveThem(t *testing.T) {
 
 func FuzzHandFile(f *testing.F) {
 	vectors := readVectors()
-	trust := must(ParseTrust([]byte(vectors.Trust)))
+	trust := must.Get(ParseTrust([]byte(vectors.Trust)))
 	signed := map[string]bool{}
 	for _, v := range vectors.Cases {
 		f.Add([]byte(v.File))
-		signed[must(ParseHandFile(v.File)).Commit.Record] = true
+		signed[must.Get(ParseHandFile(v.File)).Commit.Record] = true
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
 		if file, err := ParseHandFile(text); err == nil && trust.Verify(file).Verdict == Valid && !signed[file.Commit.Record] {
@@ -300,7 +301,7 @@ func FuzzHandFile(f *testing.F) {
 
 func FuzzProof(f *testing.F) {
 	for _, v := range readVectors().Cases {
-		f.Add(must(ParseHandFile(v.File)).Commit.Proof)
+		f.Add(must.Get(ParseHandFile(v.File)).Commit.Proof)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		proof, err := ParseProof(text)

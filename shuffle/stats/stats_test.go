@@ -14,6 +14,7 @@ import (
 
 	"github.com/cutcard/cutcard/shuffle"
 	"github.com/cutcard/cutcard/shuffle/stats"
+	"github.com/cutcard/cutcard/shuffle/testdata/must"
 )
 
 var long = flag.Bool("long", false, "run at full size, as `make lab-long` does")
@@ -26,13 +27,6 @@ func size(quick, full int) int {
 }
 
 var oneDeck = shuffle.Game{Deck: shuffle.Standard, Decks: 1, Layout: shuffle.Shoe}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // A dealer returns the next shuffle.
 type dealer func() []shuffle.Card
@@ -50,14 +44,14 @@ func honest(game shuffle.Game, r *rand.Rand) dealer {
 		for i := 0; i < len(seed); i += 8 {
 			binary.BigEndian.PutUint64(seed[i:], r.Uint64())
 		}
-		return must(game.Shuffle(seed))
+		return must.Get(game.Shuffle(seed))
 	}
 }
 
 // swapping is Fisher–Yates with the given choice of the other position.
 func swapping(game shuffle.Game, other func(i int) int) dealer {
 	return func() []shuffle.Card {
-		cards := must(game.Unshuffled())
+		cards := must.Get(game.Unshuffled())
 		for i := len(cards) - 1; i >= 1; i-- {
 			j := other(i)
 			cards[i], cards[j] = cards[j], cards[i]
@@ -72,13 +66,13 @@ func uniform(game shuffle.Game, r *rand.Rand) dealer {
 }
 
 func run(game shuffle.Game, shuffles int, deal dealer) []stats.Result {
-	battery := must(stats.New(game.Deck, game.Decks))
+	battery := must.Get(stats.New(game.Deck, game.Decks))
 	for range shuffles {
 		if err := battery.Add("", deal()); err != nil {
 			panic(err)
 		}
 	}
-	return must(battery.Results())
+	return must.Get(battery.Results())
 }
 
 func failures(results []stats.Result) (names []string) {
@@ -113,7 +107,7 @@ func TestClassicFaultsAreCaught(t *testing.T) {
 		{fmt.Sprintf("%d-bit seeds", seedBits), "duplicates", 4000, func() []shuffle.Card {
 			var seed shuffle.Seed
 			binary.BigEndian.PutUint64(seed[:], r.Uint64N(1<<seedBits))
-			return must(oneDeck.Shuffle(seed))
+			return must.Get(oneDeck.Shuffle(seed))
 		}},
 	} {
 		t.Run(fault.name, func(t *testing.T) {
@@ -213,7 +207,7 @@ func TestGuessableSeedsPass(t *testing.T) {
 	n := 0
 	results := run(oneDeck, 2000, func() []shuffle.Card {
 		n++
-		return must(oneDeck.Shuffle(sha256.Sum256(fmt.Append(nil, n))))
+		return must.Get(oneDeck.Shuffle(sha256.Sum256(fmt.Append(nil, n))))
 	})
 	if failed := failures(results); failed != nil {
 		t.Errorf("%q fail", failed)
@@ -270,10 +264,10 @@ func gapFromUniform(ps []float64) (gap float64) {
 }
 
 func TestOnlyShufflesOfTheDeckAreAdded(t *testing.T) {
-	battery := must(stats.New(shuffle.Spanish, 1))
-	good := must(shuffle.Game{Deck: shuffle.Spanish, Decks: 1, Layout: shuffle.Shoe}.Unshuffled())
+	battery := must.Get(stats.New(shuffle.Spanish, 1))
+	good := must.Get(shuffle.Game{Deck: shuffle.Spanish, Decks: 1, Layout: shuffle.Shoe}.Unshuffled())
 	with := func(card shuffle.Card) []shuffle.Card { return append(slices.Clone(good[1:]), card) }
-	for _, bad := range [][]shuffle.Card{nil, good[1:], with(good[1]), with(must(shuffle.ParseCard("Ts"))), with(255)} {
+	for _, bad := range [][]shuffle.Card{nil, good[1:], with(good[1]), with(must.Get(shuffle.ParseCard("Ts"))), with(255)} {
 		if battery.Add("", bad) == nil {
 			t.Errorf("added %v", bad)
 		}
@@ -288,7 +282,7 @@ func TestOnlyShufflesOfTheDeckAreAdded(t *testing.T) {
 
 // Hands that take longer with some cards change the order across tables.
 func TestShufflesAreComparedWithinTheirTable(t *testing.T) {
-	battery, deal := must(stats.New(shuffle.Standard, 1)), uniform(oneDeck, seeded(4))
+	battery, deal := must.Get(stats.New(shuffle.Standard, 1)), uniform(oneDeck, seeded(4))
 	for range 20 {
 		round, tables := make([][]shuffle.Card, 100), make([]int, 100)
 		for table := range round {
@@ -301,14 +295,14 @@ func TestShufflesAreComparedWithinTheirTable(t *testing.T) {
 			}
 		}
 	}
-	if results := must(battery.Results()); len(results) != 17 || failures(results) != nil {
+	if results := must.Get(battery.Results()); len(results) != 17 || failures(results) != nil {
 		t.Errorf("of %d tests, these fail: %q", len(results), failures(results))
 	}
 }
 
 // The most extreme sample must still give numbers.
 func TestOneShuffleOverAndOver(t *testing.T) {
-	cards := must(oneDeck.Unshuffled())
+	cards := must.Get(oneDeck.Unshuffled())
 	results := run(oneDeck, stats.MinShuffles, func() []shuffle.Card { return cards })
 	wantCaught(t, results, "duplicates")
 	for _, r := range results {
@@ -319,7 +313,7 @@ func TestOneShuffleOverAndOver(t *testing.T) {
 }
 
 func BenchmarkAdd(b *testing.B) {
-	battery, deal := must(stats.New(shuffle.Standard, 1)), uniform(oneDeck, seeded(5))
+	battery, deal := must.Get(stats.New(shuffle.Standard, 1)), uniform(oneDeck, seeded(5))
 	decks := make([][]shuffle.Card, 4096)
 	for i := range decks {
 		decks[i] = deal()

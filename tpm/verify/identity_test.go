@@ -13,25 +13,19 @@ import (
 
 	"github.com/google/go-tpm/tpm2"
 
+	"github.com/cutcard/cutcard/shuffle/testdata/must"
 	"github.com/cutcard/cutcard/tpm/internal/profile"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func newKey(curve elliptic.Curve) *ecdsa.PrivateKey {
-	return must(ecdsa.GenerateKey(curve, rand.Reader))
+	return must.Get(ecdsa.GenerateKey(curve, rand.Reader))
 }
 
 func TestCheckEK(t *testing.T) {
 	key, later := newKey(elliptic.P256()), time.Now().Add(time.Hour)
 	maker := &x509.Certificate{Subject: pkix.Name{CommonName: "maker"}, NotAfter: later, IsCA: true, BasicConstraintsValid: true}
 	issue := func(template x509.Certificate, subject *ecdsa.PrivateKey) *x509.Certificate {
-		return must(x509.ParseCertificate(must(x509.CreateCertificate(rand.Reader, &template, maker, subject.Public(), key))))
+		return must.Get(x509.ParseCertificate(must.Get(x509.CreateCertificate(rand.Reader, &template, maker, subject.Public(), key))))
 	}
 	roots := []*x509.Certificate{issue(*maker, key)}
 	directoryName := []byte{0x30, 4, 0xa4, 2, 0x30, 0}
@@ -59,11 +53,11 @@ func TestCheckEK(t *testing.T) {
 
 func TestOnlyTheTemplateIsAnAttestationKey(t *testing.T) {
 	key := newKey(elliptic.P256())
-	point := must(key.PublicKey.Bytes())
+	point := must.Get(key.PublicKey.Bytes())
 	public := profile.AK()
 	public.Unique = profile.Point(point[1:33], point[33:])
 	ak, ek := tpm2.Marshal(public), &x509.Certificate{PublicKey: key.Public()}
-	must(NewCredential(ek, ak, []byte("secret")))
+	must.Get(NewCredential(ek, ak, []byte("secret")))
 
 	// Every bit before the point is a type, attribute or scheme.
 	for bit := range 8 * (len(ak) - 2*(2+32)) {
@@ -86,7 +80,7 @@ func FuzzAK(f *testing.F) {
 	f.Add(tpm2.Marshal(profile.AK()))
 	f.Add(tpm2.Marshal(tpm2.RSAEKTemplate))
 	f.Fuzz(func(t *testing.T, ak []byte) {
-		if _, _, err := parseAK(ak); err == nil && must(tpm2.Unmarshal[tpm2.TPMTPublic](ak)).ObjectAttributes != profile.AK().ObjectAttributes {
+		if _, _, err := parseAK(ak); err == nil && must.Get(tpm2.Unmarshal[tpm2.TPMTPublic](ak)).ObjectAttributes != profile.AK().ObjectAttributes {
 			t.Error("accepted other attributes")
 		}
 	})

@@ -18,21 +18,15 @@ import (
 	"golang.org/x/mod/sumdb/note"
 
 	"github.com/cutcard/cutcard/cmd/internal/attestation"
-	"github.com/cutcard/cutcard/cmd/internal/swtpm"
+	"github.com/cutcard/cutcard/cmd/internal/soft/swtpm"
 	"github.com/cutcard/cutcard/seedsvc/attest"
+	"github.com/cutcard/cutcard/shuffle/testdata/must"
 	"github.com/cutcard/cutcard/tpm"
 )
 
 const origin = "example.com/cards"
 
 var nonce = []byte("sixteen or more bytes")
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func wantError(t *testing.T, err error, want string) {
 	t.Helper()
@@ -62,9 +56,9 @@ type box struct {
 }
 
 func newBox(t *testing.T) *box {
-	dir := must(os.MkdirTemp("", "tpm")) // short enough for a socket, unlike t.TempDir
+	dir := must.Get(os.MkdirTemp("", "tpm")) // short enough for a socket, unlike t.TempDir
 	t.Cleanup(func() { os.RemoveAll(dir) })
-	b := &box{t: t, chip: must(swtpm.Start(dir))}
+	b := &box{t: t, chip: must.Get(swtpm.Start(dir))}
 	t.Cleanup(b.chip.Stop)
 	b.TPM = tpm.New(b.chip.Socket)
 
@@ -78,13 +72,13 @@ func newBox(t *testing.T) *box {
 		Entropy: attest.Entropy{Mode: "required", Sources: map[string]string{"os": "ok", "tpm": "ok"}},
 	}
 	b.useKey(1)
-	challenge := must(attest.NewChallenge(b.identity(), must(attestation.ReadCertificates(b.chip.Root))))
-	b.enrolment = must(challenge.Enrol(must(attest.Parse[attest.Answer](must(b.Answer(challenge))))))
-	b.policy = must(attest.Record(b.evidence(), attestation.BootPCRs))
+	challenge := must.Get(attest.NewChallenge(b.identity(), must.Get(attestation.ReadCertificates(b.chip.Root))))
+	b.enrolment = must.Get(challenge.Enrol(must.Get(attest.Parse[attest.Answer](must.Get(b.Answer(challenge))))))
+	b.policy = must.Get(attest.Record(b.evidence(), attestation.BootPCRs))
 	return b
 }
 
-func words(values ...uint32) []byte { return must(binary.Append(nil, binary.LittleEndian, values)) }
+func words(values ...uint32) []byte { return must.Get(binary.Append(nil, binary.LittleEndian, values)) }
 
 func (b *box) tool(name string, args ...string) string {
 	cmd := exec.Command("tpm2_"+name, args...)
@@ -113,21 +107,21 @@ func (b *box) sendLog(events ...[]byte) { b.EventLog = write(b.t, slices.Concat(
 func (b *box) useKey(seed byte) {
 	random := bytes.Repeat([]byte{seed}, 32)
 	secret, public, err := note.GenerateKey(bytes.NewReader(random), origin)
-	signer := must(note.NewSigner(must(secret, err)))
+	signer := must.Get(note.NewSigner(must.Get(secret, err)))
 	b.Signer, b.claims.LogKey = ed25519.NewKeyFromSeed(random), public
-	b.claims.Checkpoint = string(must(note.Sign(&note.Note{Text: origin + "\n7\n" + strings.Repeat("A", 43) + "=\n"}, signer)))
+	b.claims.Checkpoint = string(must.Get(note.Sign(&note.Note{Text: origin + "\n7\n" + strings.Repeat("A", 43) + "=\n"}, signer)))
 }
 
 func (b *box) identity() *attest.Identity {
-	return must(attest.Parse[attest.Identity](must(b.Identity())))
+	return must.Get(attest.Parse[attest.Identity](must.Get(b.Identity())))
 }
 
 func (b *box) evidence() *attest.Evidence {
-	return must(attest.Parse[attest.Evidence](must(b.Evidence(nonce, b.claims))))
+	return must.Get(attest.Parse[attest.Evidence](must.Get(b.Evidence(nonce, b.claims))))
 }
 
 func (b *box) report() *attest.Report {
-	return must(attest.Verify(b.evidence(), b.enrolment, b.policy, nonce))
+	return must.Get(attest.Verify(b.evidence(), b.enrolment, b.policy, nonce))
 }
 
 // These boxes sign honestly whatever is wrong with them. Evidence that was
@@ -179,20 +173,20 @@ func TestVerdicts(t *testing.T) {
 
 func TestEnrolmentRefusals(t *testing.T) {
 	genuine, other := newBox(t), newBox(t)
-	roots := must(attestation.ReadCertificates(genuine.chip.Root))
+	roots := must.Get(attestation.ReadCertificates(genuine.chip.Root))
 	_, err := attest.NewChallenge(other.identity(), roots)
 	wantError(t, err, "not vouched for by the roots")
 
 	// One TPM's certificate with another TPM's attestation key: neither can answer.
 	mixed := &attest.Identity{EKCertificate: genuine.identity().EKCertificate, AK: other.identity().AK}
-	challenge := must(attest.NewChallenge(mixed, roots))
+	challenge := must.Get(attest.NewChallenge(mixed, roots))
 	_, err = genuine.Answer(challenge)
 	wantError(t, err, "another TPM's attestation key")
 	_, err = other.Answer(challenge)
 	wantError(t, err, "EK certificate is for another TPM")
 
-	earlier := must(genuine.Answer(must(attest.NewChallenge(genuine.identity(), roots))))
-	for _, answer := range []*attest.Answer{must(attest.Parse[attest.Answer](earlier)), {}, {Secret: challenge.SecretHash}} {
+	earlier := must.Get(genuine.Answer(must.Get(attest.NewChallenge(genuine.identity(), roots))))
+	for _, answer := range []*attest.Answer{must.Get(attest.Parse[attest.Answer](earlier)), {}, {Secret: challenge.SecretHash}} {
 		_, err = challenge.Enrol(answer)
 		wantError(t, err, "not to this challenge")
 	}
@@ -244,7 +238,7 @@ func TestThousandAttestationsLeakNoHandle(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
 	for range 1000 {
-		must(b.Evidence(nonce, b.claims))
+		must.Get(b.Evidence(nonce, b.claims))
 	}
 	if held := b.tool("getcap", "handles-transient") + b.tool("getcap", "handles-loaded-session"); held != "" || !b.report().Passed {
 		t.Errorf("handles held: %q\n%s", held, attestation.Describe(b.report()))

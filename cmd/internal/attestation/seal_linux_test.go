@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/cutcard/cutcard/cmd/internal/attestation"
+	"github.com/cutcard/cutcard/shuffle/testdata/must"
 )
 
 func TestSealedFileStaysPrivateAndReadableByTheDaemon(t *testing.T) {
@@ -21,8 +22,8 @@ func TestSealedFileStaysPrivateAndReadableByTheDaemon(t *testing.T) {
 	}
 	wantError(t, attestation.ReplaceSealed(path, []byte("bad"), func(string) error { return errors.New("refused") }), "is unchanged: refused")
 
-	info := must(os.Stat(path))
-	if text := must(os.ReadFile(path)); string(text) != "good" || info.Mode() != 0o600 || int(info.Sys().(*syscall.Stat_t).Uid) != daemon {
+	info := must.Get(os.Stat(path))
+	if text := must.Get(os.ReadFile(path)); string(text) != "good" || info.Mode() != 0o600 || int(info.Sys().(*syscall.Stat_t).Uid) != daemon {
 		t.Errorf("the file holds %q, with mode %v and status %+v", text, info.Mode(), info.Sys())
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cutcard/cutcard/seedsvc/internal/wire"
 	"github.com/cutcard/cutcard/shuffle/proof"
+	"github.com/cutcard/cutcard/shuffle/testdata/must"
 )
 
 func TestWhatStopsNewHandsLetsOpenOnesFinish(t *testing.T) {
@@ -14,8 +15,8 @@ func TestWhatStopsNewHandsLetsOpenOnesFinish(t *testing.T) {
 		events     []string
 	}{
 		"pause": {
-			func(r *rig) { must(0, r.SetPaused(r.t.Context(), true)) },
-			func(r *rig) { must(0, r.SetPaused(r.t.Context(), false)) },
+			func(r *rig) { must.Do(r.SetPaused(r.t.Context(), true)) },
+			func(r *rig) { must.Do(r.SetPaused(r.t.Context(), false)) },
 			[]string{"init", "start", "pause", "start", "resume"},
 		},
 		"a full disk": {
@@ -32,7 +33,7 @@ func TestWhatStopsNewHandsLetsOpenOnesFinish(t *testing.T) {
 				}
 				r.osStuck.Store(false)
 			},
-			func(r *rig) { must(0, r.ClearEntropy(r.t.Context())) },
+			func(r *rig) { must.Do(r.ClearEntropy(r.t.Context())) },
 			[]string{"init", "start", "entropy", "start", "entropy"},
 		},
 	} {
@@ -46,7 +47,7 @@ func TestWhatStopsNewHandsLetsOpenOnesFinish(t *testing.T) {
 			}
 			r.take(commit("t", 1), deal("t", 1), reveal("t", 1))
 			c.mend(r)
-			must(0, r.Ready())
+			must.Do(r.Ready())
 			r.take(commit("t", 2))
 			r.wantEvents(c.events...)
 		})
@@ -70,8 +71,8 @@ func TestTheClock(t *testing.T) {
 	wantTime(now)
 
 	r.wall.Add(int64(-time.Hour))
-	if wantTime(now); must(r.Status()).Clock.Behind != time.Hour {
-		t.Errorf("the clock reads %+v", must(r.Status()).Clock)
+	if wantTime(now); must.Get(r.Status()).Clock.Behind != time.Hour {
+		t.Errorf("the clock reads %+v", must.Get(r.Status()).Clock)
 	}
 	r.restart()
 	wantTime(now)
@@ -81,12 +82,12 @@ func TestTheClock(t *testing.T) {
 	const decade = 10 * 365 * 24 * time.Hour
 	r.wall.Add(int64(decade))
 	r.pass(time.Second)
-	if wantTime(now.Add(time.Second)); must(r.Status()).Clock.Leap != decade {
-		t.Errorf("the clock reads %+v", must(r.Status()).Clock)
+	if wantTime(now.Add(time.Second)); must.Get(r.Status()).Clock.Leap != decade {
+		t.Errorf("the clock reads %+v", must.Get(r.Status()).Clock)
 	}
 	r.restart() // is no confirmation
 	wantTime(now.Add(time.Second))
-	must(0, r.ConfirmClock(t.Context()))
+	must.Do(r.ConfirmClock(t.Context()))
 	wantTime(now.Add(time.Second + decade))
 	r.wantEvents("init", "start", "start", "clock", "start", "clock")
 }
@@ -117,7 +118,7 @@ func TestRetirementIsTheLastRecord(t *testing.T) {
 	if r.Retire(t.Context(), "nonsense") == nil || r.Retire(t.Context(), r.VKey()) == nil {
 		t.Fatal("retired without a proper successor")
 	}
-	must(0, r.Retire(t.Context(), ""))
+	must.Do(r.Retire(t.Context(), ""))
 	r.wall.Add(int64(time.Hour)) // would be an event
 	r.restart()
 	r.wantRefusal(commit("t", 2), wire.OutOfOrder)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/cutcard/cutcard/seedsvc/internal/wire"
 	"github.com/cutcard/cutcard/shuffle/proof"
+	"github.com/cutcard/cutcard/shuffle/testdata/must"
 )
 
 // The store already shows the deal while its mark is written and its head signed.
@@ -69,7 +70,7 @@ func TestWhatQueuesDuringABatchSharesTheNext(t *testing.T) {
 	for i := range 50 {
 		callers.Go(func() { r.take(commit(fmt.Sprint("t", i), 1)) })
 	}
-	for must(r.Status()).Queued < 50 {
+	for must.Get(r.Status()).Queued < 50 {
 		runtime.Gosched()
 	}
 	if _, _, err := r.Do(t.Context(), "me", make([]Op, maxQueuedOps)); err == nil || err.(*wire.Error).Code != wire.Overloaded { //nolint:errorlint // it is not wrapped
@@ -84,7 +85,7 @@ func TestWhatQueuesDuringABatchSharesTheNext(t *testing.T) {
 
 func TestEachWriteFailingBothWays(t *testing.T) {
 	lost := func(func() error) error { return errInjected }
-	stored := func(write func() error) error { must(0, write()); return errInjected }
+	stored := func(write func() error) error { must.Do(write()); return errInjected }
 	faults := map[string]func(*rig){
 		"store, lost":   func(r *rig) { r.onAppend.once(lost) },
 		"store, stored": func(r *rig) { r.onAppend.once(stored) },
@@ -143,7 +144,7 @@ func TestReadableIsNotDurable(t *testing.T) {
 			}
 		}
 		cutPower()
-		must(0, r.start())
+		must.Do(r.start())
 		other := deal("t", 1)
 		other.Seats = []string{"", "another"}
 		r.take(other, reveal("t", 1))
@@ -171,7 +172,7 @@ func (r *rig) inBatch(op Op) (finish func()) {
 	r.onMark.once(func(write func() error) error { stored <- true; <-proceed; return write() })
 	go func() { done <- r.try(op) }()
 	<-stored
-	return func() { close(proceed); must(0, (<-done).Err) }
+	return func() { close(proceed); must.Do((<-done).Err) }
 }
 
 func TestAListOfOpenTablesWaitsForTheRevealThatShortensIt(t *testing.T) {
@@ -184,7 +185,7 @@ func TestAListOfOpenTablesWaitsForTheRevealThatShortensIt(t *testing.T) {
 		t.Errorf("it did not wait, and listed %v", tables)
 	}
 	finish()
-	if tables := must(r.Tables(gone, "", true, 10)); len(tables) != 0 {
+	if tables := must.Get(r.Tables(gone, "", true, 10)); len(tables) != 0 {
 		t.Errorf("it listed %v", tables)
 	}
 }
@@ -194,8 +195,8 @@ func TestARequestThatNobodyWaitsForLeavesTheQueue(t *testing.T) {
 	finish := r.inBatch(commit("t", 1))
 	gone, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, _, err := r.Do(gone, "me", []Op{commit("u", 1)}); err == nil || must(r.Status()).Queued != 0 {
-		t.Errorf("it gave %v, and %d steps are queued", err, must(r.Status()).Queued)
+	if _, _, err := r.Do(gone, "me", []Op{commit("u", 1)}); err == nil || must.Get(r.Status()).Queued != 0 {
+		t.Errorf("it gave %v, and %d steps are queued", err, must.Get(r.Status()).Queued)
 	}
 	finish()
 	r.take(deal("t", 1))

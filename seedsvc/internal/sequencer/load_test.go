@@ -11,6 +11,7 @@ import (
 	"github.com/cutcard/cutcard/seedsvc/internal/store"
 	"github.com/cutcard/cutcard/seedsvc/internal/testtoken"
 	"github.com/cutcard/cutcard/seedsvc/internal/wire"
+	"github.com/cutcard/cutcard/shuffle/testdata/must"
 )
 
 func (r *rig) wantNoStart(want error, phrase string) {
@@ -38,14 +39,14 @@ func TestAWholeMachineRollbackNeedsACheckpointFromElsewhere(t *testing.T) {
 	for _, dealsOn := range []bool{false, true} {
 		r := newRig(t)
 		r.take(commit("t", 1))
-		restore, oldMark := r.snapshot(), must(os.ReadFile(r.path("mark")))
+		restore, oldMark := r.snapshot(), must.Get(os.ReadFile(r.path("mark")))
 		r.take(deal("t", 1), reveal("t", 1))
 		published := r.View().Checkpoint
 		restore()
-		must(0, os.WriteFile(r.path("mark"), oldMark, 0o600))
+		must.Do(os.WriteFile(r.path("mark"), oldMark, 0o600))
 		phrase := "the store has 3 records, but a signed checkpoint has 5"
 		if dealsOn { // nothing on the box can tell
-			must(0, r.start())
+			must.Do(r.start())
 			r.take(commit("t", 2), commit("u", 1))
 			phrase = "not the history of a signed checkpoint"
 		}
@@ -62,13 +63,13 @@ func TestOnlyItsOwnKeyAndCheckpointsAreTaken(t *testing.T) {
 	r.seen = []string{other.View().Checkpoint}
 	r.wantNoStart(nil, "not one of this log's")
 	r.seen = nil
-	must(0, r.start())
+	must.Do(r.start())
 	r.crash()
 	token := r.token
 	r.token = testtoken.New()
 	r.wantNoStart(nil, "pinned to the key")
 	r.token = token
-	must(0, os.WriteFile(r.path("mark"), must(os.ReadFile(other.path("mark"))), 0o600))
+	must.Do(os.WriteFile(r.path("mark"), must.Get(os.ReadFile(other.path("mark"))), 0o600))
 	r.wantNoStart(nil, "another log's")
 }
 
@@ -77,9 +78,9 @@ func (r *rig) edit(statements string) {
 		r.database.edit(statements)
 		return
 	}
-	db := must(sql.Open("sqlite3", r.path("data/cutcard.db")))
+	db := must.Get(sql.Open("sqlite3", r.path("data/cutcard.db")))
 	defer db.Close()
-	must(db.Exec(statements))
+	must.Get(db.Exec(statements))
 }
 
 // busyRig has 120 closed hands at table t, so a full tile and some pages, and hand 121 dealt.
@@ -89,7 +90,7 @@ func busyRig(t *testing.T) *rig {
 	for n := uint64(1); n <= 120; n++ {
 		ops = append(ops, commit("t", n), deal("t", n), reveal("t", n))
 	}
-	must(0, errorOf(r.Do(t.Context(), "me", append(ops, commit("t", 121), commit("u", 1)))))
+	must.Do(errorOf(r.Do(t.Context(), "me", append(ops, commit("t", 121), commit("u", 1)))))
 	r.edit("CREATE TABLE old AS SELECT * FROM tables")
 	r.take(deal("t", 121))
 	return r
@@ -124,7 +125,7 @@ func TestAnotherFormatDoesNotStart(t *testing.T) {
 	r.crash()
 	r.edit(fmt.Sprint("PRAGMA user_version = ", store.Format+1))
 	r.wantNoStart(nil, "newer release")
-	must(0, os.WriteFile(r.path("data/cutcard.db"), []byte(strings.Repeat("garbage ", 1000)), 0o600))
+	must.Do(os.WriteFile(r.path("data/cutcard.db"), []byte(strings.Repeat("garbage ", 1000)), 0o600))
 	r.wantNoStart(nil, "not a database")
 }
 
@@ -140,7 +141,7 @@ func TestOldDamageIsNeverServedAndDealingGoesOn(t *testing.T) {
 			r := busyRig(t)
 			r.crash()
 			r.edit(edit)
-			must(0, r.start())
+			must.Do(r.start())
 			r.wantRefusal(deal("t", 1), wire.Unavailable)
 			r.take(reveal("t", 121), commit("t", 122))
 		})
@@ -176,12 +177,12 @@ func TestAnOpenHandsOlderRowGivesNoSecondDeck(t *testing.T) {
 
 func TestAForkBelowTheMarkBarsBothHistories(t *testing.T) {
 	r := newRig(t)
-	first, firstMark := r.snapshot(), must(os.ReadFile(r.path("mark")))
+	first, firstMark := r.snapshot(), must.Get(os.ReadFile(r.path("mark")))
 	r.take(commit("t", 1))
 	published, other := r.View().Checkpoint, r.snapshot()
 	first()
-	must(0, os.WriteFile(r.path("mark"), firstMark, 0o600))
-	must(0, r.start())
+	must.Do(os.WriteFile(r.path("mark"), firstMark, 0o600))
+	must.Do(r.start())
 	r.take(commit("u", 1), commit("u", 2))
 	r.seen = []string{published}
 	r.wantNoStart(ErrRollback, "not the history")

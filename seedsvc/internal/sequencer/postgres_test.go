@@ -10,16 +10,17 @@ import (
 
 	"github.com/cutcard/cutcard/seedsvc/internal/store/postgres"
 	"github.com/cutcard/cutcard/seedsvc/testdata/pgtest"
+	"github.com/cutcard/cutcard/shuffle/testdata/must"
 )
 
 var servers sync.Map // of *pgtest.Server, by the name of the top-level test that runs on it
 
 // onPostgres runs tests side by side, with rigs whose stores are on one server.
 func onPostgres(t *testing.T, tests ...func(*testing.T)) {
-	server := must(pgtest.Start())
-	t.Cleanup(func() { must(0, server.Close()) })
+	server := must.Get(pgtest.Start())
+	t.Cleanup(func() { must.Do(server.Close()) })
 	servers.Store(t.Name(), server)
-	must(server.SQL( // SQLite's functions, for the tests' edits
+	must.Get(server.SQL( // SQLite's functions, for the tests' edits
 		`CREATE FUNCTION zeroblob(n integer) RETURNS bytea AS $$ SELECT decode(repeat('00', n), 'hex') $$ LANGUAGE sql`,
 		`CREATE FUNCTION randomblob(n integer) RETURNS bytea AS $$ SELECT substr(decode(repeat(md5(random()::text), n), 'hex'), 1, n) $$ LANGUAGE sql`))
 	for _, test := range tests {
@@ -56,7 +57,7 @@ func databaseFor(t *testing.T) *database {
 	d := &database{server: server.(*pgtest.Server), leaseTime: time.Hour}
 	var err error
 	d.schema, d.url, err = d.server.NewSchema()
-	return must(d, err)
+	return must.Get(d, err)
 }
 
 func (d *database) open() (*postgres.Store, error) {
@@ -68,7 +69,7 @@ func (d *database) open() (*postgres.Store, error) {
 }
 
 func (d *database) edit(statements string) {
-	must(d.server.SQL("SET search_path = "+d.schema+", public", statements))
+	must.Get(d.server.SQL("SET search_path = "+d.schema+", public", statements))
 }
 
 // snapshot copies the store, and returns a way to put the copy back at one stroke.

@@ -21,16 +21,10 @@ import (
 	"github.com/cutcard/cutcard/seedsvc/internal/wire"
 	"github.com/cutcard/cutcard/shuffle"
 	"github.com/cutcard/cutcard/shuffle/proof"
+	"github.com/cutcard/cutcard/shuffle/testdata/must"
 )
 
 var errInjected = errors.New("injected fault")
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // A hook stands around a write, which it may call or not.
 type hook struct {
@@ -102,14 +96,14 @@ func newRig(t *testing.T) *rig {
 	r := &rig{t: t, dir: t.TempDir(), token: testtoken.New()}
 	r.wall.Store(time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC).UnixNano())
 	if r.database = databaseFor(t); r.database != nil {
-		r.data = must(postgres.Create(r.database.url))
+		r.data = must.Get(postgres.Create(r.database.url))
 	} else {
-		r.data = must(sqlite.Create(r.path("data")))
+		r.data = must.Get(sqlite.Create(r.path("data")))
 	}
-	r.marker = must(mark.Create(r.path("mark"), mark.Mark{}))
-	must(Create(r.config(), nil))
+	r.marker = must.Get(mark.Create(r.path("mark"), mark.Mark{}))
+	must.Get(Create(r.config(), nil))
 	r.closeParts()
-	must(0, r.start())
+	must.Do(r.start())
 	t.Cleanup(r.crash)
 	return r
 }
@@ -135,7 +129,7 @@ func (r *rig) start() (err error) {
 	if err != nil {
 		return err
 	}
-	r.marker = must(mark.Open(r.path("mark")))
+	r.marker = must.Get(mark.Open(r.path("mark")))
 	if r.Sequencer, err = Open(r.config(), nil); err != nil {
 		r.closeParts()
 	}
@@ -153,11 +147,11 @@ func (r *rig) crash() {
 	}
 }
 
-func (r *rig) closeParts() { must(0, errors.Join(r.data.Close(), r.marker.Close())) }
+func (r *rig) closeParts() { must.Do(errors.Join(r.data.Close(), r.marker.Close())) }
 
 func (r *rig) restart() {
 	r.crash()
-	must(0, r.start())
+	must.Do(r.start())
 }
 
 // snapshot copies the store, and returns a way to put the copy back after a crash.
@@ -167,10 +161,10 @@ func (r *rig) snapshot() (restore func()) {
 		return func() { r.crash(); putBack(); r.edit("UPDATE head SET holder = ''") }
 	}
 	copied := r.t.TempDir()
-	must(0, r.data.(*sqlite.Store).Backup(copied))
+	must.Do(r.data.(*sqlite.Store).Backup(copied))
 	return func() {
 		r.crash()
-		must(0, errors.Join(os.RemoveAll(r.path("data")), os.CopyFS(r.path("data"), os.DirFS(copied))))
+		must.Do(errors.Join(os.RemoveAll(r.path("data")), os.CopyFS(r.path("data"), os.DirFS(copied))))
 	}
 }
 
@@ -233,11 +227,11 @@ func (r *rig) wantRefusal(op Op, code wire.Code) {
 // audit requires a valid log, and returns its events' names.
 func (r *rig) audit() (events []string) {
 	r.t.Helper()
-	audit := proof.NewAudit(must(proof.ParseTrust([]byte("log " + r.VKey() + "\nquorum none"))))
-	must(0, audit.Advance(r.View().Checkpoint, func(path string) ([]byte, error) {
-		bundle := must(r.Tile(must(proof.ParseTilePath(path))))
-		for _, text := range must(proof.SplitBundle(bundle)) {
-			if event, ok := must(proof.ParseRecord(text)).(*proof.Event); ok {
+	audit := proof.NewAudit(must.Get(proof.ParseTrust([]byte("log " + r.VKey() + "\nquorum none"))))
+	must.Do(audit.Advance(r.View().Checkpoint, func(path string) ([]byte, error) {
+		bundle := must.Get(r.Tile(must.Get(proof.ParseTilePath(path))))
+		for _, text := range must.Get(proof.SplitBundle(bundle)) {
+			if event, ok := must.Get(proof.ParseRecord(text)).(*proof.Event); ok {
 				events = append(events, event.Name)
 			}
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/cutcard/cutcard/seedsvc/internal/store"
 	"github.com/cutcard/cutcard/seedsvc/internal/wire"
 	"github.com/cutcard/cutcard/shuffle/proof"
+	"github.com/cutcard/cutcard/shuffle/testdata/must"
 )
 
 func TestAPair(t *testing.T) {
@@ -25,9 +26,9 @@ func TestAPair(t *testing.T) {
 func (r *rig) standby() *rig {
 	other := &rig{t: r.t, dir: r.t.TempDir(), token: r.token, database: r.database}
 	other.wall.Store(r.wall.Load())
-	joined := r.markAt(must(proof.ParseCheckpoint(must(r.Checkpoint()))))
-	must(0, must(mark.Create(other.path("mark"), joined)).Close())
-	must(0, other.start())
+	joined := r.markAt(must.Get(proof.ParseCheckpoint(must.Get(r.Checkpoint()))))
+	must.Do(must.Get(mark.Create(other.path("mark"), joined)).Close())
+	must.Do(other.start())
 	r.t.Cleanup(other.crash)
 	if !other.StandingBy() {
 		r.t.Fatal("it does not stand by: ", other.Ready())
@@ -80,14 +81,14 @@ func aStandbyAnswersNothingUntilItTakesOver(t *testing.T) {
 	standby := leader.standby()
 	dealt := leader.take(commit("t", 1), deal("t", 1))
 	standby.wantNoAnswers()
-	must(0, standby.LogReload(t.Context(), nil))
+	must.Do(standby.LogReload(t.Context(), nil))
 	leader.crash()
 	if again := standby.take(deal("t", 1)); again.DeckSeed != dealt.DeckSeed || again.Index != dealt.Index {
 		t.Error("the deal changed")
 	}
 	standby.take(reveal("t", 1))
 	standby.wantEvents("init", "start", "takeover")
-	if must(0, leader.start()); !leader.StandingBy() {
+	if must.Do(leader.start()); !leader.StandingBy() {
 		t.Error("the old leader came back as ", leader.Ready())
 	}
 }
@@ -103,7 +104,7 @@ func aStandbyMarksOnlyWhatWasReleased(t *testing.T) {
 	go leader.try(deal("t", 1))
 	<-stored
 	standby.awaitFollowing()
-	seen := must(standby.Status()).Head.Size
+	seen := must.Get(standby.Status()).Head.Size
 	if standby.crash(); seen != released+1 || standby.Get().Size != released {
 		t.Errorf("%d records are released; the standby saw %d and marked %d", released, seen, standby.Get().Size)
 	}
@@ -153,7 +154,7 @@ func anEntropyHaltOutlastsATakeover(t *testing.T) {
 	leader.crash()
 	standby.take(deal("t", 1))
 	standby.wantRefusal(commit("t", 2), wire.Unavailable)
-	must(0, standby.ClearEntropy(t.Context()))
+	must.Do(standby.ClearEntropy(t.Context()))
 	standby.take(commit("t", 2))
 }
 

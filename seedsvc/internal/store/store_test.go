@@ -12,26 +12,20 @@ import (
 	"github.com/cutcard/cutcard/seedsvc/internal/store/sqlite"
 	"github.com/cutcard/cutcard/seedsvc/internal/tree"
 	"github.com/cutcard/cutcard/seedsvc/testdata/pgtest"
+	"github.com/cutcard/cutcard/shuffle/testdata/must"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func TestBothStores(t *testing.T) {
-	server := must(pgtest.Start())
+	server := must.Get(pgtest.Start())
 	defer server.Close()
 	closedAtEnd := func(s store.Copyable) store.Copyable {
-		t.Cleanup(func() { must(0, s.Close()) })
+		t.Cleanup(func() { must.Do(s.Close()) })
 		return s
 	}
-	onSQLite := func() store.Copyable { return closedAtEnd(must(sqlite.Create(t.TempDir()))) }
+	onSQLite := func() store.Copyable { return closedAtEnd(must.Get(sqlite.Create(t.TempDir()))) }
 	onPostgres := func() store.Copyable {
 		_, url, err := server.NewSchema()
-		return closedAtEnd(must(postgres.Create(must(url, err))))
+		return closedAtEnd(must.Get(postgres.Create(must.Get(url, err))))
 	}
 	for name, create := range map[string]func() store.Copyable{"SQLite": onSQLite, "PostgreSQL": onPostgres} {
 		t.Run(name+" reads back what was written", func(t *testing.T) { readsBack(t, create()) })
@@ -42,13 +36,13 @@ func TestBothStores(t *testing.T) {
 	root := fill(original).Root()
 	t.Run("a copy is whole", func(t *testing.T) {
 		copied := onPostgres()
-		must(0, store.Copy(copied, original))
-		loaded := must(tree.Load(copied, must(copied.Head()).Size))
+		must.Do(store.Copy(copied, original))
+		loaded := must.Get(tree.Load(copied, must.Get(copied.Head()).Size))
 		same(t, loaded.Root(), root)
-		same(t, string(must(loaded.Records(300, 301))[0]), "record 300")
-		same(t, must(copied.Head()), must(original.Head()))
-		same(t, must(copied.List("", true, 9999)), must(original.List("", true, 9999)))
-		same(t, must(copied.Pages(store.Page{}, 9999)), must(original.Pages(store.Page{}, 9999)))
+		same(t, string(must.Get(loaded.Records(300, 301))[0]), "record 300")
+		same(t, must.Get(copied.Head()), must.Get(original.Head()))
+		same(t, must.Get(copied.List("", true, 9999)), must.Get(original.List("", true, 9999)))
+		same(t, must.Get(copied.Pages(store.Page{}, 9999)), must.Get(original.Pages(store.Page{}, 9999)))
 	})
 	for what, lose := range map[string]func(*store.Batch){
 		"records": func(b *store.Batch) { b.Tiles = nil },
@@ -92,9 +86,9 @@ func fill(s store.Store) *tree.Tree {
 		batch.Tables = append(batch.Tables, store.Table{Name: fmt.Sprint("t", i), OpenSince: int64(i % 3), Sealed: fmt.Append(nil, i)})
 		batch.Pages = append(batch.Pages, store.Page{Table: fmt.Sprint("t", i%7), N: uint64(i / 7), Sealed: fmt.Append(nil, i)})
 	}
-	grown, tiles := must(tree.Load(s, 0)).Append(batch.Records)
+	grown, tiles := must.Get(tree.Load(s, 0)).Append(batch.Records)
 	batch.Tiles = tiles
-	return must(grown, s.Append(batch))
+	return must.Get(grown, s.Append(batch))
 }
 
 var first = store.Batch{
@@ -115,29 +109,29 @@ func second() store.Batch {
 }
 
 func readsBack(t *testing.T, s store.Copyable) {
-	must(0, s.Append(first))
-	same(t, must(s.Head()), first.Head)
-	same(t, must(s.List("", false, 10)), first.Tables)
-	same(t, must(s.List("B", true, 10)), first.Tables[1:2])
-	same(t, must(s.TablesToChange([]string{"A", "a"})), first.Tables[1:2])
-	same(t, must(s.OldestOpen()), 5)
-	same(t, must(s.Page("a", 1<<40)), []byte{4})
+	must.Do(s.Append(first))
+	same(t, must.Get(s.Head()), first.Head)
+	same(t, must.Get(s.List("", false, 10)), first.Tables)
+	same(t, must.Get(s.List("B", true, 10)), first.Tables[1:2])
+	same(t, must.Get(s.TablesToChange([]string{"A", "a"})), first.Tables[1:2])
+	same(t, must.Get(s.OldestOpen()), 5)
+	same(t, must.Get(s.Page("a", 1<<40)), []byte{4})
 
-	must(0, s.Append(second()))
-	same(t, must(s.Entries(1, 3)), [][]byte{[]byte("one"), []byte("two")})
-	same(t, must(s.Tile(1, 0)), []byte{1, 2})
-	same(t, must(s.Table("a")), second().Tables)
-	same(t, must(s.List("", true, 10)), first.Tables[:1])
-	same(t, must(s.OldestOpen()), 7)
+	must.Do(s.Append(second()))
+	same(t, must.Get(s.Entries(1, 3)), [][]byte{[]byte("one"), []byte("two")})
+	same(t, must.Get(s.Tile(1, 0)), []byte{1, 2})
+	same(t, must.Get(s.Table("a")), second().Tables)
+	same(t, must.Get(s.List("", true, 10)), first.Tables[:1])
+	same(t, must.Get(s.OldestOpen()), 7)
 
 	_, err := s.Entries(2, 4)
-	if must(s.Tile(0, 0)) != nil || must(s.Page("a", 0)) != nil || len(must(s.Table("b"))) != 0 || !errors.Is(err, store.ErrDamaged) {
+	if must.Get(s.Tile(0, 0)) != nil || must.Get(s.Page("a", 0)) != nil || len(must.Get(s.Table("b"))) != 0 || !errors.Is(err, store.ErrDamaged) {
 		t.Error("it has what was never written: ", err)
 	}
 }
 
 func allOrNothing(t *testing.T, s store.Copyable) {
-	must(0, s.Append(first))
+	must.Do(s.Append(first))
 	stale, fresh, clashing := second(), second(), second()
 	stale.Previous, fresh.Previous, clashing.Pages = []byte{9}, nil, first.Pages
 	for _, batch := range []store.Batch{stale, fresh, clashing} {
@@ -147,12 +141,12 @@ func allOrNothing(t *testing.T, s store.Copyable) {
 		if _, err := s.Entries(2, 3); err == nil {
 			t.Error("its record was stored")
 		}
-		same(t, must(s.Head()), first.Head)
-		same(t, must(s.List("", false, 10)), first.Tables)
-		same(t, must(s.Tile(1, 0)), []byte{1})
+		same(t, must.Get(s.Head()), first.Head)
+		same(t, must.Get(s.List("", false, 10)), first.Tables)
+		same(t, must.Get(s.Tile(1, 0)), []byte{1})
 		if lease, shared := s.(store.Lease); shared {
-			must(lease.Take())
+			must.Get(lease.Take())
 		}
 	}
-	must(0, s.Append(second()))
+	must.Do(s.Append(second()))
 }

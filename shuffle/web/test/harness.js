@@ -28,7 +28,7 @@ export function scratch(t) {
 
 /** Serves `files`, which a test may change. A value may be a function that returns the body later. */
 export async function serve(t, extra = {}) {
-  const built = join(root, "cmd/internal/page/built/site");
+  const built = join(root, "cmd/cutcard-publish/internal/page/built/site");
   const files = { "": readFileSync(join(built, "index.html")), trust: hands.trust, ...extra };
   for (const name of readdirSync(join(built, "assets"))) files[`assets/${name}`] = readFileSync(join(built, "assets", name));
   const prefix = "/some/prefix/";

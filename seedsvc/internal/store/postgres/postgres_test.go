@@ -11,17 +11,11 @@ import (
 
 	"github.com/cutcard/cutcard/seedsvc/internal/store"
 	"github.com/cutcard/cutcard/seedsvc/testdata/pgtest"
+	"github.com/cutcard/cutcard/shuffle/testdata/must"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func closedAtEnd[T interface{ Close() error }](t *testing.T, opened T) T {
-	t.Cleanup(func() { must(0, opened.Close()) })
+	t.Cleanup(func() { must.Do(opened.Close()) })
 	return opened
 }
 
@@ -54,11 +48,11 @@ func batch(n byte) store.Batch {
 
 func newPair(t *testing.T) (server *pgtest.Server, leader, standby *Store) {
 	t.Parallel()
-	server = closedAtEnd(t, must(pgtest.Start()))
-	leader = closedAtEnd(t, must(Create(server.URL())))
-	standby = closedAtEnd(t, must(Open(server.URL())))
+	server = closedAtEnd(t, must.Get(pgtest.Start()))
+	leader = closedAtEnd(t, must.Get(Create(server.URL())))
+	standby = closedAtEnd(t, must.Get(Open(server.URL())))
 	leader.LeaseTime, standby.LeaseTime = time.Hour, 0
-	must(0, leader.Append(batch(1)))
+	must.Do(leader.Append(batch(1)))
 	return server, leader, standby
 }
 
@@ -67,35 +61,35 @@ func TestTheLease(t *testing.T) {
 	if _, err := standby.Take(); !errors.Is(err, store.ErrStandby) || standby.Held() || standby.Append(batch(2)) == nil {
 		t.Fatal("a live lease was taken: ", err)
 	}
-	if !must(leader.Take()) {
+	if !must.Get(leader.Take()) {
 		t.Error("a term that follows its own is not reported so")
 	}
 
-	must(server.SQL("UPDATE head SET expires = now()"))
+	must.Get(server.SQL("UPDATE head SET expires = now()"))
 	if standby.LeaseTime = time.Hour; take(standby)() == nil {
 		t.Fatal("a new connection took the lease before the last leader had its turn")
 	}
 	standby.LeaseTime = 0
-	must(standby.Take())
+	must.Get(standby.Take())
 	// Its head is still the log's, and by its own clock so is its lease.
 	if err := leader.Append(batch(2)); !errors.Is(err, store.ErrStandby) || leader.Held() {
 		t.Fatal("a deposed leader appended: ", err)
 	}
-	must(0, standby.Keep("released"))
-	must(0, standby.Resign())
-	if again := must(leader.Take()); again || must(leader.Head()).Checkpoint != "released" {
+	must.Do(standby.Keep("released"))
+	must.Do(standby.Resign())
+	if again := must.Get(leader.Take()); again || must.Get(leader.Head()).Checkpoint != "released" {
 		t.Error("the other's term left no trace")
 	}
 
 	leader.term-- // as if it was sent in the term before, and came late
-	must(0, leader.Resign())
+	must.Do(leader.Resign())
 	if _, err := standby.Take(); !errors.Is(err, store.ErrStandby) {
 		t.Error("a late resignation ended the next term: ", err)
 	}
-	must(leader.Take())
+	must.Get(leader.Take())
 
-	must(standby.Head())
-	must(0, standby.Object("behind"))
+	must.Get(standby.Head())
+	must.Do(standby.Object("behind"))
 	for _, err := range []error{leader.Append(batch(2)), take(leader)(), take(standby)()} {
 		if err == nil || !strings.Contains(err.Error(), `barred this database: "behind"`) {
 			t.Error(err)
@@ -106,33 +100,33 @@ func TestTheLease(t *testing.T) {
 // The worst moment to freeze: the statement has run, and the message that would commit it is not sent.
 func TestALeaderThatFreezesHoldingTheLockIsEvicted(t *testing.T) {
 	server, leader, standby := newPair(t)
-	must(server.SQL("UPDATE head SET expires = now()"))
+	must.Get(server.SQL("UPDATE head SET expires = now()"))
 	frozen := leader.writer.pop()
 	defer frozen.close()
 	pipeline := frozen.PgConn().StartPipeline(context.Background())
 	pipeline.SendQueryParams("UPDATE head SET size = 99 WHERE one", nil, nil, nil, nil)
 	pipeline.SendFlushRequest()
-	must(0, pipeline.Flush())
-	must(pipeline.GetResults())
+	must.Do(pipeline.Flush())
+	must.Get(pipeline.GetResults())
 
 	eventually(t, take(standby))
-	if err := errors.Join(pipeline.Sync(), pipeline.Close()); err == nil || must(standby.Head()).Size != 1 {
+	if err := errors.Join(pipeline.Sync(), pipeline.Close()); err == nil || must.Get(standby.Head()).Size != 1 {
 		t.Error("it committed on waking: ", err)
 	}
 }
 
 func TestACommitThatTheReplicaLacksIsNotAcknowledged(t *testing.T) {
 	server, leader, _ := newPair(t)
-	must(server.SQL("ALTER ROLE cutcard SET synchronous_commit = off", "ALTER ROLE cutcard SET client_min_messages = error"))
+	must.Get(server.SQL("ALTER ROLE cutcard SET synchronous_commit = off", "ALTER ROLE cutcard SET client_min_messages = error"))
 	server.Crash()
-	must(0, server.Run("synchronous_standby_names=absent"))
+	must.Do(server.Run("synchronous_standby_names=absent"))
 	taken := make(chan error)
 	go func() {
 		_ = take(leader)() // which finds that its connection is gone
 		taken <- take(leader)()
 	}()
 	eventually(t, func() error {
-		if must(server.SQL("SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'")) == "" {
+		if must.Get(server.SQL("SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'")) == "" {
 			return errors.New("no commit waits for the replica")
 		}
 		return nil
@@ -144,20 +138,20 @@ func TestACommitThatTheReplicaLacksIsNotAcknowledged(t *testing.T) {
 
 func TestAnOldPrimaryThatComesBackAnswersNoRead(t *testing.T) {
 	old, _, _ := newPair(t)
-	promoted := closedAtEnd(t, must(old.Replica()))
-	must(0, promoted.Run())
+	promoted := closedAtEnd(t, must.Get(old.Replica()))
+	must.Do(promoted.Run())
 	old.Crash()
 	if _, err := Open(old.URL(promoted)); err == nil {
 		t.Fatal("it reads from a replica")
 	}
-	must(promoted.SQL("SELECT pg_promote()", "UPDATE head SET holder = ''"))
-	leader := closedAtEnd(t, must(Open(old.URL(promoted))))
-	must(leader.Take())
-	must(0, leader.Append(batch(2)))
+	must.Get(promoted.SQL("SELECT pg_promote()", "UPDATE head SET holder = ''"))
+	leader := closedAtEnd(t, must.Get(Open(old.URL(promoted))))
+	must.Get(leader.Take())
+	must.Do(leader.Append(batch(2)))
 
-	must(0, old.Run())
+	must.Do(old.Run())
 	leader.readers.close()
-	if size := must(leader.Head()).Size; size != 2 {
+	if size := must.Get(leader.Head()).Size; size != 2 {
 		t.Errorf("a new connection read a log of %d", size)
 	}
 
@@ -172,7 +166,7 @@ func TestAnOldPrimaryThatComesBackAnswersNoRead(t *testing.T) {
 func TestTheHeadIsReadAgainAfterARestartThatNoSessionSaw(t *testing.T) {
 	server, leader, _ := newPair(t)
 	server.Crash()
-	must(0, server.Run())
+	must.Do(server.Run())
 	_, _ = leader.Head() // which may still look for the server's last run
 	if head, err := leader.Head(); err != nil || head.Size != 1 || leader.Held() {
 		t.Error(head.Size, err, leader.Held())
@@ -181,14 +175,14 @@ func TestTheHeadIsReadAgainAfterARestartThatNoSessionSaw(t *testing.T) {
 
 func TestAnObjectionGoesOnlyToTheServerThatWasBehind(t *testing.T) {
 	behind, _, _ := newPair(t)
-	good := closedAtEnd(t, must(behind.Replica()))
-	must(0, good.Run())
-	must(good.SQL("SELECT pg_promote()"))
-	s := closedAtEnd(t, must(Open(behind.URL(good))))
-	must(s.Head())
+	good := closedAtEnd(t, must.Get(behind.Replica()))
+	must.Do(good.Run())
+	must.Get(good.SQL("SELECT pg_promote()"))
+	s := closedAtEnd(t, must.Get(Open(behind.URL(good))))
+	must.Get(s.Head())
 	behind.Crash()
 	eventually(t, func() error { _, err := s.OldestOpen(); return err }) // as a scrape of the metrics does
-	if err := s.Object("behind"); err == nil || must(good.SQL("SELECT objection FROM head")) != "" {
+	if err := s.Object("behind"); err == nil || must.Get(good.SQL("SELECT objection FROM head")) != "" {
 		t.Error("the good server was barred: ", err)
 	}
 }
@@ -196,8 +190,8 @@ func TestAnObjectionGoesOnlyToTheServerThatWasBehind(t *testing.T) {
 func TestAStoreIsNeitherMadeNorReplacedByAccident(t *testing.T) {
 	server, _, _ := newPair(t)
 	_, empty, _ := server.NewSchema()
-	must(0, must(Create(empty)).Discard())
-	must(server.SQL(fmt.Sprint("UPDATE head SET format = ", store.Format+1)))
+	must.Do(must.Get(Create(empty)).Discard())
+	must.Get(server.SQL(fmt.Sprint("UPDATE head SET format = ", store.Format+1)))
 	_, errEmpty := Open(empty)
 	_, errFull := Create(server.URL())
 	_, errFormat := Open(server.URL())
@@ -209,7 +203,7 @@ func TestAStoreIsNeitherMadeNorReplacedByAccident(t *testing.T) {
 }
 
 func TestURLs(t *testing.T) {
-	if ports := must(Ports("postgresql://u@a.invalid,b.invalid:5433,%2Frun:6000/db?sslmode=require")); !slices.Equal(ports, []uint16{5432, 5433}) {
+	if ports := must.Get(Ports("postgresql://u@a.invalid,b.invalid:5433,%2Frun:6000/db?sslmode=require")); !slices.Equal(ports, []uint16{5432, 5433}) {
 		t.Errorf("the ports are %v", ports)
 	}
 	for url, phrase := range map[string]string{

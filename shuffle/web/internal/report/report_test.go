@@ -11,14 +11,8 @@ import (
 
 	"github.com/cutcard/cutcard/shuffle"
 	"github.com/cutcard/cutcard/shuffle/proof"
+	"github.com/cutcard/cutcard/shuffle/testdata/must"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // vector returns the shared trust file, and the named hand file.
 func vector(name string) (trust string, file []byte) {
@@ -29,7 +23,7 @@ func vector(name string) (trust string, file []byte) {
 			File jsontext.Value
 		}
 	}
-	must(0, json.Unmarshal(must(os.ReadFile("../../../proof/testdata/hands.json")), &vectors, json.MatchCaseInsensitiveNames(true)))
+	must.Do(json.Unmarshal(must.Get(os.ReadFile("../../../proof/testdata/hands.json")), &vectors, json.MatchCaseInsensitiveNames(true)))
 	for _, c := range vectors.Cases {
 		if c.Name == name {
 			return vectors.Trust, c.File
@@ -90,7 +84,7 @@ func TestASeedNeverSoftensFalseEvidence(t *testing.T) {
 func TestTheWantedHand(t *testing.T) {
 	const origin = "poker.example/log1"
 	trust, file := vector(seeded)
-	seedHash := shuffle.Hash(must(typedHex(judgeHand(handQuestion{Trust: trust}, file).valueOf("Commitment (seed hash)"))))
+	seedHash := shuffle.Hash(must.Get(typedHex(judgeHand(handQuestion{Trust: trust}, file).valueOf("Commitment (seed hash)"))))
 	for name, c := range map[string]struct {
 		want    wanted
 		verdict proof.Verdict
@@ -160,9 +154,9 @@ func TestBareSeeds(t *testing.T) {
 func FuzzAnswer(f *testing.F) {
 	trust, file := vector(seeded)
 	zero := shuffle.Seed{}.String()
-	f.Add("hand", must(json.Marshal(handQuestion{Trust: trust, Seed: "lucky 7", Want: &wanted{"t-1", 7, &link{}}})), file)
-	f.Add("hand", must(json.Marshal(handQuestion{Trust: trust, Seed: "x", Seat: new(-2)})), file)
-	f.Add("seeds", must(json.Marshal(seedsQuestion{ServerSeed: zero, PrevSeed: zero, Game: shuffle.Game{Deck: "short", Decks: 2, Layout: "shoe"}})), []byte{})
+	f.Add("hand", must.Get(json.Marshal(handQuestion{Trust: trust, Seed: "lucky 7", Want: &wanted{"t-1", 7, &link{}}})), file)
+	f.Add("hand", must.Get(json.Marshal(handQuestion{Trust: trust, Seed: "x", Seat: new(-2)})), file)
+	f.Add("seeds", must.Get(json.Marshal(seedsQuestion{ServerSeed: zero, PrevSeed: zero, Game: shuffle.Game{Deck: "short", Decks: 2, Layout: "shoe"}})), []byte{})
 	f.Add("link", []byte(`{"table":"t","hand":"1"}`), []byte{})
 	f.Add("trust", []byte{}, []byte("# \xff\n"+trust))
 	f.Fuzz(func(t *testing.T, question string, params, file []byte) {

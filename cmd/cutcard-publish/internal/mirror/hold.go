@@ -1,0 +1,125 @@
+package mirror
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/cutcard/cutcard/cmd/cutcard-publish/internal/folder"
+	"github.com/cutcard/cutcard/cmd/internal/logsource"
+	"github.com/cutcard/cutcard/shuffle/proof"
+)
+
+// A Hold is how long reveals are kept from the public.
+type Hold struct{ time.Duration }
+
+// Forever is the hold that never ends.
+var Forever = Hold{math.MaxInt64}
+
+// UnmarshalText reads "none", "forever" or a duration.
+func (h *Hold) UnmarshalText(text []byte) error {
+	switch duration, err := time.ParseDuration(string(text)); {
+	case string(text) == "none":
+		*h = Hold{}
+	case string(text) == "forever":
+		*h = Forever
+	case err == nil && duration > 0:
+		*h = Hold{duration}
+	default:
+		return fmt.Errorf(`%.32q is not "none", "forever" or a duration such as "24h"`, text)
+	}
+	return nil
+}
+
+func (h Hold) over(since, now time.Time) bool { return h != Forever && now.Sub(since) >= h.Duration }
+
+// showsNoSeed is false for a record of unknown kind, which might.
+func showsNoSeed(record proof.Record) bool {
+	switch record.(type) {
+	case *proof.Commit, *proof.Deal, *proof.Event:
+		return true
+	}
+	return false
+}
+
+// A sighting dates entries whose own time cannot be read: the first size of
+// them existed by then. A restart forgets it, which only holds them longer.
+type sighting struct {
+	size int64
+	at   time.Time
+}
+
+// Release lets out what has been held long enough by now.
+//
+// Reveals are released strictly in the log's order. Each shows the seed of the
+// hand before it too, so one that overtook another would give that one away.
+func (m *Mirror) Release(now time.Time) error {
+	for {
+		next := *m.progress.Load()
+		start, limit := next.released, min(next.copied, next.released+chunkBundles*proof.TileWidth)
+		end, err := m.firstHeld(start, limit, next.copied, now)
+		if err != nil || end == start {
+			return err
+		}
+		if err := m.releaseBundles(start, end); err != nil {
+			return err
+		}
+		next.released = end
+		if err := m.advance(next); err != nil || end < limit {
+			return err
+		}
+	}
+}
+
+// firstHeld returns the first entry from start that must still be held, or else limit.
+func (m *Mirror) firstHeld(start, limit, size int64, now time.Time) (int64, error) {
+	if m.hold == (Hold{}) {
+		return limit, nil
+	}
+	var entries [][]byte
+	for i := start; i < limit; i++ {
+		if entries == nil || i%proof.TileWidth == 0 {
+			var err error
+			if entries, err = m.entries(i/proof.TileWidth, size); err != nil {
+				return 0, err
+			}
+		}
+		record, _ := proof.ParseRecord(entries[i%proof.TileWidth])
+		if reveal, ok := record.(*proof.Reveal); ok {
+			if !m.hold.over(reveal.Time, now) {
+				return i, nil
+			}
+		} else if !showsNoSeed(record) {
+			if i >= m.undated.size {
+				m.undated = sighting{size, now}
+			}
+			if !m.hold.over(m.undated.at, now) {
+				return i, nil
+			}
+		}
+	}
+	return limit, nil
+}
+
+// releaseBundles releases each bundle, full or partial, whose last entry is one of start to end-1.
+func (m *Mirror) releaseBundles(start, end int64) error {
+	batch := m.files.Batch()
+	last := end / proof.TileWidth
+	for n := start / proof.TileWidth; n < last; n++ {
+		if err := release(batch, logsource.TileAt(proof.BundleLevel, n, end)); err != nil {
+			return err
+		}
+	}
+	// Only the sizes that had a checkpoint have a partial bundle.
+	for size := max(start, last*proof.TileWidth) + 1; size <= end; size++ {
+		partial := logsource.TileAt(proof.BundleLevel, last, size)
+		exists, err := m.files.Has(folder.Private + proof.TilePath(partial))
+		if exists {
+			err = release(batch, partial)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return batch.Sync()
+}

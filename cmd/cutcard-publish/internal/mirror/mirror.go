@@ -1,0 +1,188 @@
+// Package mirror keeps the publisher's checked copy of the log.
+//
+// Hash tiles go straight to the public half of the folder. Entry bundles go to
+// the private half, and get a public name once they hold nothing back. Files are
+// durable before the index counts them, and the index before a checkpoint is
+// published, so after a crash the work since the last count is simply done again.
+package mirror
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"sync/atomic"
+
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/cutcard/cutcard/cmd/cutcard-publish/internal/folder"
+	"github.com/cutcard/cutcard/cmd/internal/logsource"
+	"github.com/cutcard/cutcard/shuffle/proof"
+)
+
+const (
+	checkpointPath = folder.Public + "checkpoint"
+	forkPath       = folder.Private + "fork.json"
+)
+
+// A Mirror is a copy of one log. One goroutine calls Follow, Release and
+// Publish; any may call the rest.
+type Mirror struct {
+	files *folder.Folder
+	index *index
+	trust *proof.Trust
+	hold  Hold
+
+	progress  atomic.Pointer[progress]
+	published atomic.Pointer[logsource.Head]
+	undated   sighting
+}
+
+// Progress is what the index remembers across a restart.
+type progress struct {
+	head     logsource.Head // the largest that the appliance has shown
+	copied   int64          // entries on disk and indexed
+	released int64          // no entry before this one is held back
+}
+
+// Open opens or starts the copy in files, and locks it.
+func Open(files *folder.Folder, trust *proof.Trust, hold Hold) (*Mirror, error) {
+	index, err := openIndex(files.Path(folder.Private + "index.db"))
+	if err != nil {
+		return nil, err
+	}
+	m := &Mirror{files: files, index: index, trust: trust, hold: hold}
+	if err := errors.Join(files.Sweep(), m.resume()); err != nil {
+		return nil, errors.Join(err, m.Close())
+	}
+	return m, nil
+}
+
+func (m *Mirror) resume() error {
+	const otherLog = "the state folder belongs to a log that the trust file does not accept; give each log its own: %w"
+	var published logsource.Head
+	if signed, err := m.files.Read(checkpointPath); err == nil {
+		if published, err = logsource.OpenHead(m.trust, string(signed)); err != nil {
+			return fmt.Errorf(otherLog, err)
+		}
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	p, err := m.index.progress()
+	if err != nil {
+		return err
+	}
+	if p.head.Signed != "" {
+		if p.head, err = logsource.OpenHead(m.trust, p.head.Signed); err != nil {
+			return fmt.Errorf(otherLog, err)
+		}
+	}
+	if p.head.Size < published.Size { // the index was lost, but the world remembers
+		p.head = published
+	}
+	m.progress.Store(&p)
+	m.published.Store(&published)
+	return nil
+}
+
+// Close unlocks the copy.
+func (m *Mirror) Close() error { return m.index.db.Close() }
+
+// Sizes counts the entries that the appliance has shown, those copied, and those before the first held one.
+type Sizes struct{ Shown, Copied, Released int64 }
+
+// Sizes tells how far the copy has come.
+func (m *Mirror) Sizes() Sizes {
+	p := m.progress.Load()
+	return Sizes{p.head.Size, p.copied, p.released}
+}
+
+// Published returns the public checkpoint. Its size is 0 if there is none yet.
+func (m *Mirror) Published() logsource.Head { return *m.published.Load() }
+
+// Forked reports whether evidence of a fork is on disk.
+func (m *Mirror) Forked() bool {
+	forked, _ := m.files.Has(forkPath) // a folder that cannot be read shows as lag
+	return forked
+}
+
+// Follow copies the log up to its latest checkpoint, which it returns.
+func (m *Mirror) Follow(log *logsource.Log) (logsource.Head, error) {
+	head, err := log.Head(m.trust)
+	if err == nil {
+		err = m.extends(log, head)
+	}
+	for err == nil && m.progress.Load().copied < head.Size {
+		err = m.copyChunk(log, head)
+	}
+	return head, err
+}
+
+func (m *Mirror) extends(log *logsource.Log, head logsource.Head) error {
+	last, read := m.progress.Load().head, log.Read
+	if last.Origin != "" && head.Origin != last.Origin {
+		return fmt.Errorf("the appliance serves the log %s, and the state folder holds %s; give each log its own", head.Origin, last.Origin)
+	}
+	if head.Size < last.Size {
+		read = m.readPublic
+	}
+	err := logsource.Consistent(read, last, head)
+	if fork, forked := errors.AsType[*logsource.Fork](err); forked {
+		return fmt.Errorf("%w; the evidence is in %s", errors.Join(fork, m.keep(fork)), m.files.Path(forkPath))
+	}
+	if head.Size < last.Size {
+		return fmt.Errorf("the appliance has gone back from %d entries to %d; stop it before it deals on a second history", last.Size, head.Size)
+	}
+	return err
+}
+
+// keep saves the first evidence, which later checkpoints must not replace.
+func (m *Mirror) keep(fork *logsource.Fork) error {
+	if m.Forked() {
+		return nil
+	}
+	evidence, err := fork.File()
+	if err != nil {
+		return err
+	}
+	return m.files.Put(forkPath, evidence)
+}
+
+// Publish makes public the checkpoint that Follow last returned, with its cosignatures.
+func (m *Mirror) Publish(head logsource.Head) error {
+	if p := m.progress.Load(); !head.Witnessed || head.Checkpoint != p.head.Checkpoint || p.copied != head.Size {
+		return errors.New("only a checkpoint that is copied and witnessed can be published")
+	}
+	if head.Signed == m.Published().Signed {
+		return nil
+	}
+	if err := m.files.Put(checkpointPath, []byte(head.Signed)); err != nil {
+		return err
+	}
+	m.published.Store(&head)
+	return nil
+}
+
+// ProveTree proves that head, which Follow returned, extends its first old entries.
+func (m *Mirror) ProveTree(head logsource.Head, old int64) (tlog.TreeProof, error) {
+	if old == 0 {
+		return nil, nil
+	}
+	return tlog.ProveTree(head.Size, old, logsource.NewTree(m.readPublic, head.Size))
+}
+
+func (m *Mirror) readPublic(path string) ([]byte, error)  { return m.files.Read(folder.Public + path) }
+func (m *Mirror) readPrivate(path string) ([]byte, error) { return m.files.Read(folder.Private + path) }
+
+// entries returns bundle n of the copy, as a log of that size has it.
+func (m *Mirror) entries(n, size int64) ([][]byte, error) {
+	tile := logsource.TileAt(proof.BundleLevel, n, size)
+	bundle, err := logsource.ReadTile(m.readPrivate, tile)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := proof.SplitBundle(bundle)
+	if err != nil || len(entries) < tile.W {
+		return nil, fmt.Errorf("the copy of %s is damaged; stop the publisher and remove private/index.db to copy the log again", proof.TilePath(tile))
+	}
+	return entries[:tile.W], nil
+}

@@ -1,0 +1,91 @@
+package export
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/cutcard/cutcard/cmd/cutcard/internal/lab/hands"
+	"github.com/cutcard/cutcard/cmd/cutcard/internal/lab/outdir"
+	"github.com/cutcard/cutcard/shuffle/proof"
+)
+
+// Files writes each hand to dir as N.json, with proofs under the log's
+// checkpoint. Unless the whole log passes its audit, it leaves no file.
+func (s Selection) Files(log *hands.Log, dir string) (summary Summary, err error) {
+	hashes := tlog.TileHashReader(tlog.Tree{N: log.Checkpoint.Size, Hash: log.Checkpoint.Root}, &tiles{read: log.Source.Read})
+	err = outdir.Fill(dir, func(unfinished string) error {
+		summary, err = s.each(log, func(hand proof.Hand) error {
+			file, err := handFile(log, hashes, hand)
+			if err != nil {
+				return fmt.Errorf("cannot prove hand %d from the log's hash tiles: %w", hand.Commit.Hand, err)
+			}
+			text, err := json.Marshal(file, jsontext.WithIndent("  "))
+			if err != nil {
+				return err
+			}
+			return os.WriteFile(filepath.Join(unfinished, fmt.Sprintf("%d.json", hand.Commit.Hand)), append(text, '\n'), 0o666)
+		})
+		return err
+	})
+	return summary, err
+}
+
+func handFile(log *hands.Log, hashes tlog.HashReader, hand proof.Hand) (file proof.HandFile, err error) {
+	receipt := func(record proof.Record, at proof.Position) *proof.Receipt {
+		text, encodeErr := proof.EncodeRecord(record) // a record has one encoding
+		path, proveErr := tlog.ProveRecord(log.Checkpoint.Size, at.Index, hashes)
+		if err == nil {
+			err = errors.Join(encodeErr, proveErr)
+		}
+		return &proof.Receipt{Record: string(text), Proof: proof.Proof{Index: at.Index, Path: path, Checkpoint: log.Signed}.String()}
+	}
+	file.Commit, file.Reveal = receipt(hand.Commit, hand.CommitAt), receipt(hand.Reveal, hand.RevealAt)
+	if hand.Deal != nil {
+		file.Deal = receipt(hand.Deal, hand.DealAt)
+	}
+	return file, err
+}
+
+// tiles is a tlog.TileReader. Neighbouring proofs share most of their tiles.
+type tiles struct {
+	read   proof.TileReader
+	recent map[tlog.Tile][]byte
+}
+
+const cachedTiles = 256
+
+func (t *tiles) Height() int                     { return proof.TileHeight }
+func (t *tiles) SaveTiles([]tlog.Tile, [][]byte) {}
+
+func (t *tiles) ReadTiles(wanted []tlog.Tile) (data [][]byte, err error) {
+	if t.recent == nil || len(t.recent) > cachedTiles {
+		t.recent = map[tlog.Tile][]byte{}
+	}
+	for _, tile := range wanted {
+		if t.recent[tile] == nil {
+			if t.recent[tile], err = t.fetch(tile); err != nil {
+				return nil, err
+			}
+		}
+		data = append(data, t.recent[tile])
+	}
+	return data, nil
+}
+
+// fetch falls back on the full tile, since a log may delete a partial one.
+func (t *tiles) fetch(tile tlog.Tile) ([]byte, error) {
+	size := tile.W * tlog.HashSize
+	data, err := t.read(proof.TilePath(tile))
+	if errors.Is(err, fs.ErrNotExist) && tile.W < proof.TileWidth {
+		tile.W = proof.TileWidth
+		data, err = t.read(proof.TilePath(tile))
+	}
+	return data[:min(size, len(data))], err
+}

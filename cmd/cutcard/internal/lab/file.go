@@ -1,0 +1,59 @@
+package lab
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/cutcard/cutcard/cmd/cutcard/internal/progress"
+)
+
+// TestFile tests the sample at path, showing progress. "-" is standard input.
+func TestFile(path string) (*Report, error) {
+	if path == "-" {
+		return testShowing("standard input", os.Stdin, -1)
+	}
+	info, err := os.Stat(path)
+	if strings.Contains(path, "://") || err == nil && info.Mode()&(fs.ModeDir|fs.ModeSocket) != 0 {
+		return nil, fmt.Errorf("%s is not a file of shuffles; to test a log, give its trust file with --trust", path)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	size := int64(-1)
+	if info != nil && info.Size() > 0 {
+		size = info.Size()
+	}
+	return testShowing(path, file, size)
+}
+
+func testShowing(name string, in io.Reader, size int64) (*Report, error) {
+	bar := progress.Bar("bytes tested", size)
+	defer bar.Finish() //nolint:errcheck // only a display
+	return TestSample(name, io.TeeReader(in, bar))
+}
+
+// SaveHTML writes the page to path.
+func (r *Report) SaveHTML(path string) error {
+	var page bytes.Buffer
+	if err := r.WriteHTML(&page); err != nil {
+		return err
+	}
+	return os.WriteFile(path, page.Bytes(), 0o666)
+}
+
+func (r *Report) saveJSON(path string) error {
+	text, err := json.Marshal(r, jsontext.WithIndent("  "))
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, append(text, '\n'), 0o666)
+}

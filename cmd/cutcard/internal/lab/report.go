@@ -1,0 +1,180 @@
+// Package lab tests samples and logs, and writes the evidence for a test lab.
+package lab
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/cutcard/cutcard/cmd/cutcard/internal/lab/voids"
+	"github.com/cutcard/cutcard/cmd/internal/cli"
+	"github.com/cutcard/cutcard/shuffle"
+	"github.com/cutcard/cutcard/shuffle/proof"
+	"github.com/cutcard/cutcard/shuffle/stats"
+)
+
+// A Verdict judges a whole report.
+type Verdict string
+
+// The verdicts.
+const (
+	Pass     Verdict = "pass"
+	Fail     Verdict = "fail"
+	TooSmall Verdict = "too-small" // a log without enough hands of any one deck
+)
+
+// A Report is what `cutcard stats` found. Its JSON form is a stored format.
+type Report struct {
+	Format    string     `json:"format"`
+	Verdict   Verdict    `json:"verdict"`
+	Alpha     float64    `json:"alpha"`
+	TestCount int        `json:"test_count"`
+	AdjustedP float64    `json:"adjusted_p"`
+	Failed    []string   `json:"failed"`           // the names of the tests that fail
+	Source    string     `json:"source"`           // a file's name or a log's origin
+	SHA256    string     `json:"sha256,omitempty"` // of the file
+	Made      time.Time  `json:"made"`
+	Version   string     `json:"version"`
+	Checksums []Checksum `json:"checksums"`
+	Notes     []string   `json:"notes"`
+	Samples   []Sample   `json:"samples"`
+	Log       *Log       `json:"log,omitzero"`
+}
+
+// A Sample is the battery's findings for one deck or shoe.
+type Sample struct {
+	Deck     shuffle.Deck   `json:"deck"`
+	Decks    int            `json:"decks"`
+	Shuffles int64          `json:"shuffles"`
+	Tests    []stats.Result `json:"tests"`
+	Cards    []CardCounts   `json:"card_by_position"`
+}
+
+// CardCounts says how often a card was dealt first, second, and so on.
+type CardCounts struct {
+	Card   shuffle.Card `json:"card"`
+	Counts []int64      `json:"counts"`
+}
+
+// A Log is what only a real log can show.
+type Log struct {
+	Checkpoint string              `json:"checkpoint"`
+	Total      proof.Counts        `json:"total"`
+	Tables     []proof.TableReport `json:"tables"`
+	Tests      []stats.Result      `json:"tests"`
+	Voids      []voids.Row         `json:"voids"`
+}
+
+// A Checksum identifies a file.
+type Checksum struct {
+	Name   string `json:"name"`
+	SHA256 string `json:"sha256"`
+}
+
+func newReport(source string) *Report {
+	return &Report{
+		Format: "cutcard/v1 stats", Alpha: stats.Alpha, Source: source,
+		Made: time.Now().UTC().Truncate(time.Second), Version: cli.Version,
+	}
+}
+
+func (r *Report) addBattery(shoe shuffle.Game, battery *stats.Battery) error {
+	results, err := battery.Results()
+	if err != nil {
+		return err
+	}
+	cards, err := shuffle.Game{Deck: shoe.Deck, Decks: 1, Layout: shuffle.Shoe}.Unshuffled()
+	sample := Sample{Deck: shoe.Deck, Decks: shoe.Decks, Shuffles: battery.Shuffles(), Tests: results}
+	for _, card := range cards {
+		sample.Cards = append(sample.Cards, CardCounts{card, battery.Counts(card)})
+	}
+	r.Samples = append(r.Samples, sample)
+	return err
+}
+
+func (r *Report) judge() {
+	var results []stats.Result
+	for _, sample := range r.Samples {
+		results = append(results, sample.Tests...)
+	}
+	if r.Log != nil {
+		results = append(results, r.Log.Tests...)
+	}
+	r.TestCount, r.AdjustedP = len(results), stats.Adjust(results)
+	for _, result := range results {
+		if r.Fails(result.P) && !slices.Contains(r.Failed, result.Name) {
+			r.Failed = append(r.Failed, result.Name)
+		}
+	}
+	switch {
+	case r.AdjustedP >= r.Alpha && len(r.Samples) > 0:
+		r.Verdict = Pass
+	case r.AdjustedP >= r.Alpha:
+		r.Verdict = TooSmall
+	default:
+		r.Verdict = Fail
+	}
+}
+
+// Fails reports whether one test's p-value is enough to fail the report.
+func (r *Report) Fails(p float64) bool { return p*float64(r.TestCount) < r.Alpha }
+
+// Summary puts the verdict into a sentence.
+func (r *Report) Summary() string {
+	basis := fmt.Sprintf("at %g%% confidence: p = %.3g, allowing for %d tests.", 100*(1-r.Alpha), r.AdjustedP, r.TestCount)
+	switch r.Verdict {
+	case Pass:
+		return "PASS " + basis
+	case Fail:
+		return "FAIL " + basis
+	}
+	return fmt.Sprintf("NO VERDICT: the log is too small. The tests need %d revealed hands of one deck or shoe.", stats.MinShuffles)
+}
+
+// Title names the sample.
+func (s Sample) Title() string {
+	return fmt.Sprintf("%d shuffles of %s", s.Shuffles, describe(s.Deck, s.Decks))
+}
+
+func describe(deck shuffle.Deck, decks int) string {
+	if decks == 1 {
+		return fmt.Sprintf("a %s deck", deck)
+	}
+	return fmt.Sprintf("a shoe of %d %s decks", decks, deck)
+}
+
+// LeastLikely returns the first few comparisons.
+func (l *Log) LeastLikely(n int) []voids.Row { return l.Voids[:min(n, len(l.Voids))] }
+
+// Checksums returns those of the running program and of the files at paths.
+func Checksums(paths ...string) ([]Checksum, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, fmt.Errorf("cannot find this program, to take its checksum: %w", err)
+	}
+	var sums []Checksum
+	for _, path := range slices.Concat([]string{self}, paths) {
+		sum, err := checksum(path)
+		if err != nil {
+			return nil, fmt.Errorf("cannot take a checksum: %w", err)
+		}
+		sums = append(sums, Checksum{filepath.Base(path), sum})
+	}
+	return sums, nil
+}
+
+func checksum(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	hash := sha256.New()
+	_, err = io.Copy(hash, file)
+	return hex.EncodeToString(hash.Sum(nil)), err
+}

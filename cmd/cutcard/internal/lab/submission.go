@@ -1,0 +1,126 @@
+package lab
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/cutcard/cutcard/cmd/cutcard/internal/lab/outdir"
+	"github.com/cutcard/cutcard/cmd/cutcard/internal/progress"
+	"github.com/cutcard/cutcard/shuffle"
+	"github.com/cutcard/cutcard/shuffle/stats"
+)
+
+// A Submission is everything to send to a lab about one deck or shoe. The
+// daemon's own program collects the samples, so they come from the very code
+// whose checksum the report gives.
+type Submission struct {
+	Daemon   string // cutcardd; if empty, the one beside this program or on the PATH
+	Config   string // if empty, the daemon's default
+	Deck     string
+	Decks    int
+	Shuffles uint64
+	RawBytes uint64
+}
+
+const (
+	seedsFile    = "seeds.bin"
+	shufflesFile = "shuffles.txt"
+	pageFile     = "report.html"
+	jsonFile     = "report.json"
+)
+
+// Make collects, tests and reports, into dir. It keeps a sample that fails.
+func (s Submission) Make(ctx context.Context, dir string) (report *Report, err error) {
+	cards, err := shuffle.Game{Deck: shuffle.Deck(s.Deck), Decks: s.Decks, Layout: shuffle.Shoe}.Unshuffled()
+	if err != nil {
+		return nil, err
+	}
+	if s.Shuffles < stats.MinShuffles || s.RawBytes == 0 {
+		return nil, fmt.Errorf("a submission needs at least %d shuffles and 1 byte of seeds", stats.MinShuffles)
+	}
+	if s.Daemon, err = findDaemon(s.Daemon); err != nil {
+		return nil, err
+	}
+	err = outdir.Fill(dir, func(dir string) error {
+		seeds, shuffles := filepath.Join(dir, seedsFile), filepath.Join(dir, shufflesFile)
+		seedsNote, err := s.collect(ctx, seeds, s.RawBytes, "raw", "--bytes", strconv.FormatUint(s.RawBytes, 10))
+		if err != nil {
+			return err
+		}
+		shufflesNote, err := s.collect(ctx, shuffles, s.Shuffles*uint64(len(cards)*len("As ")),
+			"shuffles", "--deck", s.Deck, "--decks", strconv.Itoa(s.Decks), "--count", strconv.FormatUint(s.Shuffles, 10))
+		if err != nil {
+			return err
+		}
+		if report, err = TestFile(shuffles); err != nil {
+			return err
+		}
+		report.Source, report.Notes = shufflesFile, []string{seedsNote, shufflesNote}
+		if report.Checksums, err = Checksums(s.Daemon, seeds); err != nil {
+			return err
+		}
+		if err := errors.Join(report.SaveHTML(filepath.Join(dir, pageFile)), report.saveJSON(filepath.Join(dir, jsonFile))); err != nil {
+			return err
+		}
+		return errors.Join(writeSums(dir, seedsFile, shufflesFile, pageFile, jsonFile), ctx.Err())
+	})
+	return report, err
+}
+
+func findDaemon(given string) (string, error) {
+	if given != "" {
+		return exec.LookPath(given)
+	}
+	if self, err := os.Executable(); err == nil {
+		if path, err := exec.LookPath(filepath.Join(filepath.Dir(self), "cutcardd")); err == nil {
+			return path, nil
+		}
+	}
+	path, err := exec.LookPath("cutcardd")
+	if err != nil {
+		return "", fmt.Errorf("%w; run this on the appliance, or name the program with --cutcardd", err)
+	}
+	return path, nil
+}
+
+// collect returns what the collector said of its entropy sources.
+func (s Submission) collect(ctx context.Context, path string, size uint64, args ...string) (note string, err error) {
+	file, err := os.Create(path)
+	if err != nil {
+		return "", err
+	}
+	bar := progress.Bar("bytes of "+filepath.Base(path), int64(size))
+	defer bar.Finish() //nolint:errcheck // only a display
+
+	if s.Config != "" {
+		args = append(args, "--config="+s.Config)
+	}
+	var said bytes.Buffer
+	collector := exec.CommandContext(ctx, s.Daemon, append([]string{"collect"}, args...)...)
+	collector.Stdout, collector.Stderr = io.MultiWriter(file, bar), &said
+	if err := errors.Join(collector.Run(), file.Close()); err != nil {
+		return "", fmt.Errorf("cannot collect %s (%w): %s", filepath.Base(path), err, strings.TrimSpace(said.String()))
+	}
+	return filepath.Base(path) + ": " + strings.TrimSpace(said.String()), nil
+}
+
+// writeSums writes the file that `sha256sum -c` reads.
+func writeSums(dir string, names ...string) error {
+	var text []byte
+	for _, name := range names {
+		sum, err := checksum(filepath.Join(dir, name))
+		if err != nil {
+			return err
+		}
+		text = fmt.Appendf(text, "%s  %s\n", sum, name)
+	}
+	return os.WriteFile(filepath.Join(dir, "SHA256SUMS"), text, 0o666)
+}

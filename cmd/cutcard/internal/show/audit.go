@@ -1,0 +1,62 @@
+package show
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/cutcard/cutcard/cmd/cutcard/internal/auditor"
+	"github.com/cutcard/cutcard/shuffle/proof"
+)
+
+// An Audit is what `cutcard audit` reports.
+type Audit struct {
+	auditor.Report
+	Development bool `json:"development"`
+}
+
+// NewAudit describes a report.
+func NewAudit(report auditor.Report) Audit { return Audit{report, development(report.Origin)} }
+
+// Print writes the report for a person.
+func (a Audit) Print(w io.Writer) {
+	if a.Origin != "" {
+		line(w, "The log %s, %d records\n", a.Origin, a.Size)
+		columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+		line(columns, "table\tplayed\tvoided\tunused\topen\topen hands")
+		for _, t := range a.Tables {
+			line(columns, "%s\t%d\t%d\t%d\t%d\t%s", t.Table, t.Played, t.Voided, t.Unused, t.Open, strings.Trim(fmt.Sprint(t.OpenHands), "[]"))
+		}
+		line(columns, "(all)\t%d\t%d\t%d\t%d\t", a.Total.Played, a.Total.Voided, a.Total.Unused, a.Total.Open)
+		columns.Flush()
+		line(w, "")
+	}
+	if a.Anchors != nil {
+		printAnchors(w, *a.Anchors)
+	}
+	for _, finding := range a.Findings {
+		if finding.Index < 0 {
+			line(w, "%s: %s", finding.Verdict, finding.Problem)
+		} else {
+			line(w, "%s: entry %d: %s", finding.Verdict, finding.Index, finding.Problem)
+		}
+	}
+	if a.Omitted > 0 {
+		line(w, "and %d more findings", a.Omitted)
+	}
+	if a.Retired {
+		line(w, "The log is retired.")
+	}
+	if a.Development {
+		line(w, developmentWarning)
+	}
+	switch a.Verdict {
+	case proof.Valid:
+		line(w, "VALID: every record is under the signed checkpoint and keeps the rules.")
+	case proof.Undecided:
+		line(w, "UNDECIDED (neither a pass nor an accusation): see above.")
+	default:
+		line(w, "INVALID: see above.")
+	}
+}

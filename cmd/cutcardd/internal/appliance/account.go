@@ -1,0 +1,65 @@
+package appliance
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/cutcard/cutcard/cmd/cutcardd/internal/admin"
+	"github.com/cutcard/cutcard/cmd/cutcardd/internal/config"
+	"github.com/cutcard/cutcard/cmd/internal/attestation"
+	"github.com/cutcard/cutcard/cmd/internal/cli"
+	"github.com/cutcard/cutcard/seedsvc/attest"
+	"github.com/cutcard/cutcard/tpm"
+)
+
+// Status implements admin.Box.
+func (a *appliance) Status() admin.Status {
+	cfg := a.cfg.Load()
+	return admin.Status{
+		Origin: cfg.Origin, Version: cli.Version, TPMMode: cfg.TPM.Mode, Status: a.service.Status(),
+		BinarySHA256: fmt.Sprintf("%x", a.binary), ConfigSHA256: fmt.Sprintf("%x", cfg.Digest),
+		Hardening: a.hardening, Warnings: a.warnings,
+	}
+}
+
+// Evidence implements admin.Box.
+func (a *appliance) Evidence(nonce []byte) ([]byte, error) {
+	key, err := a.key.Attributes()
+	if err != nil {
+		return nil, err
+	}
+	cfg, status := a.cfg.Load(), a.service.Status()
+	claims := attest.Claims{
+		LogKey: status.VKey, Checkpoint: status.Checkpoint, Version: cli.Version, Binary: a.binary[:], Config: cfg.Digest[:],
+		Key: attest.KeyAttributes{
+			Local: key.Local, Sensitive: key.Sensitive, AlwaysSensitive: key.AlwaysSensitive,
+			Extractable: key.Extractable, NeverExtractable: key.NeverExtractable,
+		},
+		Entropy: attest.Entropy{Mode: cfg.TPM.Mode, Halted: status.EntropyHalted, Sources: map[string]string{}},
+	}
+	for _, source := range status.Entropy {
+		claims.Entropy.Sources[source.Name] = source.State
+	}
+	box := Box(cfg, a.tpm)
+	box.Signer = a.key
+	return box.Evidence(nonce, claims)
+}
+
+// Box is the attesting side, without the log's key.
+func Box(cfg *config.Config, device *tpm.Device) attestation.Box {
+	return attestation.Box{TPM: device, EventLog: cfg.TPM.EventLog, EKCert: cfg.TPM.EKCertificate}
+}
+
+// ownDigest hashes the running program, even if its file was since replaced.
+func ownDigest() (digest [32]byte, err error) {
+	program, err := os.Open("/proc/self/exe")
+	if err != nil {
+		return digest, err
+	}
+	defer program.Close()
+	hash := sha256.New()
+	_, err = io.Copy(hash, program)
+	return [32]byte(hash.Sum(nil)), err
+}

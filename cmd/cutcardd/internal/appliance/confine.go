@@ -1,0 +1,61 @@
+package appliance
+
+import (
+	"log/slog"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/cutcard/cutcard/cmd/cutcardd/internal/config"
+	"github.com/cutcard/cutcard/cmd/cutcardd/internal/sandbox"
+)
+
+// confine runs before the first request is read.
+func (a *appliance) confine(cfg *config.Config) {
+	a.warnings = sandbox.Exposed(cfg.HSM.PINFile, cfg.Store.DataDir)
+	a.hardening = sandbox.Apply(policy(cfg))
+	for _, warning := range a.warnings {
+		slog.Warn(warning)
+	}
+	for _, measure := range a.hardening {
+		if !measure.InForce {
+			slog.Warn("a hardening measure is not in force", "measure", measure.Name, "detail", measure.Detail)
+		}
+	}
+}
+
+// policy names folders where a file may be replaced, rotated or made anew.
+func policy(cfg *config.Config) sandbox.Policy {
+	p := sandbox.Policy{
+		NoLandlock:   !cfg.Sandbox.Landlock,
+		ReadOnly:     slices.Concat(cfg.Sandbox.ReadOnly, folders(cfg.Path, cfg.HSM.Module), given(cfg.TPM.EventLog, cfg.TPM.EKCertificate), certificateFolders(cfg.Store.Postgres)),
+		ReadWrite:    slices.Concat(cfg.Sandbox.ReadWrite, folders(cfg.Store.MarkFile, cfg.AccessLog), given(cfg.Store.DataDir, cfg.HSM.SoftHSMDir)),
+		Devices:      slices.Clone(cfg.Sandbox.Devices),
+		ConnectPorts: slices.Concat(cfg.Sandbox.ConnectPorts, cfg.Store.PostgresPorts),
+	}
+	if info, err := os.Stat(cfg.TPM.Device); err == nil && info.Mode()&os.ModeDevice != 0 {
+		p.Devices = append(p.Devices, cfg.TPM.Device)
+	}
+	return p
+}
+
+// certificateFolders hold the database's client certificate, which is read at each
+// connection. Without them the daemon would start, and fail at the first outage.
+func certificateFolders(database string) []string {
+	_, query, _ := strings.Cut(database, "?")
+	values, _ := url.ParseQuery(strings.ReplaceAll(query, "+", "%2B")) // the config has checked it; + is no space to libpq
+	return folders(values.Get("sslcert"), values.Get("sslkey"))
+}
+
+func given(paths ...string) []string {
+	return slices.DeleteFunc(paths, func(path string) bool { return path == "" })
+}
+
+func folders(paths ...string) (dirs []string) {
+	for _, path := range given(paths...) {
+		dirs = append(dirs, filepath.Dir(path))
+	}
+	return dirs
+}

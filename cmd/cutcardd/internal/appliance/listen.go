@@ -1,0 +1,83 @@
+package appliance
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"syscall"
+
+	"github.com/coreos/go-systemd/v22/activation"
+	"golang.org/x/net/netutil"
+
+	"github.com/cutcard/cutcard/cmd/cutcardd/internal/config"
+)
+
+const maxMetricsConnections = 256
+
+// MaxSocketPath is the longest path that a Unix socket can have.
+const MaxSocketPath = len(syscall.RawSockaddrUnix{}.Path) - 1
+
+type sockets struct{ game, admin, metrics net.Listener }
+
+// listen takes the sockets that systemd passes by name, and makes the rest.
+func listen(cfg config.Listen) (s sockets, err error) {
+	inherited, err := activation.ListenersWithNames()
+	if err != nil {
+		return s, err
+	}
+	get := func(name string, create func() (net.Listener, error)) (net.Listener, error) {
+		if passed := inherited[name]; len(passed) > 0 {
+			return passed[0], nil
+		}
+		return create()
+	}
+	// Anyone may knock at the game socket: its peer's credentials decide.
+	s.game, err = get("game", func() (net.Listener, error) { return listenUnix(cfg.Game, 0o666) })
+	if err == nil {
+		s.admin, err = get("admin", func() (net.Listener, error) { return listenUnix(cfg.Admin, 0o600) })
+	}
+	if err == nil && (cfg.Metrics != "" || inherited["metrics"] != nil) {
+		if s.metrics, err = get("metrics", func() (net.Listener, error) { return net.Listen("tcp", cfg.Metrics) }); err == nil {
+			s.metrics = netutil.LimitListener(s.metrics, maxMetricsConnections)
+		}
+	}
+	if err != nil {
+		s.close()
+	}
+	return s, err
+}
+
+func (s sockets) close() {
+	for _, socket := range []net.Listener{s.game, s.admin, s.metrics} {
+		if socket != nil {
+			socket.Close()
+		}
+	}
+}
+
+// listenUnix replaces a socket that a crash left behind, and nothing else.
+func listenUnix(path string, mode fs.FileMode) (net.Listener, error) {
+	if len(path) > MaxSocketPath {
+		return nil, fmt.Errorf("the socket's path %s is over the kernel's limit of %d bytes; choose a shorter one", path, MaxSocketPath)
+	}
+	if info, err := os.Lstat(path); err == nil && info.Mode().Type() == fs.ModeSocket {
+		conn, err := net.Dial("unix", path)
+		if err == nil {
+			conn.Close()
+			return nil, fmt.Errorf("another program is listening on %s", path)
+		}
+		if errors.Is(err, syscall.ECONNREFUSED) {
+			os.Remove(path)
+		}
+	}
+	socket, err := net.Listen("unix", path)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Chmod(path, mode); err != nil {
+		return nil, errors.Join(err, socket.Close())
+	}
+	return socket, nil
+}
