@@ -88,7 +88,7 @@ func (f *findings) add(verdict Verdict, index int64, err error) {
 // NewAudit starts an audit of a log that trust names.
 func NewAudit(trust *Trust) *Audit {
 	a := &Audit{trust: trust, findings: findings{count: map[Verdict]int{}}}
-	a.history = newHistory(&a.findings)
+	a.history = history{findings: &a.findings, tables: map[string]*tableHistory{}, seedHashes: map[[16]byte]struct{}{}}
 	return a
 }
 
@@ -132,7 +132,8 @@ func (a *Audit) readBundle(read TileReader) error {
 	tile.W = int(min(TileWidth, a.head.Checkpoint.Size-tile.N*TileWidth))
 	bundle, err := readTile(read, tile)
 	if errors.Is(err, fs.ErrNotExist) {
-		return a.skipBundle(read, tile, Undecided, fmt.Errorf("the entry bundle %s is missing or withheld", TilePath(tile)))
+		return a.skipBundle(read, tile, Undecided,
+			fmt.Errorf("the entry bundle %s is missing or withheld", TilePath(tile)))
 	}
 	if err != nil {
 		return err
@@ -251,7 +252,8 @@ func (a *Audit) Report() Report {
 	case r.Origin == "" && len(r.Findings) == 0, a.size < a.head.Checkpoint.Size:
 		r.Findings = append(r.Findings, Finding{Undecided, wholeLog, "the audit is not finished"})
 	case r.Origin != "" && !a.head.Witnessed:
-		r.Findings = append(r.Findings, Finding{Undecided, wholeLog, "the checkpoint's cosignatures do not meet the trust file's quorum"})
+		r.Findings = append(r.Findings,
+			Finding{Undecided, wholeLog, "the checkpoint's cosignatures do not meet the trust file's quorum"})
 	}
 	switch {
 	case a.findings.count[Invalid] > 0:
@@ -265,7 +267,8 @@ func (a *Audit) Report() Report {
 		row := TableReport{Table: name, Counts: table.counts, OpenHands: table.openHands(a.history.gaps)}
 		row.Open = int64(len(row.OpenHands))
 		r.Tables = append(r.Tables, row)
-		r.Total = Counts{r.Total.Played + row.Played, r.Total.Voided + row.Voided, r.Total.Unused + row.Unused, r.Total.Open + row.Open}
+		sum := r.Total
+		r.Total = Counts{sum.Played + row.Played, sum.Voided + row.Voided, sum.Unused + row.Unused, sum.Open + row.Open}
 	}
 	slices.SortFunc(r.Tables, func(a, b TableReport) int { return strings.Compare(a.Table, b.Table) })
 	return r

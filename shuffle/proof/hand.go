@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/cutcard/cutcard/shuffle"
 )
@@ -60,21 +59,18 @@ func (h *Hand) Add(trust *Trust, receipt Receipt) error {
 func (h *Hand) place(record Record, at Position) error {
 	switch r := record.(type) {
 	case *Commit:
-		return fill(&h.Commit, &h.CommitAt, r, at)
+		return fill(&h.Commit, &h.CommitAt, h.Commit != nil, r, at)
 	case *Deal:
-		return fill(&h.Deal, &h.DealAt, r, at)
+		return fill(&h.Deal, &h.DealAt, dealt(h), r, at)
 	case *Reveal:
-		return fill(&h.Reveal, &h.RevealAt, r, at)
+		return fill(&h.Reveal, &h.RevealAt, revealed(h), r, at)
+	case *Event:
 	}
 	return errors.New("an event is not a step of a hand")
 }
 
-func fill[R interface {
-	Record
-	comparable
-}](slot *R, slotAt *Position, record R, at Position) error {
-	var empty R
-	if *slot != empty && (slotAt.Index != at.Index || !slices.Equal((*slot).appendLines(nil), record.appendLines(nil))) {
+func fill[R Record](slot *R, slotAt *Position, taken bool, record R, at Position) error {
+	if taken && (slotAt.Index != at.Index || !slices.Equal((*slot).appendLines(nil), record.appendLines(nil))) {
 		return fmt.Errorf("the log holds this step twice, as entries %d and %d", slotAt.Index, at.Index)
 	}
 	*slot, *slotAt = record, at
@@ -118,10 +114,12 @@ var contentRules = []rule{
 		return h.Commit.Game.CheckSeats(len(h.Deal.Seats))
 	}},
 	{"the server seed is the committed one", revealed, func(h *Hand) error {
-		return require(h.Reveal.ServerSeed.Hash() == h.Commit.SeedHash, "the revealed server seed is not the committed one")
+		return require(h.Reveal.ServerSeed.Hash() == h.Commit.SeedHash,
+			"the revealed server seed is not the committed one")
 	}},
 	{"the previous seed is the committed one", revealed, func(h *Hand) error {
-		return require(h.Reveal.PrevSeed.Hash() == h.Commit.PrevHash, "the revealed previous seed is not the committed one")
+		return require(h.Reveal.PrevSeed.Hash() == h.Commit.PrevHash,
+			"the revealed previous seed is not the committed one")
 	}},
 }
 
@@ -130,13 +128,13 @@ var handRules = slices.Concat([]rule{
 		return a.Checkpoint.Origin == b.Checkpoint.Origin
 	}, "the records are from different logs")},
 	{"the records are of one table and hand", begun, eachPair(func(a, b loggedStep) bool {
-		return a.table == b.table && a.hand == b.hand
+		return a.Table == b.Table && a.Hand == b.Hand
 	}, "the records are of different hands")},
 	{"the steps were logged in order", begun, eachPair(func(a, b loggedStep) bool {
 		return a.Index < b.Index
 	}, "the steps were logged out of order")},
 	{"time does not run backwards", begun, eachPair(func(a, b loggedStep) bool {
-		return !b.time.Before(a.time)
+		return !b.Time.Before(a.Time)
 	}, "a later step has an earlier time")},
 	{"the checkpoints do not contradict each other", begun, eachPair(func(a, b loggedStep) bool {
 		return a.Checkpoint.Size != b.Checkpoint.Size || a.Checkpoint.Root == b.Checkpoint.Root
@@ -152,21 +150,13 @@ var handRules = slices.Concat([]rule{
 
 type loggedStep struct {
 	Position
-	time  time.Time
-	table string
-	hand  uint64
+	*Step
 }
 
 // eachPair makes a rule that holds between every step and every later one.
 func eachPair(holds func(earlier, later loggedStep) bool, problem string) func(*Hand) error {
 	return func(h *Hand) error {
-		steps := append(make([]loggedStep, 0, 3), h.Commit.at(h.CommitAt))
-		if dealt(h) {
-			steps = append(steps, h.Deal.at(h.DealAt))
-		}
-		if revealed(h) {
-			steps = append(steps, h.Reveal.at(h.RevealAt))
-		}
+		steps := h.steps()
 		for i, earlier := range steps {
 			for _, later := range steps[i+1:] {
 				if !holds(earlier, later) {
@@ -178,7 +168,16 @@ func eachPair(holds func(earlier, later loggedStep) bool, problem string) func(*
 	}
 }
 
-func (s *Step) at(p Position) loggedStep { return loggedStep{p, s.Time, s.Table, s.Hand} }
+func (h *Hand) steps() []loggedStep {
+	steps := append(make([]loggedStep, 0, 3), loggedStep{h.CommitAt, &h.Commit.Step})
+	if dealt(h) {
+		steps = append(steps, loggedStep{h.DealAt, &h.Deal.Step})
+	}
+	if revealed(h) {
+		steps = append(steps, loggedStep{h.RevealAt, &h.Reveal.Step})
+	}
+	return steps
+}
 
 func require(ok bool, problem string) error {
 	if ok {

@@ -43,10 +43,12 @@ func ParseHandFile(text []byte) (HandFile, error) {
 		return HandFile{}, fmt.Errorf("it is not a hand file in JSON: %w", err)
 	}
 	if file.Commit == nil || *file.Commit == (Receipt{}) {
-		return HandFile{}, errors.New(`it has no commit: a hand file looks like {"commit": {"record": …, "proof": …}, …}`)
+		return HandFile{}, errNoCommit
 	}
 	return file, nil
 }
+
+var errNoCommit = errors.New(`it has no commit: a hand file looks like {"commit": {"record": …, "proof": …}, …}`)
 
 var lenientAnchor = json.WithUnmarshalers(json.UnmarshalFromFunc(func(in *jsontext.Decoder, anchor *Anchor) error {
 	value, err := in.ReadValue()
@@ -73,8 +75,10 @@ func (t *Trust) locate(r Receipt) (Position, error) {
 	if err != nil {
 		return Position{}, err
 	}
-	if tlog.CheckRecord(proof.Path, checkpoint.Size, checkpoint.Root, proof.Index, tlog.RecordHash([]byte(r.Record))) != nil {
-		return Position{}, fmt.Errorf("the record is not entry %d of the signed log: it or its proof was changed", proof.Index)
+	leaf := tlog.RecordHash([]byte(r.Record))
+	if tlog.CheckRecord(proof.Path, checkpoint.Size, checkpoint.Root, proof.Index, leaf) != nil {
+		return Position{}, fmt.Errorf(
+			"the record is not entry %d of the signed log: it or its proof was changed", proof.Index)
 	}
 	return Position{proof.Index, checkpoint, witnessed}, nil
 }

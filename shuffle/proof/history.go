@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -35,10 +36,6 @@ type tableHistory struct {
 	counts        Counts
 }
 
-func newHistory(f *findings) history {
-	return history{findings: f, tables: map[string]*tableHistory{}, seedHashes: map[[16]byte]struct{}{}}
-}
-
 // add takes what ParseRecord made of the next entry.
 func (h *history) add(record Record, err error, at Position) {
 	if h.retired {
@@ -58,24 +55,26 @@ func (h *history) add(record Record, err error, at Position) {
 	}
 	h.latest = record.loggedAt()
 
-	var step *Step
 	switch r := record.(type) {
 	case *Commit:
-		step, err = &r.Step, h.commit(h.table(r.Table), r, at)
+		h.blame(&r.Step, at, h.commit(h.table(r.Table), r, at))
 	case *Deal:
-		step, err = &r.Step, h.deal(h.table(r.Table), r, at)
+		h.blame(&r.Step, at, h.deal(h.table(r.Table), r, at))
 	case *Reveal:
-		step, err = &r.Step, h.reveal(h.table(r.Table), r, at)
+		h.blame(&r.Step, at, h.reveal(h.table(r.Table), r, at))
 	case *Event:
 		h.event(r, at)
+	default:
+		h.findings.add(Undecided, at.Index, fmt.Errorf("the audit has no rules for a %T", record))
 	}
-	if err == nil {
-		return
-	}
-	if !errors.Is(err, shuffle.ErrUnknownGame) {
+}
+
+// blame makes a finding of the rule that a step broke, if any.
+func (h *history) blame(step *Step, at Position, err error) {
+	if errors.Is(err, ErrNewerVersion) {
+		h.findings.add(Undecided, at.Index, fmt.Errorf("table %s, hand %d %w", step.Table, step.Hand, err))
+	} else if err != nil {
 		h.findings.add(Invalid, at.Index, fmt.Errorf("table %s, hand %d: %w", step.Table, step.Hand, err))
-	} else if _, first := record.(*Commit); first {
-		h.findings.add(Undecided, at.Index, fmt.Errorf("table %s, hand %d %w (%w)", step.Table, step.Hand, ErrNewerVersion, err))
 	}
 }
 
@@ -113,7 +112,7 @@ func (h *history) commit(t *tableHistory, c *Commit, at Position) error {
 	if !chained {
 		return errors.New("its prev-hash is not the previous hand's seed-hash")
 	}
-	return checkContent(hand)
+	return cmp.Or(checkContent(hand), unknownGame(c.Game.Check()))
 }
 
 func (h *history) deal(t *tableHistory, d *Deal, at Position) error {
@@ -157,7 +156,7 @@ func (h *history) reveal(t *tableHistory, r *Reveal, at Position) error {
 	if err := checkContent(hand); err != nil {
 		return err
 	}
-	if h.onHand != nil && dealt(hand) == (r.Outcome != Unused) {
+	if h.onHand != nil && dealt(hand) == (r.Outcome != Unused) && hand.Commit.Game.Check() == nil {
 		h.onHand(*hand)
 	}
 	return nil
@@ -214,16 +213,20 @@ func (t *tableHistory) openHands(gaps int) []uint64 {
 	return open
 }
 
-// checkContent returns the first broken rule. An unknown game comes last,
-// since it must not hide a false seed.
-func checkContent(hand *Hand) (unknownGame error) {
+// checkContent returns the first broken rule. An unknown game breaks none, and must not hide a false seed.
+func checkContent(hand *Hand) error {
 	for _, rule := range contentRules {
-		err := rule.check(hand)
-		if errors.Is(err, shuffle.ErrUnknownGame) {
-			unknownGame = err
-		} else if err != nil {
+		if err := rule.check(hand); err != nil && !errors.Is(err, shuffle.ErrUnknownGame) {
 			return err
 		}
 	}
-	return unknownGame
+	return nil
+}
+
+// unknownGame keeps the error of a game's check only if a newer version may know that game.
+func unknownGame(err error) error {
+	if !errors.Is(err, shuffle.ErrUnknownGame) {
+		return nil
+	}
+	return fmt.Errorf("%w (%w)", ErrNewerVersion, err)
 }

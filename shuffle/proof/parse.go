@@ -88,10 +88,8 @@ func (f *fields) deal() *Deal {
 	d.Seats = slices.Grow(d.Seats, strings.Count(f.rest, "seat "))
 	for f.next("seat ") {
 		var seat shuffle.Hash
-		if f.next("seat -\n") {
-			f.text("seat")
-		} else {
-			seat = f.hex("seat")
+		if value := f.text("seat"); value != "-" {
+			seat = f.decode("seat", value)
 		}
 		d.Seats = append(d.Seats, seat)
 	}
@@ -138,8 +136,10 @@ func (f *fields) time() time.Time {
 	return t
 }
 
-func (f *fields) hex(key string) (value [32]byte) {
-	decoded, err := hex.AppendDecode(value[:0], []byte(f.text(key)))
+func (f *fields) hex(key string) [32]byte { return f.decode(key, f.text(key)) }
+
+func (f *fields) decode(key, digits string) (value [32]byte) {
+	decoded, err := hex.AppendDecode(value[:0], []byte(digits))
 	f.require(err == nil && len(decoded) == len(value), key, "64 hex digits")
 	return value
 }

@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"cmp"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -31,11 +32,7 @@ func ParseTrust(text []byte) (*Trust, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := policyParser{
-		trust:  &Trust{voters: map[string]voter{}},
-		keys:   map[string]bool{},
-		listed: map[string]bool{},
-	}
+	p := policyParser{trust: &Trust{voters: map[string]voter{}}, keys: map[string]bool{}, listed: map[string]bool{}}
 	for i, line := range strings.Split(string(text), "\n") {
 		if err := p.line(strings.TrimSuffix(line, "\r")); err != nil {
 			return nil, fmt.Errorf("line %d: %w", i+1, err)
@@ -85,7 +82,8 @@ func (p *policyParser) line(line string) error {
 	case keyword == "quorum" && len(args) == 1:
 		return p.quorum(args[0])
 	}
-	return fmt.Errorf("%.40q is not one of: log VKEY [URL], witness NAME VKEY [URL], group NAME COUNT MEMBER..., quorum NAME", line)
+	return fmt.Errorf("%.40q is not one of: log VKEY [URL], witness NAME VKEY [URL], "+
+		"group NAME COUNT MEMBER..., quorum NAME", line)
 }
 
 func (p *policyParser) log(vkey string) error {
@@ -95,7 +93,7 @@ func (p *policyParser) log(vkey string) error {
 	}
 	p.trust.logs = append(p.trust.logs, keyID{key.Name(), key.KeyHash()})
 	p.trust.logKeys = append(p.trust.logKeys, vkey)
-	return errors.Join(CheckOrigin(key.Name()), p.addKey(vkey, key))
+	return cmp.Or(CheckOrigin(key.Name()), p.addKey(vkey, key))
 }
 
 func (p *policyParser) witness(w Witness) error {
@@ -108,7 +106,7 @@ func (p *policyParser) witness(w Witness) error {
 		return fmt.Errorf("the key of witness %q is not a whole cosignature vkey, name+id+key: %w", w.Name, err)
 	}
 	p.trust.witnesses = append(p.trust.witnesses, w)
-	return errors.Join(p.addKey(w.Key, key), p.define(w.Name, voter{key: keyID{key.Name(), key.KeyHash()}}))
+	return cmp.Or(p.addKey(w.Key, key), p.define(w.Name, voter{key: keyID{key.Name(), key.KeyHash()}}))
 }
 
 func (p *policyParser) group(name, count string, members []string) error {

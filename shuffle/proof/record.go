@@ -10,6 +10,7 @@
 package proof
 
 import (
+	"cmp"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -31,6 +32,8 @@ const (
 )
 
 // A Record is an entry of the log: a *Commit, *Deal, *Reveal or *Event.
+//
+//sumtype:decl
 type Record interface {
 	loggedAt() time.Time
 	check() error
@@ -128,7 +131,8 @@ func (c *Commit) check() error {
 	if c.Game.Decks < 1 {
 		return errors.New("a game has at least one deck")
 	}
-	return errors.Join(c.Step.check(), checkName("deck", string(c.Game.Deck)), checkName("layout", string(c.Game.Layout)))
+	deck, layout := string(c.Game.Deck), string(c.Game.Layout)
+	return cmp.Or(c.Step.check(), checkName("deck", deck), checkName("layout", layout))
 }
 
 func (r *Reveal) check() error {
@@ -136,7 +140,7 @@ func (r *Reveal) check() error {
 	case r.Outcome == Played && r.Reason == "":
 		return r.Step.check()
 	case r.Outcome == Voided || r.Outcome == Unused:
-		return errors.Join(r.Step.check(), CheckReason(r.Reason))
+		return cmp.Or(r.Step.check(), CheckReason(r.Reason))
 	}
 	return errors.New("the outcome must be played, or voided or unused with a reason")
 }
@@ -177,11 +181,7 @@ func (d *Deal) appendLines(b []byte) []byte {
 
 func (r *Reveal) appendLines(b []byte) []byte {
 	b = r.appendHead(b, revealLine)
-	if r.Outcome == Played {
-		b = appendLine(b, "outcome", string(Played))
-	} else {
-		b = appendLine(b, "outcome", string(r.Outcome)+" "+r.Reason)
-	}
+	b = appendLine(b, "outcome", strings.TrimSuffix(string(r.Outcome)+" "+r.Reason, " "))
 	b = appendHex(b, "server-seed", r.ServerSeed)
 	b = appendHex(b, "prev-seed", r.PrevSeed)
 	return r.appendContext(b)

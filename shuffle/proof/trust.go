@@ -73,19 +73,21 @@ func (t *Trust) OpenCheckpoint(signed string) (c Checkpoint, witnessed bool, err
 	if c, err = ParseCheckpoint(signed); err != nil {
 		return Checkpoint{}, false, err
 	}
-	if !slices.ContainsFunc(t.logs, func(log keyID) bool { return log.name == c.Origin }) {
+	ours := func(log keyID) bool { return log.name == c.Origin }
+	if !slices.ContainsFunc(t.logs, ours) {
 		return Checkpoint{}, false, fmt.Errorf("the log %q %w", c.Origin, ErrUnknownLog)
 	}
 	opened, err := note.Open([]byte(signed), t.verifiers)
 	if err != nil {
-		return Checkpoint{}, false, fmt.Errorf("the checkpoint is not properly signed by the trusted key of %s: %w", c.Origin, err)
+		return Checkpoint{}, false, fmt.Errorf(
+			"the checkpoint is not properly signed by the trusted key of %s: %w", c.Origin, err)
 	}
 	signers := make([]keyID, len(opened.Sigs))
 	for i, signature := range opened.Sigs {
 		signers[i] = keyID{signature.Name, signature.Hash}
 	}
 	// Another trusted log, or a witness, cannot sign for this origin.
-	if !slices.ContainsFunc(signers, func(key keyID) bool { return key.name == c.Origin && slices.Contains(t.logs, key) }) {
+	if !slices.ContainsFunc(t.logs, func(log keyID) bool { return ours(log) && slices.Contains(signers, log) }) {
 		return Checkpoint{}, false, fmt.Errorf("the checkpoint is not signed by the trusted key of %s", c.Origin)
 	}
 	witnessed = t.quorum == noQuorum || t.votes(t.quorum, signers)

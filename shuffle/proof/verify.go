@@ -3,6 +3,7 @@ package proof
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/cutcard/cutcard/shuffle"
 )
@@ -55,13 +56,14 @@ func (t *Trust) Verify(file HandFile) *Result {
 	if revealed(h) {
 		r.Verdict = Valid
 	}
-	if deckSeed, known := h.DeckSeed(); known && !r.record("the cards follow from the seeds", Invalid, r.derive(deckSeed)) {
+	deckSeed, known := h.DeckSeed()
+	if known && !r.record("the cards follow from the seeds", Invalid, r.derive(deckSeed)) {
 		return r
 	}
 	if t.quorum != noQuorum {
-		witnessed := h.CommitAt.Witnessed && (!dealt(h) || h.DealAt.Witnessed) && (!revealed(h) || h.RevealAt.Witnessed)
-		r.record("enough witnesses cosigned", Undecided,
-			require(witnessed, "the cosignatures do not meet the trust file's quorum; try the publisher's copy of this hand"))
+		unwitnessed := slices.ContainsFunc(h.steps(), func(s loggedStep) bool { return !s.Witnessed })
+		r.record("enough witnesses cosigned", Undecided, require(!unwitnessed,
+			"the cosignatures do not meet the trust file's quorum; try the publisher's copy of this hand"))
 	}
 	return r
 }
@@ -81,20 +83,24 @@ func admit[R Record](r *Result, t *Trust, step string, receipt *Receipt, slot *R
 	if receipt == nil {
 		return true
 	}
-	// Only the commit can leave a hand undecided. Otherwise a house could dodge
-	// a verdict by closing a v1 hand with a record that nobody can read.
-	failure := func(err error) Verdict {
+	passed := func(check string, err error) bool {
+		// Only the commit can leave a hand undecided. Otherwise a house could dodge
+		// a verdict by closing a hand with a record that nobody can read.
+		failure := Invalid
 		if step == "commit" && (errors.Is(err, ErrUnknownLog) || errors.Is(err, ErrNewerVersion)) {
-			return Undecided
+			failure = Undecided
 		}
-		return Invalid
+		if err != nil {
+			err = fmt.Errorf("%s: %w", step, err)
+		}
+		return r.record("the "+step+" is "+check, failure, err)
 	}
 	at, err := t.locate(*receipt)
-	if !r.record("the "+step+" is in the signed log", failure(err), inStep(step, err)) {
+	if !passed("in the signed log", err) {
 		return false
 	}
 	record, err := parseAs[R](receipt.Record)
-	if !r.record("the "+step+" is well formed", failure(err), inStep(step, err)) {
+	if !passed("well formed", err) {
 		return false
 	}
 	*slot, *slotAt = record, at
@@ -111,18 +117,11 @@ func parseAs[R Record](text string) (none R, err error) {
 		return none, errors.New("it is a record of another kind")
 	}
 	if commit, ok := record.(*Commit); ok {
-		if err := commit.Game.Check(); errors.Is(err, shuffle.ErrUnknownGame) {
-			return none, fmt.Errorf("its game %w (%w)", ErrNewerVersion, err)
+		if err := unknownGame(commit.Game.Check()); err != nil {
+			return none, fmt.Errorf("its game %w", err)
 		}
 	}
 	return wanted, nil
-}
-
-func inStep(step string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%s: %w", step, err)
 }
 
 func (r *Result) derive(deckSeed shuffle.Seed) (err error) {
@@ -175,7 +174,8 @@ func (h *Hand) findSeed(playerSeed string, seat int) (int, error) {
 	case len(givers) == 1:
 		return givers[0], nil
 	case len(givers) > 1:
-		return 0, fmt.Errorf("seats %v all gave that seed, so it does not show which was yours; name your seat", givers)
+		return 0, fmt.Errorf(
+			"seats %v all gave that seed, so it does not show which was yours; name your seat", givers)
 	case seat != AnySeat:
 		return 0, fmt.Errorf("seat %d did not give that seed; seats count from 0, and spaces and case matter", seat)
 	}
