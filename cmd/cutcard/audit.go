@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cutcard/cutcard/cmd/cutcard/internal/auditor"
-	"github.com/cutcard/cutcard/cmd/cutcard/internal/progress"
 	"github.com/cutcard/cutcard/cmd/cutcard/internal/show"
 	"github.com/cutcard/cutcard/cmd/internal/cli"
 	"github.com/cutcard/cutcard/cmd/internal/logsource"
@@ -80,7 +79,7 @@ func (a *auditCommand) run(cmd *cobra.Command, args []string) error {
 			fmt.Fprintln(cmd.ErrOrStderr(), time.Now().UTC().Format(time.RFC3339), cli.Printable(news))
 		})
 	} else {
-		bar := progress.Bar("records", 1)
+		bar := show.Progress("records", 1)
 		err = audit.Once(cmd.Context(), func(done, total int64) {
 			bar.ChangeMax64(total)
 			_ = bar.Set64(done)

@@ -40,7 +40,8 @@ for input that is unreadable or has fewer than 1,000 shuffles.`,
 	}
 	cmd.Flags().StringVar(&s.trust, "trust", "", "test a log, whose key this trust `FILE` pins")
 	cmd.Flags().StringVar(&s.html, "html", "", "also write the report to this HTML `PAGE`")
-	cmd.Flags().StringArrayVar(&s.checksums, "checksum", nil, "also give this `FILE`'s SHA-256 in the report; may be repeated")
+	cmd.Flags().StringArrayVar(&s.checksums, "checksum", nil,
+		"also give this `FILE`'s SHA-256 in the report; may be repeated")
 	cmd.Flags().BoolVar(&s.json, "json", false, "print JSON")
 	root.AddCommand(cmd, submissionCommand())
 }
@@ -111,7 +112,8 @@ report.json and SHA256SUMS. No table or log is touched. Exits as 'stats' does.`,
 		},
 	}
 	cmd.Flags().StringVar(&s.Config, "config", "", "the appliance's config `FILE` (default: cutcardd's)")
-	cmd.Flags().StringVar(&s.Daemon, "cutcardd", "", "the daemon's `PROGRAM` (default: beside this one, or on the PATH)")
+	cmd.Flags().StringVar(&s.Daemon, "cutcardd", "",
+		"the daemon's `PROGRAM` (default: beside this one, or on the PATH)")
 	cmd.Flags().StringVar(&s.Deck, "deck", string(shuffle.Standard), "standard, spanish or short")
 	cmd.Flags().IntVar(&s.Decks, "decks", 1, "decks in the shoe, 1 to 8")
 	cmd.Flags().Uint64Var(&s.Shuffles, "count", 1_000_000, "shuffles to collect")

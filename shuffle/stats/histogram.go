@@ -23,6 +23,10 @@ func newHistogram(name string, null []float64, measure func(current, previous or
 	return &histogram{name: name, null: null, counts: make([]int64, len(null)), measure: measure}
 }
 
+func pairedHistogram(name string, null []float64, measure func(current, previous order) int) *histogram {
+	return &histogram{name: name, null: null, counts: make([]int64, len(null)), measure: measure, paired: true}
+}
+
 func (h *histogram) add(current, previous order) {
 	if previous != nil || !h.paired {
 		h.counts[h.measure(current, previous)]++
@@ -61,7 +65,8 @@ func (h *histogram) results() []Result {
 
 // samePlace counts the positions at which two shuffles agree.
 func samePlace(s shape) *histogram {
-	h := newHistogram("overlaps: same card in the same place", matchesNull(s), func(current, previous order) (same int) {
+	return pairedHistogram("overlaps: same card in the same place", matchesNull(s), func(current, previous order) int {
+		same := 0
 		for i, card := range current {
 			if card == previous[i] {
 				same++
@@ -69,8 +74,6 @@ func samePlace(s shape) *histogram {
 		}
 		return same
 	})
-	h.paired = true
-	return h
 }
 
 // sameOpening counts the cards that two shuffles' openings share. An opening is
@@ -84,11 +87,9 @@ func sameOpening(s shape) *histogram {
 		}
 		return set
 	}
-	h := newHistogram("overlaps: opening cards", sharedNull(s.kinds, size), func(current, previous order) int {
+	return pairedHistogram("overlaps: opening cards", sharedNull(s.kinds, size), func(current, previous order) int {
 		return bits.OnesCount64(opening(current) & opening(previous))
 	})
-	h.paired = true
-	return h
 }
 
 func untilEverySuit(s shape) *histogram {
@@ -125,7 +126,8 @@ type firstSuits struct {
 const longestWait = 100
 
 func newFirstSuits(s shape) *firstSuits {
-	return &firstSuits{histogram: newHistogram("coupon collector: first suits across shuffles", waitNull(), nil), ranks: s.ranks()}
+	waits := newHistogram("coupon collector: first suits across shuffles", waitNull(), nil)
+	return &firstSuits{histogram: waits, ranks: s.ranks()}
 }
 
 func (t *firstSuits) add(current, _ order) {

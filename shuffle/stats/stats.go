@@ -154,7 +154,8 @@ func (b *Battery) Counts(card shuffle.Card) []int64 {
 // the same table, it leaves out the tests of consecutive shuffles.
 func (b *Battery) Results() ([]Result, error) {
 	if b.shuffles < MinShuffles {
-		return nil, fmt.Errorf("%w: it has %d of the %d shuffles that the tests need", ErrTooFew, b.shuffles, MinShuffles)
+		return nil, fmt.Errorf("%w: it has %d of the %d shuffles that the tests need",
+			ErrTooFew, b.shuffles, MinShuffles)
 	}
 	var results []Result
 	for _, t := range b.tests {

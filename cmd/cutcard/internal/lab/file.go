@@ -8,10 +8,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/cutcard/cutcard/cmd/cutcard/internal/progress"
+	"github.com/cutcard/cutcard/cmd/cutcard/internal/show"
 )
 
 // TestFile tests the sample at path, showing progress. "-" is standard input.
@@ -36,7 +33,7 @@ func TestFile(path string) (*Report, error) {
 }
 
 func testShowing(name string, in io.Reader, size int64) (*Report, error) {
-	bar := progress.Bar("bytes tested", size)
+	bar := show.Progress("bytes tested", size)
 	defer bar.Finish() //nolint:errcheck // only a display
 	return TestSample(name, io.TeeReader(in, bar))
 }
@@ -48,12 +45,4 @@ func (r *Report) SaveHTML(path string) error {
 		return err
 	}
 	return os.WriteFile(path, page.Bytes(), 0o666)
-}
-
-func (r *Report) saveJSON(path string) error {
-	text, err := json.Marshal(r, jsontext.WithIndent("  "))
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(path, append(text, '\n'), 0o666)
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/cutcard/cutcard/shuffle"
-	"github.com/cutcard/cutcard/shuffle/stats"
 )
 
 //go:embed report.html
@@ -18,10 +17,11 @@ var pageText string
 // WriteHTML writes the report as one page, which loads and runs nothing.
 func (r *Report) WriteHTML(w io.Writer) error {
 	page, err := template.New("report").Funcs(template.FuncMap{
-		"rows":    r.testRows,
+		"fails":   r.Fails,
+		"figure":  figure,
 		"heatMap": heatMap,
 		"join":    strings.Join,
-		"share":   func(part, whole int64) string { return fmt.Sprintf("%.1f%%", 100*float64(part)/float64(max(whole, 1))) },
+		"share":   share,
 		"sum":     func(a, b int64) int64 { return a + b },
 	}).Parse(pageText)
 	if err != nil {
@@ -30,18 +30,8 @@ func (r *Report) WriteHTML(w io.Writer) error {
 	return page.Execute(w, r)
 }
 
-type testRow struct {
-	Name, Statistic, DF string
-	P                   float64
-	Fails               bool
-}
-
-func (r *Report) testRows(results []stats.Result) (rows []testRow) {
-	for _, result := range results {
-		statistic, df := figures(result)
-		rows = append(rows, testRow{result.Name, statistic, df, result.P, r.Fails(result.P)})
-	}
-	return rows
+func share(part, whole int64) string {
+	return fmt.Sprintf("%.1f%%", 100*float64(part)/float64(max(whole, 1)))
 }
 
 type heat struct {

@@ -2,8 +2,6 @@ package lab
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -33,10 +31,13 @@ func TestLog(log *hands.Log) (*Report, error) {
 				return err
 			}
 		}
-		return errors.Join(batteries[shoe].Add(commit.Table, cards), comparison.Add(voids.Hand{
+		if err := batteries[shoe].Add(commit.Table, cards); err != nil {
+			return err
+		}
+		return comparison.Add(voids.Hand{
 			Table: commit.Table, Number: commit.Hand, Game: commit.Game, Seats: len(hand.Deal.Seats),
 			Cards: cards, Voided: hand.Reveal.Outcome == proof.Voided,
-		}))
+		})
 	})
 	if err != nil {
 		return nil, err
@@ -46,16 +47,16 @@ func TestLog(log *hands.Log) (*Report, error) {
 	report.Log = &Log{Checkpoint: log.Signed, Total: audit.Total, Tables: audit.Tables}
 	report.Log.Tests, report.Log.Voids = comparison.Results()
 	if strings.HasPrefix(audit.Origin, proof.DevelopmentPrefix) {
-		report.Notes = append(report.Notes, hands.DevelopmentNote)
+		report.notef("%s", hands.DevelopmentNote)
 	}
 	if report.Log.Tests == nil {
-		report.Notes = append(report.Notes, "Voids were not compared: no game has both voided and played hands.")
+		report.notef("Voids were not compared: no game has both voided and played hands.")
 	}
 	for _, shoe := range slices.SortedFunc(maps.Keys(batteries), func(a, b shuffle.Game) int {
 		return cmp.Or(cmp.Compare(b.Deck, a.Deck), cmp.Compare(a.Decks, b.Decks))
 	}) {
 		if err := report.addBattery(shoe, batteries[shoe]); err != nil {
-			report.Notes = append(report.Notes, fmt.Sprintf("The hands of %s were not tested, as %v.", describe(shoe.Deck, shoe.Decks), err))
+			report.notef("The hands of %s were not tested, as %v.", describe(shoe.Deck, shoe.Decks), err)
 		}
 	}
 	report.judge()

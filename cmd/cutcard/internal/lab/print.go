@@ -21,13 +21,15 @@ func (r *Report) Print(w io.Writer) {
 	}
 	if r.Log != nil {
 		total := r.Log.Total
-		fmt.Fprintf(&text, "%s: %d hands played, %d voided, %d unused, %d open\n", r.Source, total.Played, total.Voided, total.Unused, total.Open)
+		fmt.Fprintf(&text, "%s: %d hands played, %d voided, %d unused, %d open\n",
+			r.Source, total.Played, total.Voided, total.Unused, total.Open)
 		r.printTests(&text, r.Log.Tests)
 		if len(r.Log.Voids) > 0 {
 			fmt.Fprintf(&text, "The least likely of %d comparisons:\n", len(r.Log.Voids))
 			for _, row := range r.Log.LeastLikely(printedVoids) {
 				fmt.Fprintf(&text, "  %s, %s: %s in %d of %d voided hands, and %d of %d played (p = %.3g)\n",
-					cmp.Or(row.Table, "all tables"), row.Place, row.Trait, row.VoidedWith, row.Voided, row.PlayedWith, row.Played, row.P)
+					cmp.Or(row.Table, "all tables"), row.Place, row.Trait,
+					row.VoidedWith, row.Voided, row.PlayedWith, row.Played, row.P)
 			}
 			text.WriteByte('\n')
 		}
@@ -43,8 +45,8 @@ func (r *Report) printTests(w io.Writer, results []stats.Result) {
 		fmt.Fprintf(w, "  %-46s %12s %6s %10s\n", "test", "statistic", "df", "p")
 	}
 	for _, result := range results {
-		statistic, df := figures(result)
-		fmt.Fprintf(w, "  %-46s %12s %6s %10.3g", result.Name, statistic, df, result.P)
+		// With no precision, a zero prints as nothing.
+		fmt.Fprintf(w, "  %-46s %12s %6.0d %10.3g", result.Name, figure(result), result.DF, result.P)
 		if r.Fails(result.P) {
 			fmt.Fprint(w, "  FAIL")
 		}
@@ -53,10 +55,10 @@ func (r *Report) printTests(w io.Writer, results []stats.Result) {
 	fmt.Fprintln(w)
 }
 
-// figures formats a chi-square and its degrees of freedom, or else a count.
-func figures(result stats.Result) (statistic, df string) {
+// figure formats a chi-square, or else a count.
+func figure(result stats.Result) string {
 	if result.DF == 0 {
-		return fmt.Sprintf("%.0f", result.Statistic), ""
+		return fmt.Sprintf("%.0f", result.Statistic)
 	}
-	return fmt.Sprintf("%.2f", result.Statistic), fmt.Sprint(result.DF)
+	return fmt.Sprintf("%.2f", result.Statistic)
 }

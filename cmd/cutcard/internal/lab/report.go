@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/cutcard/cutcard/cmd/cutcard/internal/lab/voids"
@@ -83,6 +84,10 @@ func newReport(source string) *Report {
 	}
 }
 
+func (r *Report) notef(format string, args ...any) {
+	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
+}
+
 func (r *Report) addBattery(shoe shuffle.Game, battery *stats.Battery) error {
 	results, err := battery.Results()
 	if err != nil {
@@ -126,14 +131,12 @@ func (r *Report) Fails(p float64) bool { return p*float64(r.TestCount) < r.Alpha
 
 // Summary puts the verdict into a sentence.
 func (r *Report) Summary() string {
-	basis := fmt.Sprintf("at %g%% confidence: p = %.3g, allowing for %d tests.", 100*(1-r.Alpha), r.AdjustedP, r.TestCount)
-	switch r.Verdict {
-	case Pass:
-		return "PASS " + basis
-	case Fail:
-		return "FAIL " + basis
+	if r.Verdict == TooSmall {
+		return fmt.Sprintf("NO VERDICT: the log is too small. The tests need %d revealed hands of one deck or shoe.",
+			stats.MinShuffles)
 	}
-	return fmt.Sprintf("NO VERDICT: the log is too small. The tests need %d revealed hands of one deck or shoe.", stats.MinShuffles)
+	return fmt.Sprintf("%s at %g%% confidence: p = %.3g, allowing for %d tests.",
+		strings.ToUpper(string(r.Verdict)), 100*(1-r.Alpha), r.AdjustedP, r.TestCount)
 }
 
 // Title names the sample.

@@ -39,17 +39,19 @@ func TestSample(name string, in io.Reader) (*Report, error) {
 	}
 	switch err := lines.Err(); {
 	case errors.Is(err, bufio.ErrTooLong):
-		return nil, fmt.Errorf("%s, line %d: it is longer than %d bytes; give one shuffle a line, each ending in LF or CRLF", name, s.line, maxLine)
+		return nil, fmt.Errorf("%s, line %d: it is longer than %d bytes; "+
+			"give one shuffle a line, each ending in LF or CRLF", name, s.line, maxLine)
 	case err != nil:
 		return nil, err
 	case s.battery == nil:
-		return nil, fmt.Errorf("%s has no shuffles; give one a line, as card names such as As or Tc, with spaces or commas between them", name)
+		return nil, fmt.Errorf("%s has no shuffles; "+
+			"give one a line, as card names such as As or Tc, with spaces or commas between them", name)
 	}
 	if err := report.addBattery(s.shoe, s.battery); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	if s.headings > 0 {
-		report.Notes = append(report.Notes, fmt.Sprintf("Lines skipped as headings, since they name no card: %d.", s.headings))
+		report.notef("Lines skipped as headings, since they name no card: %d.", s.headings)
 	}
 	report.SHA256 = hex.EncodeToString(checksum.Sum(nil))
 	report.judge()
@@ -91,7 +93,8 @@ func (s *sampleReader) read(line []byte) error {
 	case bytes.ContainsRune(stranger, '\r'):
 		return errors.New("its lines end in CR alone; save it with LF or CRLF")
 	case stranger != nil:
-		return fmt.Errorf("%.16q is not a card: want a rank of 23456789TJQKA, then a suit of cdhs, and nothing but cards on a line", stranger)
+		return fmt.Errorf("%.16q is not a card: want a rank of 23456789TJQKA, then a suit of cdhs, "+
+			"and nothing but cards on a line", stranger)
 	case s.battery == nil:
 		if err := s.begin(); err != nil {
 			return err
@@ -116,7 +119,8 @@ func (s *sampleReader) begin() (err error) {
 			}
 		}
 	}
-	return fmt.Errorf("its %d cards, %d of them different, are not a whole shuffle: want 1 to 8 decks of 52, 48 (no tens) or 36 (no twos to fives)",
+	return fmt.Errorf("its %d cards, %d of them different, are not a whole shuffle: "+
+		"want 1 to 8 decks of 52, 48 (no tens) or 36 (no twos to fives)",
 		len(s.cards), len(slices.Compact(sorted)))
 }
 

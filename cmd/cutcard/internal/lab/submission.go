@@ -2,6 +2,7 @@ package lab
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,11 +10,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 
-	"github.com/cutcard/cutcard/cmd/cutcard/internal/lab/outdir"
-	"github.com/cutcard/cutcard/cmd/cutcard/internal/progress"
+	"github.com/cutcard/cutcard/cmd/cutcard/internal/lab/export"
+	"github.com/cutcard/cutcard/cmd/cutcard/internal/show"
 	"github.com/cutcard/cutcard/shuffle"
 	"github.com/cutcard/cutcard/shuffle/stats"
 )
@@ -49,30 +49,39 @@ func (s Submission) Make(ctx context.Context, dir string) (report *Report, err e
 	if s.Daemon, err = findDaemon(s.Daemon); err != nil {
 		return nil, err
 	}
-	err = outdir.Fill(dir, func(dir string) error {
-		seeds, shuffles := filepath.Join(dir, seedsFile), filepath.Join(dir, shufflesFile)
-		seedsNote, err := s.collect(ctx, seeds, s.RawBytes, "raw", "--bytes", strconv.FormatUint(s.RawBytes, 10))
-		if err != nil {
-			return err
-		}
-		shufflesNote, err := s.collect(ctx, shuffles, s.Shuffles*uint64(len(cards)*len("As ")),
-			"shuffles", "--deck", s.Deck, "--decks", strconv.Itoa(s.Decks), "--count", strconv.FormatUint(s.Shuffles, 10))
-		if err != nil {
-			return err
-		}
-		if report, err = TestFile(shuffles); err != nil {
-			return err
-		}
-		report.Source, report.Notes = shufflesFile, []string{seedsNote, shufflesNote}
-		if report.Checksums, err = Checksums(s.Daemon, seeds); err != nil {
-			return err
-		}
-		if err := errors.Join(report.SaveHTML(filepath.Join(dir, pageFile)), report.saveJSON(filepath.Join(dir, jsonFile))); err != nil {
-			return err
-		}
-		return errors.Join(writeSums(dir, seedsFile, shufflesFile, pageFile, jsonFile), ctx.Err())
+	err = export.FillFolder(dir, func(dir string) (err error) {
+		report, err = s.fill(ctx, dir, uint64(len(cards)*len("As ")))
+		return cmp.Or(err, ctx.Err())
 	})
 	return report, err
+}
+
+func (s Submission) fill(ctx context.Context, dir string, lineSize uint64) (*Report, error) {
+	seeds, shuffles := filepath.Join(dir, seedsFile), filepath.Join(dir, shufflesFile)
+	seedsNote, err := s.collect(ctx, seeds, s.RawBytes, "raw", "--bytes", fmt.Sprint(s.RawBytes))
+	if err != nil {
+		return nil, err
+	}
+	shufflesNote, err := s.collect(ctx, shuffles, s.Shuffles*lineSize,
+		"shuffles", "--deck", s.Deck, "--decks", fmt.Sprint(s.Decks), "--count", fmt.Sprint(s.Shuffles))
+	if err != nil {
+		return nil, err
+	}
+	report, err := TestFile(shuffles)
+	if err != nil {
+		return nil, err
+	}
+	report.Source, report.Notes = shufflesFile, []string{seedsNote, shufflesNote}
+	if report.Checksums, err = Checksums(s.Daemon, seeds); err != nil {
+		return nil, err
+	}
+	if err := report.SaveHTML(filepath.Join(dir, pageFile)); err != nil {
+		return nil, err
+	}
+	if err := export.SaveJSON(filepath.Join(dir, jsonFile), report); err != nil {
+		return nil, err
+	}
+	return report, writeSums(dir, seedsFile, shufflesFile, pageFile, jsonFile)
 }
 
 func findDaemon(given string) (string, error) {
@@ -97,7 +106,7 @@ func (s Submission) collect(ctx context.Context, path string, size uint64, args 
 	if err != nil {
 		return "", err
 	}
-	bar := progress.Bar("bytes of "+filepath.Base(path), int64(size))
+	bar := show.Progress("bytes of "+filepath.Base(path), int64(size))
 	defer bar.Finish() //nolint:errcheck // only a display
 
 	if s.Config != "" {

@@ -60,8 +60,9 @@ func cellsOf(hand proof.Hand) (map[string]string, error) {
 	cells := map[string]string{
 		"table": asText(commit.Table), "hand": strconv.FormatUint(commit.Hand, 10),
 		"outcome": string(reveal.Outcome), "reason": asText(reveal.Reason),
-		"deck": string(commit.Game.Deck), "decks": strconv.Itoa(commit.Game.Decks), "layout": string(commit.Game.Layout),
-		"seed_hash": commit.SeedHash.String(), "server_seed": reveal.ServerSeed.String(), "prev_seed": reveal.PrevSeed.String(),
+		"deck": string(commit.Game.Deck), "decks": strconv.Itoa(commit.Game.Decks),
+		"layout": string(commit.Game.Layout), "seed_hash": commit.SeedHash.String(),
+		"server_seed": reveal.ServerSeed.String(), "prev_seed": reveal.PrevSeed.String(),
 	}
 	addStep := func(step proof.Step, timeColumn, contextColumn string) {
 		cells[timeColumn] = step.Time.UTC().Format("2006-01-02T15:04:05.000Z")

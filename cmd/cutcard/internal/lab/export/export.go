@@ -48,7 +48,8 @@ func Select(table, from, to string) (s Selection, err error) {
 		return s, err
 	}
 	if s.From != nil && s.To != nil && !s.From.Before(*s.To) {
-		return s, errors.New("--to must be later than --from: the span stops short of it, so for one whole day give the next date")
+		return s, errors.New("--to must be later than --from: " +
+			"the span stops short of it, so for one whole day give the next date")
 	}
 	return s, proof.CheckTable(table)
 }
@@ -63,7 +64,8 @@ func parseTime(text string) (*time.Time, error) {
 			return &t, nil
 		}
 	}
-	return nil, fmt.Errorf("%.40q is not a time: give a UTC date such as 2026-12-25, or a time with its zone such as 2026-12-25T17:00:00Z", text)
+	return nil, fmt.Errorf("%.40q is not a time: give a UTC date such as 2026-12-25, "+
+		"or a time with its zone such as 2026-12-25T17:00:00Z", text)
 }
 
 func (s Selection) holds(hand proof.Hand) bool {
@@ -87,7 +89,8 @@ func (s Selection) each(log *hands.Log, write func(proof.Hand) error) (summary S
 	}
 	i := slices.IndexFunc(audit.Tables, func(t proof.TableReport) bool { return t.Table == s.Table })
 	if i < 0 {
-		return Summary{}, fmt.Errorf("the log has no table %s; names are case-sensitive, and 'cutcard audit' lists them", s.Table)
+		return Summary{}, fmt.Errorf("the log has no table %s; names are case-sensitive, "+
+			"and 'cutcard audit' lists them", s.Table)
 	}
 	summary.Origin, summary.Open = audit.Origin, audit.Tables[i].OpenHands
 	return summary, nil

@@ -4,15 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/cutcard/cutcard/cmd/cutcard/internal/lab/hands"
-	"github.com/cutcard/cutcard/cmd/cutcard/internal/lab/outdir"
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
@@ -20,17 +16,13 @@ import (
 // checkpoint. Unless the whole log passes its audit, it leaves no file.
 func (s Selection) Files(log *hands.Log, dir string) (summary Summary, err error) {
 	hashes := tlog.TileHashReader(tlog.Tree{N: log.Checkpoint.Size, Hash: log.Checkpoint.Root}, &tiles{read: log.Source.Read})
-	err = outdir.Fill(dir, func(unfinished string) error {
+	err = FillFolder(dir, func(unfinished string) error {
 		summary, err = s.each(log, func(hand proof.Hand) error {
 			file, err := handFile(log, hashes, hand)
 			if err != nil {
 				return fmt.Errorf("cannot prove hand %d from the log's hash tiles: %w", hand.Commit.Hand, err)
 			}
-			text, err := json.Marshal(file, jsontext.WithIndent("  "))
-			if err != nil {
-				return err
-			}
-			return os.WriteFile(filepath.Join(unfinished, fmt.Sprintf("%d.json", hand.Commit.Hand)), append(text, '\n'), 0o666)
+			return SaveJSON(filepath.Join(unfinished, fmt.Sprintf("%d.json", hand.Commit.Hand)), file)
 		})
 		return err
 	})
@@ -38,18 +30,22 @@ func (s Selection) Files(log *hands.Log, dir string) (summary Summary, err error
 }
 
 func handFile(log *hands.Log, hashes tlog.HashReader, hand proof.Hand) (file proof.HandFile, err error) {
-	receipt := func(record proof.Record, at proof.Position) *proof.Receipt {
-		text, encodeErr := proof.EncodeRecord(record) // a record has one encoding
-		path, proveErr := tlog.ProveRecord(log.Checkpoint.Size, at.Index, hashes)
-		if err == nil {
-			err = errors.Join(encodeErr, proveErr)
+	receipt := func(record proof.Record, at proof.Position) (*proof.Receipt, error) {
+		text, err := proof.EncodeRecord(record) // a record has one encoding
+		if err != nil {
+			return nil, err
 		}
-		return &proof.Receipt{Record: string(text), Proof: proof.Proof{Index: at.Index, Path: path, Checkpoint: log.Signed}.String()}
+		path, err := tlog.ProveRecord(log.Checkpoint.Size, at.Index, hashes)
+		proved := proof.Proof{Index: at.Index, Path: path, Checkpoint: log.Signed}
+		return &proof.Receipt{Record: string(text), Proof: proved.String()}, err
 	}
-	file.Commit, file.Reveal = receipt(hand.Commit, hand.CommitAt), receipt(hand.Reveal, hand.RevealAt)
-	if hand.Deal != nil {
-		file.Deal = receipt(hand.Deal, hand.DealAt)
+	if file.Commit, err = receipt(hand.Commit, hand.CommitAt); err != nil {
+		return file, err
 	}
+	if file.Reveal, err = receipt(hand.Reveal, hand.RevealAt); err != nil || hand.Deal == nil {
+		return file, err
+	}
+	file.Deal, err = receipt(hand.Deal, hand.DealAt)
 	return file, err
 }
 

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/cutcard/cutcard/cmd/cutcard/internal/progress"
+	"github.com/cutcard/cutcard/cmd/cutcard/internal/show"
 	"github.com/cutcard/cutcard/cmd/internal/logsource"
 	"github.com/cutcard/cutcard/cmd/internal/textfile"
 	"github.com/cutcard/cutcard/shuffle"
@@ -59,7 +59,7 @@ func Open(ctx context.Context, trustPath, location string) (*Log, error) {
 // Each visits the hands in the order of their reveals. They are known to be
 // genuine and complete only once it has returned no error.
 func (l *Log) Each(visit func(proof.Hand) error) (proof.Report, error) {
-	bar := progress.Bar("records", max(l.Checkpoint.Size, 1))
+	bar := show.Progress("records", max(l.Checkpoint.Size, 1))
 	defer bar.Finish() //nolint:errcheck // only a display
 
 	// The visits cost as much as the audit, so they get a core of their own.

@@ -35,11 +35,12 @@ var (
 		"wins or splits at showdown", "makes a straight or better", "holds a pair", "holds a pair of jacks or better",
 		"holds an ace", "holds two cards above nine", "holds no card above nine", "holds two of a suit",
 	}
+	halfTraits    = []string{"has most of the aces", "has most of the cards above nine"}
 	seat          = &placeKind{"seat #", pokerTraits}
 	chairByPlayed = &placeKind{"chair #, if only played hands move the button", pokerTraits}
 	chairByNumber = &placeKind{"chair #, if every hand moves the button", pokerTraits}
 	shoeCard      = &placeKind{"card # of the shoe", []string{"is an ace", "is a ten to a king", "is a two to a six"}}
-	shoeHalf      = &placeKind{"first half of the shoe", []string{"has most of the aces", "has most of the cards above nine"}}
+	shoeHalf      = &placeKind{"first half of the shoe", halfTraits}
 )
 
 // Ranks, as in a card's id.
@@ -83,7 +84,8 @@ func observeShoe(cards []shuffle.Card) []observation {
 	var seen []observation
 	for i, card := range cards[:openingCards] {
 		r := rank(card)
-		seen = append(seen, observation{place{shoeCard, i + 1}, [maxTraits]bool{r == ace, r >= ten && r < ace, r <= six}})
+		traits := [maxTraits]bool{r == ace, r >= ten && r < ace, r <= six}
+		seen = append(seen, observation{place{shoeCard, i + 1}, traits})
 	}
 	mostlyEarly := func(leastRank int) bool {
 		lead := 0

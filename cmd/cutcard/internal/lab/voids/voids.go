@@ -144,7 +144,8 @@ func (c *Comparison) Results() (results []stats.Result, rows []Row) {
 	for name, table := range c.tables {
 		apart = append(apart, table.rows(name)...)
 	}
-	results = slices.Concat(judge("voids: by seat, all tables together", together), judge("voids: by table and seat", apart))
+	results = judge("voids: by seat, all tables together", together)
+	results = append(results, judge("voids: by table and seat", apart)...)
 	rows = slices.Concat(together, apart)
 	slices.SortFunc(rows, func(a, b Row) int {
 		return cmp.Or(cmp.Compare(a.P, b.P), cmp.Compare(a.Table, b.Table), cmp.Compare(a.Place, b.Place))

@@ -1,5 +1,4 @@
-// Package progress shows how far a long job has come, on a terminal only.
-package progress
+package show
 
 import (
 	"os"
@@ -9,9 +8,9 @@ import (
 	"golang.org/x/term"
 )
 
-// Bar returns a bar on standard error that clears itself when finished.
+// Progress returns a bar on standard error, if that is a terminal, which clears itself when finished.
 // A total of -1 means that the total is not known.
-func Bar(label string, total int64) *progressbar.ProgressBar {
+func Progress(label string, total int64) *progressbar.ProgressBar {
 	return progressbar.NewOptions64(total,
 		progressbar.OptionSetDescription(label),
 		progressbar.OptionSetWriter(os.Stderr),

@@ -1,16 +1,17 @@
-// Package outdir fills a folder of evidence, so that a run that was cut short
-// cannot be taken for a whole one.
-package outdir
+package export
 
 import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Fill has write fill dir/unfinished, and moves the files up into dir if it
-// succeeds. dir must be new or empty: the files of two runs must never mix.
-func Fill(dir string, write func(unfinished string) error) error {
+// FillFolder has write fill dir/unfinished, and moves the files up into dir if it succeeds, so that a run that was
+// cut short cannot be taken for a whole one. dir must be new or empty: the files of two runs must never mix.
+func FillFolder(dir string, write func(unfinished string) error) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
@@ -38,4 +39,13 @@ func Fill(dir string, write func(unfinished string) error) error {
 		}
 	}
 	return nil
+}
+
+// SaveJSON writes value to path, indented.
+func SaveJSON(path string, value any) error {
+	text, err := json.Marshal(value, jsontext.WithIndent("  "))
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, append(text, '\n'), 0o666)
 }
