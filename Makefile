@@ -1,5 +1,6 @@
 # make demo   deal, verify and audit some hands on a development appliance
 # make build  leave the programs in bin/
+# make check  run the Go linters and the quick tests
 # make test   run every test, with the race detector
 # make lint   run the formatter's check, the type checkers and the linters
 #
@@ -37,7 +38,7 @@ build-core:
 
 demo: build-core
 	@deploy/setup.sh softhsm2
-	@go run -trimpath ./examples/demo bin
+	@examples/with-appliance.sh go run -trimpath ./examples/demo bin/cutcard
 
 # Other files add what the Go tests need as prerequisites of test-parts.
 test-parts:

@@ -39,7 +39,8 @@ those tables.`,
 	flags := cmd.Flags()
 	flags.IntVar(&b.load.Tables, "tables", 4096, "play at `N` tables")
 	flags.IntVar(&b.load.PerCall, "per-call", 128, "put `N` tables in each request; with 0, each step is a request")
-	flags.Float64Var(&b.load.Rate, "rate", 0, "play a steady `N` hands a second, and time each call from when it was due")
+	flags.Float64Var(&b.load.Rate, "rate", 0,
+		"play a steady `N` hands a second, and time each call from when it was due")
 	flags.DurationVar(&b.load.Duration, "duration", 10*time.Second, "play for this `TIME`")
 	flags.Int64Var(&b.load.Hands, "hands", 0, "play `N` hands, rounded up to the same number at each table")
 	flags.StringVar(&b.load.Prefix, "prefix", "", "begin each table's name with `TEXT`")
@@ -64,7 +65,8 @@ func (b *benchCommand) run(cmd *cobra.Command, args []string) error {
 	cmd.PrintErrf("The hands that this plays stay in the log of %s for good, and take disk space there.\n", origin)
 	if !b.yes && !strings.HasPrefix(origin, proof.DevelopmentPrefix) {
 		cmd.PrintErr("It is not a development appliance, and its players will feel the load. Type yes to go on: ")
-		if answer, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n'); !strings.EqualFold(strings.TrimSpace(answer), "yes") {
+		answer, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n')
+		if !strings.EqualFold(strings.TrimSpace(answer), "yes") {
 			return errors.New("nothing was played; answer yes, or give --yes")
 		}
 	}

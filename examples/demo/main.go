@@ -1,18 +1,17 @@
-// Command demo deals, verifies and audits a few hands on a development
-// appliance, which it then removes. Run it with `make demo`.
+// Command demo deals, verifies and audits a few hands. `make demo` runs it on a
+// development appliance, which it then removes.
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log"
 	"os"
 	"os/exec"
-	"os/signal"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -23,70 +22,39 @@ import (
 )
 
 func main() {
-	if len(os.Args) != 2 {
-		log.Fatal("usage: demo BIN-FOLDER")
+	if len(os.Args) != 4 {
+		log.Fatal("usage: demo CUTCARD SOCKET TRUST_FILE")
 	}
-	if err := run(os.Args[1]); err != nil {
+	if err := run(&demo{program: os.Args[1], socket: os.Args[2], trustFile: os.Args[3]}); err != nil {
 		log.Fatal("the demo failed: ", err)
 	}
 }
 
 type demo struct {
-	bin, dir string
-	client   *client.Client
+	program, socket, trustFile string
+	client                     *client.Client
 }
 
-func run(bin string) error {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+func run(d *demo) error {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
 	defer cancel()
-	dir, err := os.MkdirTemp("", "cutcard-demo")
+	text, err := os.ReadFile(d.trustFile)
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
-
-	heading("Starting a development appliance on SoftHSM")
-	daemon := exec.CommandContext(ctx, filepath.Join(bin, "cutcardd"), "dev", "--dir", dir)
-	daemon.Stderr, daemon.Cancel = os.Stderr, func() error { return daemon.Process.Signal(syscall.SIGTERM) }
-	if err := daemon.Start(); err != nil {
+	fmt.Printf("\nIts trust file, which players and game servers pin:\n%s", text)
+	trust, err := proof.ParseTrust(text)
+	if err != nil {
 		return err
 	}
-	exited := make(chan struct{})
-	go func() {
-		defer close(exited)
-		_ = daemon.Wait() // it prints its own errors
-		cancel()
-	}()
-	defer func() { cancel(); <-exited }()
-
-	d := &demo{bin: bin, dir: dir}
-	for _, part := range []func(context.Context) error{d.connect, d.holdem, d.shoe, d.audit} {
+	d.client = client.New(d.socket, trust)
+	for _, part := range []func(context.Context) error{d.holdem, d.shoe, d.audit} {
 		if err := part(ctx); err != nil {
 			return err
 		}
 	}
 	heading("Done; cleaning up")
 	return nil
-}
-
-func (d *demo) connect(ctx context.Context) error {
-	socket := filepath.Join(d.dir, "game.sock")
-	for _, err := os.Stat(socket); err != nil; _, err = os.Stat(socket) {
-		if ctx.Err() != nil {
-			return errors.New("the appliance did not start")
-		}
-		time.Sleep(20 * time.Millisecond)
-	}
-	text, err := os.ReadFile(filepath.Join(d.dir, "trust"))
-	if err != nil {
-		return err
-	}
-	fmt.Printf("\nIts trust file, which players and game servers pin:\n%s", text)
-	trust, err := proof.ParseTrust(text)
-	d.client = client.New(socket, trust)
-	return err
 }
 
 func (d *demo) holdem(ctx context.Context) (err error) {
@@ -113,7 +81,8 @@ func (d *demo) holdem(ctx context.Context) (err error) {
 func (d *demo) shoe(ctx context.Context) error {
 	heading("A six-deck Spanish shoe")
 	hand := &client.Hand{Table: "spanish-1", Number: 1}
-	if err := d.play(ctx, hand, shuffle.Game{Deck: shuffle.Spanish, Decks: 6, Layout: shuffle.Shoe}, "cut here"); err != nil {
+	game := shuffle.Game{Deck: shuffle.Spanish, Decks: 6, Layout: shuffle.Shoe}
+	if err := d.play(ctx, hand, game, "cut here"); err != nil {
 		return err
 	}
 	return d.verify(hand.File, 0, "--seed", "cut here")
@@ -141,8 +110,11 @@ func (d *demo) play(ctx context.Context, hand *client.Hand, game shuffle.Game, s
 
 func (d *demo) verify(file proof.HandFile, wantExit int, flags ...string) error {
 	text, err := json.Marshal(file)
-	path := filepath.Join(d.dir, "hand.json")
-	if err = errors.Join(err, os.WriteFile(path, text, 0o600)); err != nil {
+	if err != nil {
+		return err
+	}
+	path := filepath.Join(filepath.Dir(d.trustFile), "hand.json")
+	if err := os.WriteFile(path, text, 0o600); err != nil {
 		return err
 	}
 	return d.cutcard(wantExit, "verify", path, flags...)
@@ -150,7 +122,7 @@ func (d *demo) verify(file proof.HandFile, wantExit int, flags ...string) error 
 
 func (d *demo) audit(context.Context) error {
 	heading("Auditing the whole log")
-	return d.cutcard(0, "audit", filepath.Join(d.dir, "game.sock"))
+	return d.cutcard(0, "audit", d.socket)
 }
 
 func (d *demo) cutcard(wantExit int, command, subject string, flags ...string) error {
@@ -159,10 +131,10 @@ func (d *demo) cutcard(wantExit int, command, subject string, flags ...string) e
 		fmt.Printf(" %s %q", flags[i], flags[i+1])
 	}
 	fmt.Println()
-	cmd := exec.Command(filepath.Join(d.bin, "cutcard"), append([]string{command, "--trust", filepath.Join(d.dir, "trust"), subject}, flags...)...)
+	cmd := exec.Command(d.program, append([]string{command, "--trust", d.trustFile, subject}, flags...)...)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	if err := cmd.Run(); cmd.ProcessState.ExitCode() != wantExit {
-		return errors.Join(fmt.Errorf("cutcard %s should have exited %d", command, wantExit), err)
+		return fmt.Errorf("cutcard %s should have exited %d: %w", command, wantExit, cmp.Or(err, errors.New("it passed")))
 	}
 	return nil
 }

@@ -40,7 +40,8 @@ func main() {
 	failures := make([]error, *tables)
 	var running sync.WaitGroup
 	for i := range *tables {
-		t := &table{name: fmt.Sprint("holdem-", i+1), players: 2 + int(i%5), lastHand: *hands, crashHand: *crash, appliance: appliance, trust: trust}
+		t := &table{name: fmt.Sprint("holdem-", i+1), players: 2 + int(i%5), lastHand: *hands, crashHand: *crash,
+			appliance: appliance, trust: trust}
 		running.Go(func() { failures[i] = t.run(context.Background()) })
 	}
 	running.Wait()

@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"fmt"
 	"sync"
 
 	"github.com/cutcard/cutcard/seedsvc/internal/wire"
@@ -42,7 +41,7 @@ func (b *batcher) send(ctx context.Context, ops [][]byte) ([]wire.Reply, error) 
 		c.bytes += len(op) + len(",")
 	}
 	if len(ops) > wire.MaxBatchOps || c.bytes > maxOpBytes {
-		return nil, &Error{string(wire.TooLarge), fmt.Sprintf("one call takes at most %d steps and 4 MiB", wire.MaxBatchOps)}
+		return nil, refusal(wire.TooLarge.Errorf("one call takes at most %d steps and 4 MiB", wire.MaxBatchOps))
 	}
 	b.mu.Lock()
 	b.waiting, b.waitingOps = append(b.waiting, c), b.waitingOps+len(ops)

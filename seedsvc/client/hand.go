@@ -45,7 +45,8 @@ func (c *Client) accept(ctx context.Context, step Step, reply *wire.Reply) error
 	}
 	h := *step.hand
 	// After a restart or a lost reply, the earlier steps come from the log.
-	if step.kind != wire.Commit && h.proven.Commit == nil || step.kind == wire.Reveal && reply.Outcome != proof.Unused && h.proven.Deal == nil {
+	lacksDeal := step.kind == wire.Reveal && reply.Outcome != proof.Unused && h.proven.Deal == nil
+	if step.kind != wire.Commit && h.proven.Commit == nil || lacksDeal {
 		if err := c.loadFile(ctx, &h); err != nil {
 			return err
 		}
@@ -86,6 +87,10 @@ func (c *Client) Load(ctx context.Context, hand *Hand) error {
 	return nil
 }
 
+func (h *Hand) is(commit *proof.Commit) bool {
+	return commit.Table == h.Table && commit.Hand == h.Number
+}
+
 func (h *Hand) path() string {
 	return fmt.Sprintf("/v1/tables/%s/hands/%d", url.PathEscape(h.Table), h.Number)
 }
@@ -115,7 +120,7 @@ func (h *Hand) add(trust *proof.Trust, kind wire.Kind, receipt proof.Receipt) er
 		return unverified("%w", err)
 	}
 	switch p := &h.proven; {
-	case p.Commit.Table != h.Table || p.Commit.Hand != h.Number:
+	case !h.is(p.Commit):
 		return unverified("the receipt is of hand %d of table %s", p.Commit.Hand, p.Commit.Table)
 	case kind == wire.Commit && p.Commit != before.Commit:
 		h.File.Commit, h.Game, h.SeedHash = &receipt, p.Commit.Game, p.Commit.SeedHash
@@ -134,23 +139,32 @@ func (h *Hand) add(trust *proof.Trust, kind wire.Kind, receipt proof.Receipt) er
 
 // matches checks that the log holds the step as it was asked for.
 func (h *Hand) matches(step Step) error {
-	var logged *shuffle.Hash
 	var same bool
 	switch p, asked := &h.proven, step.params; step.kind {
 	case wire.Commit:
-		logged, same = p.Commit.Context, h.Game == shuffle.Game{Deck: *asked.Deck, Decks: *asked.Decks, Layout: *asked.Layout}
+		game := shuffle.Game{Deck: *asked.Deck, Decks: *asked.Decks, Layout: *asked.Layout}
+		same = equal(p.Commit.Context, asked.Context) && h.Game == game
 	case wire.Deal:
-		logged, same = p.Deal.Context, slices.EqualFunc(asked.Seats, p.Deal.Seats, func(seat wire.Seat, hash shuffle.Hash) bool {
-			return seat.Seed == nil && hash == shuffle.Hash{} || seat.Seed != nil && hash == shuffle.SeatHash(h.SeedHash, *seat.Seed)
-		})
-	default:
-		logged, same = p.Reveal.Context, asked.Void == nil && p.Reveal.Reason == "" || asked.Void != nil && p.Reveal.Reason == *asked.Void
+		same = equal(p.Deal.Context, asked.Context) && slices.EqualFunc(asked.Seats, p.Deal.Seats, h.seatHashes)
+	case wire.Reveal:
+		reasoned := asked.Void == nil && p.Reveal.Reason == "" || equal(asked.Void, &p.Reveal.Reason)
+		same = equal(p.Reveal.Context, asked.Context) && reasoned
 	}
-	if asked := step.params.Context; !same || (asked == nil) != (logged == nil) || asked != nil && *asked != *logged {
+	if !same {
 		return unverified("the log holds the %s with other parameters", step.kind)
 	}
 	return nil
 }
+
+func (h *Hand) seatHashes(seat wire.Seat, to shuffle.Hash) bool {
+	if seat.Seed == nil {
+		return to == shuffle.Hash{}
+	}
+	return to == shuffle.SeatHash(h.SeedHash, *seat.Seed)
+}
+
+// equal compares two values that may each be absent.
+func equal[T comparable](a, b *T) bool { return a == b || a != nil && b != nil && *a == *b }
 
 func (h *Hand) takeDeck(reply *wire.Reply) error {
 	if reply.DeckSeed == nil {
@@ -159,7 +173,8 @@ func (h *Hand) takeDeck(reply *wire.Reply) error {
 	if err := h.setDeck(*reply.DeckSeed); err != nil {
 		return err
 	}
-	if !slices.Equal(h.Cards, reply.Cards) || !slices.Equal(h.Board, reply.Board) || !slices.EqualFunc(h.Seats, reply.Seats, slices.Equal) {
+	if !slices.Equal(h.Cards, reply.Cards) || !slices.Equal(h.Board, reply.Board) ||
+		!slices.EqualFunc(h.Seats, reply.Seats, slices.Equal) {
 		return unverified("the cards do not follow from the deck seed")
 	}
 	return nil

@@ -33,41 +33,33 @@ func (c *Client) get(ctx context.Context, path string, reply any) error {
 }
 
 func (c *Client) exchange(ctx context.Context, method, path string, body []byte, reply any) error {
-	request, err := http.NewRequestWithContext(ctx, method, "http://cutcard"+path, bytes.NewReader(body))
-	if err != nil {
-		return err
-	}
-	response, err := c.http.Do(request)
+	status, text, err := fetch(ctx, c.http, method, "http://cutcard"+path, body)
 	if err != nil {
 		return brokenExchange{err}
 	}
-	defer response.Body.Close()
-	in := &watchedReader{Reader: io.LimitReader(response.Body, maxReplySize)}
-	if response.StatusCode != http.StatusOK {
+	if status != http.StatusOK {
 		var refused wire.Reply
-		if json.UnmarshalRead(in, &refused) != nil || refused.Error == nil {
-			return brokenExchange{fmt.Errorf("%s, but not from the appliance", response.Status)}
+		if json.Unmarshal(text, &refused) != nil || refused.Error == nil {
+			return brokenExchange{fmt.Errorf("%d %s, but not from the appliance", status, http.StatusText(status))}
 		}
 		return refusal(refused.Error)
 	}
-	if err := json.UnmarshalRead(in, reply); in.err != nil {
-		return brokenExchange{in.err}
-	} else if err != nil {
+	if json.Unmarshal(text, reply) != nil {
 		return unverified("it is not the protocol's JSON") // the library's error might quote a seed
 	}
 	return nil
 }
 
-// A watchedReader tells a reply that was cut off from one that is wrong.
-type watchedReader struct {
-	io.Reader
-	err error
-}
-
-func (r *watchedReader) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	if err != io.EOF {
-		r.err = err
+func fetch(ctx context.Context, via *http.Client, method, url string, body []byte) (status int, _ []byte, _ error) {
+	request, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
+	if err != nil {
+		return 0, nil, err
 	}
-	return n, err
+	response, err := via.Do(request)
+	if err != nil {
+		return 0, nil, err
+	}
+	defer response.Body.Close()
+	text, err := io.ReadAll(io.LimitReader(response.Body, maxReplySize))
+	return response.StatusCode, text, err
 }

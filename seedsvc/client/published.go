@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -61,7 +60,8 @@ func (c *Client) needsNoWitness(hand *Hand) bool {
 }
 
 // await polls the hand's public file until it holds our commit and take accepts it.
-func (c *Client) await(ctx context.Context, publisher string, hand *Hand, take func(proof.HandFile, *proof.Hand) error) error {
+func (c *Client) await(ctx context.Context, publisher string, hand *Hand,
+	take func(proof.HandFile, *proof.Hand) error) error {
 	if hand.proven.Commit == nil {
 		return errors.New("commit or load the hand before waiting for it")
 	}
@@ -71,7 +71,14 @@ func (c *Client) await(ctx context.Context, publisher string, hand *Hand, take f
 	}
 	address := base.JoinPath("hands", hand.Table, fmt.Sprint(hand.Number)).String()
 	return repeating(ctx, func() error {
-		file, public, err := c.fetchPublished(ctx, address, hand)
+		file, err := fetchPublished(ctx, address)
+		public := new(proof.Hand)
+		if err == nil {
+			err = public.Add(c.trust, *file.Commit)
+		}
+		if err == nil && (public.Origin() != hand.proven.Origin() || !hand.is(public.Commit)) {
+			err = errors.New("the publisher served another hand")
+		}
 		if err == nil {
 			if file.Commit.Record != hand.File.Commit.Record || public.CommitAt.Index != hand.proven.CommitAt.Index {
 				return unverified("the log has forked: %s has another commit for this hand", address)
@@ -85,30 +92,13 @@ func (c *Client) await(ctx context.Context, publisher string, hand *Hand, take f
 	})
 }
 
-// fetchPublished returns a file whose commit the log signed for this hand.
-func (c *Client) fetchPublished(ctx context.Context, address string, hand *Hand) (file proof.HandFile, public *proof.Hand, err error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+func fetchPublished(ctx context.Context, address string) (proof.HandFile, error) {
+	status, text, err := fetch(ctx, &http.Client{Timeout: attemptTimeout}, http.MethodGet, address, nil)
 	if err != nil {
-		return file, nil, err
+		return proof.HandFile{}, err
 	}
-	response, err := (&http.Client{Timeout: attemptTimeout}).Do(request)
-	if err != nil {
-		return file, nil, err
+	if status != http.StatusOK {
+		return proof.HandFile{}, fmt.Errorf("the publisher answered %d", status)
 	}
-	defer response.Body.Close()
-	text, err := io.ReadAll(io.LimitReader(response.Body, proof.MaxHandFileSize+1))
-	if err != nil {
-		return file, nil, err
-	}
-	if response.StatusCode != http.StatusOK {
-		return file, nil, fmt.Errorf("the publisher answered %d", response.StatusCode)
-	}
-	public = new(proof.Hand)
-	if file, err = proof.ParseHandFile(text); err == nil {
-		err = public.Add(c.trust, *file.Commit)
-	}
-	if err == nil && (public.Origin() != hand.proven.Origin() || public.Commit.Table != hand.Table || public.Commit.Hand != hand.Number) {
-		err = errors.New("the publisher served another hand")
-	}
-	return file, public, err
+	return proof.ParseHandFile(text)
 }

@@ -53,7 +53,8 @@ func describe(page *strings.Builder, program string, command []string, help help
 	}
 	if command == nil {
 		summary, _, _ := strings.Cut(about, "\n\n")
-		fmt.Fprintf(page, ".SH NAME\n%s \\- %s\n.SH DESCRIPTION\n", roff(name), roff(strings.Join(strings.Fields(summary), " ")))
+		summary = strings.Join(strings.Fields(summary), " ")
+		fmt.Fprintf(page, ".SH NAME\n%s \\- %s\n.SH DESCRIPTION\n", roff(name), roff(summary))
 	} else {
 		fmt.Fprintf(page, ".SS %s\n", roff(name))
 	}

@@ -48,7 +48,8 @@ func (l Load) Check() error {
 	case l.Hands < 0 || l.Duration <= 0:
 		return errors.New("--hands and --duration must be above zero")
 	case l.Rate > 0 && l.Hands == 0 && float64(l.Tables) > l.Rate*l.Duration.Seconds():
-		return fmt.Errorf("at that rate a hand at each of %d tables takes longer than --duration; give fewer --tables", l.Tables)
+		return fmt.Errorf("at that rate a hand at each of %d tables takes longer than --duration; give fewer --tables",
+			l.Tables)
 	}
 	return proof.CheckTable(l.tableName(l.Tables - 1))
 }
@@ -85,16 +86,20 @@ func SpreadOf(times []time.Duration) Spread {
 func (r Result) Print(w io.Writer) {
 	fmt.Fprintf(w, "Played %d hands in %.1f s, and verified %d of them.\n", r.Hands, r.Seconds, r.Verified)
 	fmt.Fprintf(w, "  throughput  %.0f hands/s in %.1f calls/s\n", r.HandsPerSecond, r.CallsPerSecond)
-	fmt.Fprintf(w, "  latency     p50 %.2f ms, p90 %.2f ms, p99 %.2f ms, max %.2f ms\n", r.Latency.P50, r.Latency.P90, r.Latency.P99, r.Latency.Max)
+	fmt.Fprintf(w, "  latency     p50 %.2f ms, p90 %.2f ms, p99 %.2f ms, max %.2f ms\n",
+		r.Latency.P50, r.Latency.P90, r.Latency.P99, r.Latency.Max)
 }
 
 // Run plays the load. When ctx ends it finishes the hands in play, and reports.
 func Run(ctx context.Context, socket string, trust *proof.Trust, load Load) (Result, error) {
 	checked := client.New(socket, trust)
 	defer checked.Close()
-	tables, err := prepare(ctx, checked, load)
-	if err != nil {
-		return Result{}, err
+	tables := make([]table, load.Tables)
+	var err error
+	for i := range tables {
+		if tables[i], err = resume(ctx, checked, load.tableName(i)); err != nil {
+			return Result{}, err
+		}
 	}
 	var callers []*caller
 	for some := range slices.Chunk(tables, max(load.PerCall, 1)) {

@@ -107,7 +107,8 @@ func (c *caller) inOneCall(due time.Time, last bool) error {
 	body := append(make([]byte, 0, (len(seats)+256)*len(c.tables)), `{"ops":[`...)
 	for _, t := range c.tables {
 		for _, s := range steps {
-			body = strconv.AppendUint(append(body, `{"op":"`+s.op+`","table":"`+t.name+`","hand":`...), c.number(t, s), 10)
+			body = append(body, `{"op":"`+s.op+`","table":"`+t.name+`","hand":`...)
+			body = strconv.AppendUint(body, c.number(t, s), 10)
 			if s.members != "" {
 				body = append(append(body, ','), s.members...)
 			}

@@ -34,7 +34,8 @@ func (c *Conn) Call(method, path string, body []byte) ([]byte, error) {
 	if err := c.SetDeadline(time.Now().Add(patience)); err != nil {
 		return nil, err
 	}
-	c.request = fmt.Appendf(c.request[:0], "%s %s HTTP/1.1\r\nHost: cutcard\r\nContent-Length: %d\r\n%s\r\n", method, path, len(body), c.Header)
+	c.request = fmt.Appendf(c.request[:0], "%s %s HTTP/1.1\r\nHost: cutcard\r\nContent-Length: %d\r\n%s\r\n",
+		method, path, len(body), c.Header)
 	c.request = append(c.request, body...)
 	if _, err := c.Write(c.request); err != nil {
 		return nil, err

@@ -3,6 +3,8 @@ package bench
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/cutcard/cutcard/seedsvc/client"
@@ -17,11 +19,7 @@ const (
 
 var (
 	holdem      = shuffle.Game{Deck: shuffle.Standard, Decks: 1, Layout: shuffle.Holdem}
-	playerSeeds = []string{ // as long as those that a player's guard makes
-		"0f1e2d3c4b5a69788796a5b4c3d2e1f00f1e2d3c4b5a69788796a5b4c3d2e1f0", "1f1e2d3c4b5a69788796a5b4c3d2e1f00f1e2d3c4b5a69788796a5b4c3d2e1f1",
-		"2f1e2d3c4b5a69788796a5b4c3d2e1f00f1e2d3c4b5a69788796a5b4c3d2e1f2", "3f1e2d3c4b5a69788796a5b4c3d2e1f00f1e2d3c4b5a69788796a5b4c3d2e1f3",
-		"4f1e2d3c4b5a69788796a5b4c3d2e1f00f1e2d3c4b5a69788796a5b4c3d2e1f4", "5f1e2d3c4b5a69788796a5b4c3d2e1f00f1e2d3c4b5a69788796a5b4c3d2e1f5",
-	}
+	playerSeeds = slices.Repeat([]string{strings.Repeat("5eed", 16)}, 6) // as long as those of a player's guard
 )
 
 type table struct {
@@ -29,28 +27,19 @@ type table struct {
 	first uint64 // of this run's hands
 }
 
-// prepare finds where each table stands, and closes what a killed run left open.
-func prepare(ctx context.Context, c *client.Client, load Load) ([]table, error) {
-	tables := make([]table, load.Tables)
-	for i := range tables {
-		var err error
-		if tables[i], err = resume(ctx, c, load.tableName(i)); err != nil {
-			return nil, err
-		}
-	}
-	return tables, nil
-}
-
+// resume finds where a table stands, and closes what a killed run left open.
 func resume(ctx context.Context, c *client.Client, name string) (table, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	found, err := c.Table(ctx, name)
-	for _, n := range found.Open {
-		if err == nil {
-			err = c.Do(ctx, client.Void(&client.Hand{Table: name, Number: n}, "bench"))
-		}
+	if err != nil {
+		return table{}, err
 	}
-	return table{name, found.NextHand}, err
+	var voids []client.Step
+	for _, n := range found.Open {
+		voids = append(voids, client.Void(&client.Hand{Table: name, Number: n}, "bench"))
+	}
+	return table{name, found.NextHand}, c.Do(ctx, voids...)
 }
 
 // verifySample sends the steps of some hands again through the client, which
@@ -79,7 +68,8 @@ func verify(ctx context.Context, c *client.Client, hand *client.Hand) error {
 		return err
 	}
 	if hand.Outcome != proof.Played {
-		return fmt.Errorf("hand %d of table %s was acknowledged, but the log does not have it as played", hand.Number, hand.Table)
+		return fmt.Errorf("hand %d of table %s was acknowledged, but the log does not have it as played",
+			hand.Number, hand.Table)
 	}
 	return c.Do(ctx, client.Commit(hand, holdem), client.Deal(hand, playerSeeds...), client.Reveal(hand))
 }

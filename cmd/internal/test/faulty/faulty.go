@@ -36,7 +36,8 @@ func Build(dir string) (*Library, error) {
 	if err != nil {
 		return nil, err
 	}
-	listed, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/cutcard/cutcard", "github.com/miekg/pkcs11").Output()
+	listed, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}",
+		"github.com/cutcard/cutcard", "github.com/miekg/pkcs11").Output()
 	if err != nil {
 		return nil, fmt.Errorf("finding the library's source with go list: %w", err)
 	}
@@ -46,7 +47,8 @@ func Build(dir string) (*Library, error) {
 	}
 	l := &Library{Path: filepath.Join(dir, "faulty.so")}
 	source := filepath.Join(root, "hsm", "testdata", "faulty", "faulty.c")
-	if out, err := exec.Command("cc", "-shared", "-fPIC", "-I", headers, "-o", l.Path, source, "-ldl").CombinedOutput(); err != nil {
+	out, err := exec.Command("cc", "-shared", "-fPIC", "-I", headers, "-o", l.Path, source, "-ldl").CombinedOutput()
+	if err != nil {
 		return nil, fmt.Errorf("compiling %s: %w\n%s", source, err, out)
 	}
 	if err := os.Symlink(module, l.file("real.so")); err != nil {

@@ -49,7 +49,8 @@ func Program(t testing.TB, name string) string {
 	build, _ := built.LoadOrStore(name, sync.OnceValue(func() error {
 		info, _ := debug.ReadBuildInfo()
 		race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-		out, err := exec.Command("go", "build", fmt.Sprint("-race=", race), "-ldflags=-w", "-o", path, "github.com/cutcard/cutcard/cmd/"+name).CombinedOutput()
+		out, err := exec.Command("go", "build", fmt.Sprint("-race=", race), "-ldflags=-w", "-o", path,
+			"github.com/cutcard/cutcard/cmd/"+name).CombinedOutput()
 		if err != nil {
 			return fmt.Errorf("building %s: %w\n%s", name, err, out)
 		}
@@ -98,8 +99,8 @@ func Finish(t testing.TB, cmd *exec.Cmd) Result {
 // It returns the standard output.
 func (r Result) Want(t testing.TB, code int, phrases ...string) string {
 	t.Helper()
-	missing := slices.ContainsFunc(phrases, func(phrase string) bool { return !strings.Contains(r.Stdout+r.Stderr, phrase) })
-	if r.Code != code || missing {
+	missing := func(phrase string) bool { return !strings.Contains(r.Stdout+r.Stderr, phrase) }
+	if r.Code != code || slices.ContainsFunc(phrases, missing) {
 		t.Fatalf("want exit code %d and %q, got %d:\n%s%s", code, phrases, r.Code, r.Stdout, r.Stderr)
 	}
 	return r.Stdout

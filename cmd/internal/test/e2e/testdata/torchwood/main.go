@@ -17,9 +17,13 @@ import (
 
 func main() {
 	ctx := context.Background()
-	socket := &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return net.Dial("unix", os.Args[1]) }}
-	fetcher := must(torchwood.NewTileFetcher("http://cutcard/log/", torchwood.WithHTTPClient(&http.Client{Transport: socket})))
-	signed := must(note.Open(must(fetcher.ReadEndpoint(ctx, "checkpoint")), note.VerifierList(must(note.NewVerifier(os.Args[2])))))
+	socket := &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) {
+		return net.Dial("unix", os.Args[1])
+	}}
+	viaSocket := torchwood.WithHTTPClient(&http.Client{Transport: socket})
+	fetcher := must(torchwood.NewTileFetcher("http://cutcard/log/", viaSocket))
+	key := note.VerifierList(must(note.NewVerifier(os.Args[2])))
+	signed := must(note.Open(must(fetcher.ReadEndpoint(ctx, "checkpoint")), key))
 	tree := must(torchwood.ParseCheckpoint(signed.Text)).Tree
 	client := must(torchwood.NewClient(fetcher))
 	for index := range tree.N {
