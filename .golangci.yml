@@ -1,6 +1,7 @@
 version: "2"
 run:
   allow-parallel-runners: true
+  build-tags: [compat]
 issues:
   max-same-issues: 0
 linters:
@@ -9,7 +10,10 @@ linters:
     - bodyclose
     - depguard
     - errorlint
+    - exhaustive
+    - gochecksumtype
     - gocritic
+    - lll
     - misspell
     - nilerr
     - nolintlint
@@ -25,9 +29,20 @@ linters:
           deny:
             - pkg: math/rand
               desc: use crypto/rand
+    # A default case must fail closed, and does not excuse a missing kind.
+    exhaustive:
+      default-signifies-exhaustive: false
+    gochecksumtype:
+      default-signifies-exhaustive: false
+    lll:
+      line-length: 120
+      tab-width: 4
     nolintlint:
       require-explanation: true
       require-specific: true
   exclusions:
     presets: [std-error-handling]
     paths: [node_modules]
+    rules:
+      - path: _test\.go$
+        linters: [exhaustive, gochecksumtype, lll]

@@ -2,6 +2,7 @@ package attestation
 
 import (
 	"encoding/hex"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -13,8 +14,9 @@ func FuzzTypedInput(f *testing.F) {
 		if nonce, err := ParseNonce(text); err == nil && !strings.EqualFold(hex.EncodeToString(nonce), strings.TrimSpace(text)) {
 			t.Errorf("it read the nonce %x", nonce)
 		}
-		if certificates, err := parseCertificates([]byte(text)); err == nil && len(certificates) > 0 && certificates[0] == nil {
-			t.Error("it read a certificate that is not there")
+		certificates, err := parseCertificates([]byte(text))
+		if err == nil && (len(certificates) == 0 || slices.Contains(certificates, nil)) {
+			t.Errorf("it accepted the text, and read the certificates %v", certificates)
 		}
 	})
 }
