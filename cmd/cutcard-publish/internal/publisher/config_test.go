@@ -2,7 +2,6 @@ package publisher_test
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -58,16 +57,4 @@ func TestTheExampleConfigLoadsAndMistakesAreNamed(t *testing.T) {
 	}
 	_, err = key(one[1:])
 	wantError(t, err, "64 hex digits")
-}
-
-func TestOnlyThePublisherLinksGoEthereum(t *testing.T) {
-	const module = "github.com/cutcard/cutcard/"
-	for program, banned := range map[string]string{
-		"cutcard": "go-ethereum", "cutcardd": "go-ethereum", "cutcard-publish": module + "(hsm|tpm|seedsvc)|pkcs11|sqlite",
-	} {
-		imports := rig.Finish(t, exec.Command("go", "list", "-deps", module+"cmd/"+program)).Want(t, 0, module+"shuffle/proof")
-		if found := regexp.MustCompile(banned).FindString(imports); found != "" {
-			t.Errorf("%s links %s", program, found)
-		}
-	}
 }

@@ -44,18 +44,19 @@ func TestAnotherTileClientProvesTheLog(t *testing.T) {
 	}
 }
 
+// The compiler keeps each program out of the others' internal folders. This is what it cannot know.
 func TestWhatEachProgramLinks(t *testing.T) {
 	t.Parallel()
 	const ours = "github.com/cutcard/cutcard/"
 	const forTests = `/(rig|testtoken|faulty)$|^testing$|rapid|testify`
 	const secretSide = ours + `(seedsvc|hsm)$|seedsvc/internal/(sequencer|state|store|entropy)|pkcs11|sqlite|pgx`
 	for program, forbidden := range map[string]string{
-		"cmd/cutcardd":        forTests + `|ethereum|/publisher|/pprof$`,
+		"cmd/cutcardd":        forTests + `|ethereum|/pprof$`,
 		"cmd/cutcard":         forTests + "|" + secretSide + `|ethereum`,
-		"cmd/cutcard-publish": forTests + "|" + secretSide,
-		"seedsvc/client":      secretSide + "|" + ours + "cmd",
-		"seedsvc/attest":      secretSide + "|" + ours + "(cmd|tpm$)",
-		"shuffle/proof":       ours + `(seedsvc|hsm|tpm|cmd)|^net/http$`,
+		"cmd/cutcard-publish": forTests + "|" + secretSide + "|" + ours + "(tpm|seedsvc)",
+		"seedsvc/client":      secretSide,
+		"seedsvc/attest":      secretSide + "|" + ours + "tpm$",
+		"shuffle/proof":       ours + `(seedsvc|hsm|tpm)|^net/http$`,
 		"shuffle":             `^\w+\.\w+/`,
 		"hsm":                 ours + `[^h]`,
 		"tpm":                 ours + `[^t]`,
