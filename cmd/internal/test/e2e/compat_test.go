@@ -1,0 +1,40 @@
+//go:build compat
+
+package e2e
+
+import (
+	"flag"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/cutcard/cutcard/cmd/internal/test/rig"
+)
+
+var releaseDir = flag.String("release", "", "the folder in which `make compat` built the release")
+
+func released(program string) string { return filepath.Join(*releaseDir, "bin", program) }
+
+func TestTheReleasesProgramsWorkWithThisDaemon(t *testing.T) {
+	b := &box{Appliance: rig.Dev(t), t: t}
+	cutcard := func(command string, args ...string) rig.Result {
+		args = append([]string{command, "--trust", b.TrustFile}, args...)
+		return rig.Finish(t, exec.Command(released("cutcard"), args...))
+	}
+	site := b.publishWith(released("cutcard-publish"))
+
+	// Its Go client: a game server that restarts in mid-hand, and a batched load.
+	restart := filepath.Join(*releaseDir, "examples/holdem/restart.sh")
+	rig.Finish(t, exec.Command(restart, released("holdem"), b.Socket, b.TrustFile)).Want(t, 0, "holdem-3 hand 3 valid")
+	cutcard("bench", "--tables", "50", "--hands", "100", b.Socket).Want(t, 0, "Played 100 hands")
+
+	b.verify(b.Play("t", 1)).Want(t, 0)
+	cutcard("verify", "--seed", "lucky 7", b.Path("hand.json")).Want(t, 0, "VALID")
+	cutcard("verify", "--seed", "lucky 7", b.awaitPublished(site, "t/1", "reveal")).Want(t, 0, "VALID")
+	for _, log := range []string{b.Socket, site} {
+		cutcard("audit", log).Want(t, 0)
+		if played := b.Audit(log).Total.Played; played != 110 {
+			t.Errorf("%s has %d hands", log, played)
+		}
+	}
+}
