@@ -2,10 +2,12 @@
 # make bench-growth   measure a log of 200,000 hands and of 2,000,000; needs 8 GB of disk
 # make bench-plot     draw docs/latency.svg again
 # make profile        profile the daemon under `cutcard bench $(LOAD)`
-# make soak           inject 200 faults under load
+# make soak           inject $(SOAK_ROUNDS) faults under load, in the order that $(SOAK_SEED) chooses
 
 BENCH := PATH="$(TOOLS):$$PATH:$(CURDIR)/.cache/vault/bin" go test ./cmd/cutcard/internal/bench -run '^$$' -benchtime 1x -timeout 1h -bench
 TESSERA := cmd/internal/test/tessera
+SOAK_ROUNDS ?= 200
+SOAK_SEED ?= 1
 
 .PHONY: bench bench-growth bench-plot profile soak bench-parts
 
@@ -31,4 +33,4 @@ profile: bench-parts
 	go tool pprof -top -cum -nodecount 80 .cache/bench.test .cache/cpu.prof
 
 soak: bench-parts
-	go test ./cmd/internal/test/e2e -count 1 -v -timeout 1h -run 'TestSoak$$' -soak.rounds 200
+	go test ./cmd/internal/test/e2e -count 1 -v -timeout 0 -run 'TestSoak$$' -soak.rounds $(SOAK_ROUNDS) -soak.seed $(SOAK_SEED)

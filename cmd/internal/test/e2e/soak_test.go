@@ -1,189 +1,110 @@
 package e2e
 
 import (
-	"context"
-	"errors"
+	"cmp"
 	"flag"
-	"fmt"
 	"maps"
 	"math/rand/v2"
 	"slices"
-	"sync"
-	"sync/atomic"
 	"syscall"
 	"testing"
 
-	"golang.org/x/mod/sumdb/tlog"
-
-	"github.com/cutcard/cutcard/cmd/internal/logsource"
+	"github.com/cutcard/cutcard/cmd/internal/test/faulty"
 	"github.com/cutcard/cutcard/cmd/internal/test/rig"
-	"github.com/cutcard/cutcard/seedsvc/client"
-	"github.com/cutcard/cutcard/shuffle/proof"
-	"github.com/cutcard/cutcard/shuffle/testdata/must"
 )
 
 var (
-	soakRounds = flag.Int("soak.rounds", 13, "how many faults TestSoak injects")
+	soakRounds = flag.Int("soak.rounds", 0, "how many faults TestSoak injects; 0 for one of each kind")
 	soakSeed   = flag.Uint64("soak.seed", 1, "chooses their order")
+	soakOnly   = flag.String("soak.only", "", "the one kind of fault to inject")
 )
 
-// A load plays at several tables, and keeps every hand that was acknowledged.
-type load struct {
-	box    *box
-	steps  atomic.Int64
-	stop   context.CancelFunc
-	tables sync.WaitGroup
-	hands  [8][]*client.Hand
+// A soak is a box under load, with the means to harm it.
+type soak struct {
+	*box
+	load   *load
+	random *rand.Rand
+	hsm    *faulty.Library
+	disk   disk
 }
 
-func startLoad(b *box) *load {
-	ctx, stop := context.WithCancel(b.t.Context())
-	l := &load{box: b, stop: stop}
-	for i := range l.hands {
-		l.tables.Go(func() {
-			for n := uint64(1); ctx.Err() == nil; n++ {
-				hand := &client.Hand{Table: fmt.Sprint("t", i), Number: n}
-				l.hands[i] = append(l.hands[i], hand)
-				for _, step := range stepsOf(hand) {
-					if err := b.Client.Do(ctx, step); err == nil {
-						l.steps.Add(1)
-					} else if !errors.Is(err, context.Canceled) {
-						b.t.Error(err)
-						return
-					}
-				}
-			}
-		})
+var (
+	// A fault strikes, and leaves the box able to deal again. Other files add theirs in an init function.
+	soakFaults = map[string]func(*soak){
+		"kill -9":              func(s *soak) { s.Kill(); s.serve() },
+		"restart":              func(s *soak) { s.Stop(); s.serve() },
+		"power cut":            (*soak).cutPower,
+		"lost write":           func(s *soak) { s.diskError(false) },
+		"stored despite error": func(s *soak) { s.diskError(true) },
+		"lost write, then cut": func(s *soak) { s.diskError(false); s.cutPower() },
+		"full disk":            (*soak).fillDisk,
+		"HSM fails":            func(s *soak) { s.hsmFault("fail") },
+		"HSM hangs":            func(s *soak) { s.hsmFault("hang") },
+		"HSM corrupts":         func(s *soak) { s.hsmFault("corrupt") },
+		"HSM drops handles":    func(s *soak) { rig.Check(s.t, s.hsm.Set("drop")) },
+		"HSM away, then cut":   func(s *soak) { s.hsmFault("absent"); s.cutPower() },
+		"pause":                func(s *soak) { s.Admin("pause").Want(s.t, 0); s.Admin("resume").Want(s.t, 0) },
 	}
-	b.t.Cleanup(func() { stop(); l.tables.Wait() })
-	return l
+	// These prepare the box before its first start.
+	soakSetups = []func(*soak){
+		func(s *soak) { s.EditConfig("pin_file", "timeout = \"1s\"\npin_file") },
+	}
+)
+
+func (s *soak) awaitOutage() { awaitPage(s.t, s.Appliance, "/readyz", 503) }
+
+func (s *soak) cutPower() {
+	s.disk.cutPower()
+	s.serve()
 }
 
-func stepsOf(hand *client.Hand) []client.Step {
-	last := client.Reveal(hand)
-	if hand.Number%7 == 0 {
-		last = client.Void(hand, "misdeal")
-	}
-	return []client.Step{client.Commit(hand, rig.Holdem), client.Deal(hand, fmt.Sprint(hand.Number), ""), last}
+func (s *soak) hsmFault(fault string) {
+	rig.Check(s.t, s.hsm.Set(fault))
+	s.awaitOutage()
+	rig.Check(s.t, s.hsm.Set())
 }
 
-// await waits until so many more steps are acknowledged.
-func (l *load) await(steps int) {
-	want := l.steps.Load() + int64(steps)
-	rig.Eventually(l.box.t, func() error {
-		if l.box.t.Failed() {
-			l.box.t.FailNow()
-		}
-		if l.steps.Load() < want {
-			return errors.New("dealing has not resumed")
-		}
-		return nil
-	})
+func (s *soak) diskError(takesEffect bool) {
+	for s.disk.fail(1+s.random.Int64N(300), syscall.EIO, takesEffect); !s.disk.hasFailed(); {
+		s.load.await(1)
+	}
 }
 
-// finish requires that every receipt ever given lies on the log's one history.
-func (l *load) finish() {
-	l.stop()
-	l.tables.Wait()
-	t, b := l.box.t, l.box
-	report := b.Audit(b.Socket)
-	log := must.Get(logsource.Open(t.Context(), b.Socket))
-	var records []string
-	var hashes []tlog.Hash
-	stored := tlog.HashReaderFunc(func(indexes []int64) (found []tlog.Hash, _ error) {
-		for _, i := range indexes {
-			found = append(found, hashes[i])
-		}
-		return found, nil
-	})
-	for first := int64(0); first < report.Size; first += proof.TileWidth {
-		tile := tlog.Tile{H: proof.TileHeight, L: proof.BundleLevel, N: first / proof.TileWidth, W: int(min(proof.TileWidth, report.Size-first))}
-		for _, record := range must.Get(proof.SplitBundle(must.Get(log.Read(proof.TilePath(tile))))) {
-			hashes = append(hashes, must.Get(tlog.StoredHashes(int64(len(records)), record, stored))...)
-			records = append(records, string(record))
-		}
-	}
-	for _, hands := range l.hands {
-		var repeats []client.Step
-		for _, hand := range hands {
-			for i, receipt := range []*proof.Receipt{hand.File.Commit, hand.File.Deal, hand.File.Reveal} {
-				if receipt == nil {
-					continue
-				}
-				given := must.Get(proof.ParseProof(receipt.Proof))
-				checkpoint := must.Get(proof.ParseCheckpoint(given.Checkpoint))
-				if checkpoint.Size > report.Size || records[given.Index] != receipt.Record || must.Get(tlog.TreeHash(checkpoint.Size, stored)) != checkpoint.Root {
-					t.Fatalf("an acknowledged step is lost, or on another history:\n%s", receipt.Record)
-				}
-				repeats = append(repeats, stepsOf(hand)[i])
-			}
-		}
-		for some := range slices.Chunk(repeats, 256) {
-			b.Do(some...) // the client refuses another record, index or deck for a step that it knows
-		}
-	}
-	t.Logf("%d acknowledged steps are all there; the audit counts %+v", l.steps.Load(), report.Total)
-}
-
-func TestKillNineUnderLoad(t *testing.T) {
-	t.Parallel()
-	b := newBox(t)
-	b.serve()
-	l, random := startLoad(b), rand.New(rand.NewPCG(1, 0))
-	for range 10 {
-		l.await(1 + random.IntN(40))
-		b.Kill()
-		b.serve()
-	}
-	l.await(20)
-	l.finish()
+func (s *soak) fillDisk() {
+	s.disk.fail(everyCall, syscall.ENOSPC, false)
+	s.awaitOutage()
+	s.disk.fail(0, 0, false)
 }
 
 func TestSoak(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
-	library, disk := b.withFaultyHSM(), b.withFaultyDisk()
-	b.EditConfig(`pin_file`, "timeout = \"1s\"\npin_file")
-	b.serve()
-	l, random := startLoad(b), rand.New(rand.NewPCG(*soakSeed, 0))
+	s := &soak{box: b, random: rand.New(rand.NewPCG(*soakSeed, 0)), hsm: b.withFaultyHSM(), disk: b.withFaultyDisk()}
+	for _, setUp := range soakSetups {
+		setUp(s)
+	}
+	s.serve()
+	s.load = startLoad(b)
 
-	awaitOutage := func() { awaitPage(t, b.Appliance, "/readyz", 503) }
-	hsmFault := func(fault string) func() {
-		return func() {
-			rig.Check(t, library.Set(fault))
-			awaitOutage()
-			rig.Check(t, library.Set())
+	kinds := slices.Sorted(maps.Keys(soakFaults))
+	if *soakOnly != "" {
+		if !slices.Contains(kinds, *soakOnly) {
+			t.Fatalf("the kinds of fault are %q", kinds)
 		}
+		kinds = []string{*soakOnly}
 	}
-	diskError := func(takesEffect bool) {
-		for disk.fail(1+random.Int64N(300), syscall.EIO, takesEffect); !disk.hasFailed(); {
-			l.await(1)
+	injected := map[string]int{}
+	for round := range cmp.Or(*soakRounds, len(kinds)) {
+		if round%len(kinds) == 0 {
+			s.random.Shuffle(len(kinds), func(i, j int) { kinds[i], kinds[j] = kinds[j], kinds[i] })
 		}
+		kind := kinds[round%len(kinds)]
+		s.load.await(20 + s.random.IntN(40))
+		t.Logf("round %d: %s", round+1, kind)
+		soakFaults[kind](s)
+		injected[kind]++
 	}
-	faults := map[string]func(){
-		"kill -9":              func() { b.Kill(); b.serve() },
-		"restart":              func() { b.Stop(); b.serve() },
-		"power cut":            func() { disk.cutPower(); b.serve() },
-		"lost write":           func() { diskError(false) },
-		"stored despite error": func() { diskError(true) },
-		"lost write, then cut": func() { diskError(false); disk.cutPower(); b.serve() },
-		"full disk":            func() { disk.fail(everyCall, syscall.ENOSPC, false); awaitOutage(); disk.fail(0, 0, false) },
-		"HSM fails":            hsmFault("fail"),
-		"HSM hangs":            hsmFault("hang"),
-		"HSM corrupts":         hsmFault("corrupt"),
-		"HSM drops handles":    func() { rig.Check(t, library.Set("drop")) },
-		"HSM away, then cut":   func() { hsmFault("absent")(); disk.cutPower(); b.serve() },
-		"pause":                func() { b.Admin("pause").Want(t, 0); b.Admin("resume").Want(t, 0) },
-	}
-	names := slices.Sorted(maps.Keys(faults))
-	for round := range *soakRounds {
-		if round%len(names) == 0 {
-			random.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
-		}
-		l.await(20 + random.IntN(40))
-		t.Logf("round %d: %s", round+1, names[round%len(names)])
-		faults[names[round%len(names)]]()
-	}
-	l.await(20)
-	l.finish()
+	s.load.await(20)
+	s.load.finish()
+	t.Logf("faults of each kind: %v", injected)
 }
