@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -123,6 +124,28 @@ func TestACallersMistakeFailsOnlyItsStep(t *testing.T) {
 	}
 	if _, err := r.Table(ctx, ""); code(err) != "bad_request" {
 		t.Errorf("a table without a name: %v", err)
+	}
+}
+
+func TestAHandThatWasUsedBeforeAccusesNobody(t *testing.T) {
+	r, ctx := newRig(t), t.Context()
+	first, second := &client.Hand{Table: "t", Number: 1}, &client.Hand{Table: "t", Number: 2}
+	must.Do(r.Do(ctx, client.Commit(first, holdem), client.Deal(first, "", ""), client.Reveal(first),
+		client.Commit(second, holdem), client.Deal(second, "", "")))
+	restored := client.Hand{DeckSeed: first.DeckSeed, Cards: first.Cards, File: first.File}
+	for name, hand := range map[string]client.Hand{"used": *first, "restored": restored, "the same": *second} {
+		hand.Table, hand.Number = "t", 2
+		if err := r.Load(ctx, &hand); err != nil || !reflect.DeepEqual(hand.Cards, second.Cards) || hand.File.Reveal != nil || hand.Outcome != "" {
+			t.Errorf("%s: %v, and the hand is %+v", name, err, hand)
+		}
+	}
+	first.Number = 2
+	publisher := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		must.Do(json.MarshalWrite(w, second.File))
+	}))
+	defer publisher.Close()
+	if err := r.AwaitAnchored(ctx, publisher.URL, first); !strings.Contains(code(err), "make a new one") {
+		t.Errorf("waiting for it: %v", err)
 	}
 }
 

@@ -65,9 +65,13 @@ func (c *Client) accept(ctx context.Context, step Step, reply *wire.Reply) error
 }
 
 // Load fills in a hand from the log, as after a restart. For a hand that is dealt
-// and still open it fetches the deck, which the access log records.
+// and still open it fetches the deck, which the access log records. A Hand that
+// was used for another table or number starts afresh.
 func (c *Client) Load(ctx context.Context, hand *Hand) error {
 	h := *hand
+	if h.checkReuse() != nil {
+		h = Hand{Table: h.Table, Number: h.Number}
+	}
 	if err := c.loadFile(ctx, &h); err != nil {
 		return err
 	}
@@ -89,6 +93,23 @@ func (c *Client) Load(ctx context.Context, hand *Hand) error {
 
 func (h *Hand) is(commit *proof.Commit) bool {
 	return commit.Table == h.Table && commit.Hand == h.Number
+}
+
+// checkReuse keeps a caller's slip from looking like a false reply.
+func (h *Hand) checkReuse() error {
+	was := h.proven.Commit
+	if was == nil && h.File.Commit != nil { // the caller has restored the exported fields
+		record, _ := proof.ParseRecord([]byte(h.File.Commit.Record))
+		was, _ = record.(*proof.Commit)
+	}
+	if was != nil && !h.is(was) {
+		return reused(was.Table, was.Hand)
+	}
+	return nil
+}
+
+func reused(table string, number uint64) error {
+	return fmt.Errorf("this Hand was used for hand %d of table %s; make a new one for each hand", number, table)
 }
 
 func (h *Hand) path() string {

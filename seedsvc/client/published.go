@@ -65,6 +65,9 @@ func (c *Client) await(ctx context.Context, publisher string, hand *Hand,
 	if hand.proven.Commit == nil {
 		return errors.New("commit or load the hand before waiting for it")
 	}
+	if err := hand.checkReuse(); err != nil {
+		return err
+	}
 	base, err := url.Parse(publisher)
 	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Host == "" {
 		return errors.New("the publisher's address must be a URL that begins with https:// or http://")

@@ -47,9 +47,8 @@ func (s Step) WithContext(hash shuffle.Hash) Step {
 }
 
 func (s Step) encode() ([]byte, error) {
-	if was := s.hand.proven.Commit; was != nil && !s.hand.is(was) {
-		return nil, fmt.Errorf("this Hand was used for hand %d of table %s; make a new one for each hand",
-			was.Hand, was.Table)
+	if err := s.hand.checkReuse(); err != nil {
+		return nil, err
 	}
 	op, err := json.Marshal(&wire.Op{Op: s.kind, Table: s.hand.Table, Hand: s.hand.Number, Params: s.params})
 	if err != nil {
