@@ -57,7 +57,7 @@ func parseCertificates(data []byte) ([]*x509.Certificate, error) {
 	var der []byte
 	for range blocks {
 		var block *pem.Block
-		if block, data = pem.Decode(data); block == nil {
+		if block, data = pem.Decode(data); block == nil || len(block.Bytes) == 0 {
 			return nil, fmt.Errorf("one of its %d PEM blocks is damaged", blocks)
 		}
 		der = append(der, block.Bytes...)

@@ -10,6 +10,7 @@ import (
 func FuzzTypedInput(f *testing.F) {
 	f.Add(" " + strings.Repeat("aB", 32) + "\r\n")
 	f.Add("-----BEGIN CERTIFICATE-----\nMAA=\n-----END CERTIFICATE-----\n")
+	f.Add("-----BEGIN CERTIFICATE-----\n-----END CERTIFICATE-----\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		if nonce, err := ParseNonce(text); err == nil && !strings.EqualFold(hex.EncodeToString(nonce), strings.TrimSpace(text)) {
 			t.Errorf("it read the nonce %x", nonce)
