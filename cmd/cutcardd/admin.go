@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -17,34 +18,36 @@ func init() {
 	root.AddCommand(
 		report[admin.Status]("status", "Show the appliance's state"),
 		report[admin.Hands]("hands", "List the open hands"),
-		act("pause", "pause", "Refuse new commitments; open hands can still finish", "Paused. Open hands can still finish."),
+		act("pause", "pause", "Refuse new commitments; open hands can still finish",
+			"Paused. Open hands can still finish."),
 		act("resume", "resume", "Take new commitments again", "Resumed."),
 		clearCommand(), voidCommand(), retireCommand())
 }
 
 func report[Answer interface{ Print(io.Writer) }](name, short string) *cobra.Command {
 	var asJSON bool
-	cmd := configured(&cobra.Command{Use: name, Short: short}, func(cmd *cobra.Command, cfg *config.Config, _ []string) error {
+	cmd := &cobra.Command{Use: name, Short: short}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return configured(cmd, func(cmd *cobra.Command, cfg *config.Config, _ []string) error {
 		var answer Answer
 		if err := admin.Call(cmd.Context(), cfg.Listen.Admin, name, admin.Request{}, &answer); err != nil {
 			return err
 		}
 		return cli.Report(cmd, asJSON, answer)
 	})
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return cmd
 }
 
 func act(name, call, short, done string) *cobra.Command {
-	return configured(&cobra.Command{Use: name, Short: short}, func(cmd *cobra.Command, cfg *config.Config, _ []string) error {
+	cmd := &cobra.Command{Use: name, Short: short}
+	return configured(cmd, func(cmd *cobra.Command, cfg *config.Config, _ []string) error {
 		return say(cmd, admin.Call(cmd.Context(), cfg.Listen.Admin, call, admin.Request{}, nil), "%s", done)
 	})
 }
 
-// say prints a line if all went well.
+// say prints text, with one line ending, if all went well.
 func say(cmd *cobra.Command, err error, format string, args ...any) error {
 	if err == nil {
-		_, err = fmt.Fprintf(cmd.OutOrStdout(), format+"\n", args...)
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), strings.TrimSuffix(fmt.Sprintf(format, args...), "\n"))
 	}
 	return err
 }
@@ -55,8 +58,10 @@ func clearCommand() *cobra.Command {
 		Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(
-		act("entropy", "clear-entropy", "Test the entropy sources again, and deal if they pass", "No entropy failure is holding back new hands."),
-		act("clock", "clear-clock", "Confirm that the clock is right after it leapt ahead", "The log follows the clock."),
+		act("entropy", "clear-entropy", "Test the entropy sources again, and deal if they pass",
+			"No entropy failure is holding back new hands."),
+		act("clock", "clear-clock", "Confirm that the clock is right after it leapt ahead",
+			"The log follows the clock."),
 		configured(&cobra.Command{Use: "pin", Short: "Let a PIN that the token refused be tried once more"},
 			func(cmd *cobra.Command, cfg *config.Config, _ []string) error {
 				return say(cmd, appliance.PINGuard(cfg).Clear(), "The next start will try the PIN, once.")
@@ -72,10 +77,11 @@ func voidCommand() *cobra.Command {
 		Args:  cobra.ExactArgs(2),
 	}, func(cmd *cobra.Command, cfg *config.Config, args []string) error {
 		hand, err := proof.ParseHandNumber(args[1])
-		var outcome proof.Outcome
-		if err == nil {
-			err = admin.Call(cmd.Context(), cfg.Listen.Admin, "void", admin.Request{Table: args[0], Hand: hand}, &outcome)
+		if err != nil {
+			return err
 		}
+		var outcome proof.Outcome
+		err = admin.Call(cmd.Context(), cfg.Listen.Admin, "void", admin.Request{Table: args[0], Hand: hand}, &outcome)
 		return say(cmd, err, "Hand %d of table %s closed as %s.", hand, args[0], outcome)
 	})
 }
@@ -91,7 +97,8 @@ func retireCommand() *cobra.Command {
 		if args[0] != cfg.Origin {
 			return fmt.Errorf("this config's log is %s, not %s", cfg.Origin, args[0])
 		}
-		return say(cmd, admin.Call(cmd.Context(), cfg.Listen.Admin, "retire", request, nil), "Retired. Its hands can still be read and verified.")
+		err := admin.Call(cmd.Context(), cfg.Listen.Admin, "retire", request, nil)
+		return say(cmd, err, "Retired. Its hands can still be read and verified.")
 	})
 	cmd.Flags().StringVar(&request.Successor, "successor", "", "name the next log by its `VKEY`")
 	return cmd

@@ -17,8 +17,11 @@ var configPath string
 
 func main() { cli.Main(root, 1) }
 
+// An action is what a command does with its config.
+type action func(cmd *cobra.Command, cfg *config.Config, args []string) error
+
 // configured adds --config to a command, and runs it with that config loaded.
-func configured(cmd *cobra.Command, run func(cmd *cobra.Command, cfg *config.Config, args []string) error) *cobra.Command {
+func configured(cmd *cobra.Command, run action) *cobra.Command {
 	cmd.Flags().StringVarP(&configPath, "config", "c", config.DefaultPath, "the config `FILE`")
 	if cmd.Args == nil {
 		cmd.Args = cobra.NoArgs

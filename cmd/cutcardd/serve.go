@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"log/slog"
 
 	"github.com/spf13/cobra"
@@ -28,12 +27,10 @@ It makes the key inside the token, or adopts an unused one with the configured
 label. It overwrites nothing, and refuses a key that has ever had a log.`,
 	}, func(cmd *cobra.Command, cfg *config.Config, _ []string) error {
 		trust, err := appliance.Init(cfg, predecessor)
-		if err == nil {
-			_, err = fmt.Fprint(cmd.OutOrStdout(), trust)
-		}
-		return err
+		return say(cmd, err, "%s", trust)
 	})
-	cmd.Flags().StringVar(&predecessor, "predecessor", "", "name the log whose last checkpoint is in `FILE` as this one's predecessor")
+	cmd.Flags().StringVar(&predecessor, "predecessor", "",
+		"name the log whose last checkpoint is in `FILE` as this one's predecessor")
 	return cmd
 }
 
@@ -61,7 +58,8 @@ access log. Exits 78 if the token refused the PIN.`,
 		}
 		return err
 	})
-	cmd.Flags().StringArrayVar(&checkpoints, "checkpoint", nil, "refuse a store that is behind the signed checkpoint in `FILE`")
+	cmd.Flags().StringArrayVar(&checkpoints, "checkpoint", nil,
+		"refuse a store that is behind the signed checkpoint in `FILE`")
 	return cmd
 }
 
@@ -78,8 +76,11 @@ other commands take --config DIR/cutcard.toml.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return dev.Run(cli.UntilSignal(cmd.Context()), options) },
 	}
 	cli.RequiredString(cmd, &options.Dir, "dir", "the appliance's folder, `DIR`")
-	cmd.Flags().StringVar(&options.Module, "module", "", "load the PKCS#11 library `LIB` in place of SoftHSM's, without Landlock")
-	cmd.Flags().StringVar(&options.Metrics, "metrics", "", "serve /metrics, /healthz and /readyz at `ADDR`, such as 127.0.0.1:9470")
-	cmd.Flags().StringVar(&options.Postgres, "postgres", "", "keep a new log in the empty PostgreSQL database at `URL`, in place of DIR/data")
+	cmd.Flags().StringVar(&options.Module, "module", "",
+		"load the PKCS#11 library `LIB` in place of SoftHSM's, without Landlock")
+	cmd.Flags().StringVar(&options.Metrics, "metrics", "",
+		"serve /metrics, /healthz and /readyz at `ADDR`, such as 127.0.0.1:9470")
+	cmd.Flags().StringVar(&options.Postgres, "postgres", "",
+		"keep a new log in the empty PostgreSQL database at `URL`, in place of DIR/data")
 	return cmd
 }

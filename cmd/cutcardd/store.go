@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -14,7 +13,8 @@ import (
 )
 
 func init() {
-	root.AddCommand(backupCommand(), exportCommand(), handoverCommand(), joinCommand(), checkpointCommand(), migrateCommand())
+	root.AddCommand(backupCommand(), exportCommand(), migrateCommand())
+	root.AddCommand(handoverCommand(), joinCommand(), checkpointCommand())
 }
 
 func backupCommand() *cobra.Command {
@@ -28,10 +28,11 @@ Read it with export.`,
 		Args: cobra.ExactArgs(1),
 	}, func(cmd *cobra.Command, cfg *config.Config, args []string) error {
 		if cfg.Store.Postgres != "" {
-			return errors.New("this log is in PostgreSQL: back it up with pg_dump, or save its records with `cutcardd export URL FOLDER`")
+			return errors.New("this log is in PostgreSQL: back it up with pg_dump, " +
+				"or save its records with `cutcardd export URL FOLDER`")
 		}
 		if err := admin.Call(cmd.Context(), cfg.Listen.Admin, "sync", admin.Request{}, nil); err != nil {
-			cmd.PrintErrf("Unless the daemon stopped cleanly, an export of this backup will lack the last batch: %v\n", err)
+			cmd.PrintErrln("Unless the daemon stopped cleanly, an export of this backup will lack the last batch:", err)
 		}
 		return say(cmd, seedsvc.Backup(cfg.Store.DataDir, args[0]), "Copied the store to %s.", args[0])
 	})
@@ -59,10 +60,7 @@ func handoverCommand() *cobra.Command {
 		Short: "Print a stopped box's last checkpoint, and bar it from starting again",
 	}, func(cmd *cobra.Command, cfg *config.Config, _ []string) error {
 		signed, err := seedsvc.HandOver(cfg.Storage())
-		if err == nil {
-			_, err = fmt.Fprint(cmd.OutOrStdout(), signed)
-		}
-		return err
+		return say(cmd, err, "%s", signed)
 	})
 }
 
@@ -95,10 +93,7 @@ func checkpointCommand() *cobra.Command {
 	}, func(cmd *cobra.Command, cfg *config.Config, _ []string) error {
 		var signed string
 		err := admin.Call(cmd.Context(), cfg.Listen.Admin, "checkpoint", admin.Request{}, &signed)
-		if err == nil {
-			_, err = fmt.Fprint(cmd.OutOrStdout(), signed)
-		}
-		return err
+		return say(cmd, err, "%s", signed)
 	})
 }
 
@@ -113,6 +108,7 @@ empty database. DATA_DIR is the old folder, and is left as it is. Open hands go 
 		Args: cobra.ExactArgs(1),
 	}, func(cmd *cobra.Command, cfg *config.Config, args []string) error {
 		moved, err := seedsvc.Migrate(args[0], cfg.Storage())
-		return say(cmd, err, "Copied %d records of %s, and checked each against its signed checkpoint.", moved.Size, moved.Origin)
+		return say(cmd, err, "Copied %d records of %s, and checked each against its signed checkpoint.",
+			moved.Size, moved.Origin)
 	})
 }

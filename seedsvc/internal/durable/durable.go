@@ -19,15 +19,17 @@ func Lock(file *os.File) error {
 	return err
 }
 
-// SyncNew makes a new file or folder, and its name, survive a power cut.
-func SyncNew(path string) error {
-	for _, name := range []string{path, filepath.Dir(filepath.Clean(path))} {
-		file, err := os.Open(name)
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(file.Sync(), file.Close()); err != nil {
-			return err
+// SyncNew makes new files or folders, and their names, survive a power cut.
+func SyncNew(paths ...string) error {
+	for _, path := range paths {
+		for _, name := range []string{path, filepath.Dir(filepath.Clean(path))} {
+			file, err := os.Open(name)
+			if err != nil {
+				return err
+			}
+			if err := errors.Join(file.Sync(), file.Close()); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

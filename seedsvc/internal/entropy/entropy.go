@@ -62,7 +62,7 @@ type Config struct {
 
 // A Mixer makes seeds. It is safe for concurrent use.
 type Mixer struct {
-	config  Config
+	config  Config // whose Halted is guarded by mu
 	os, tpm *source
 
 	ctx       context.Context
@@ -72,24 +72,19 @@ type Mixer struct {
 	mu       sync.Mutex
 	tpmBytes []byte // nil unless the TPM's state is StateOK
 	drawn    uint64
-	earlier  string // Config.Halted, until Clear
 	changes  []Change
 }
 
 // Start runs the start-up tests, for at most five seconds a source. Their
 // failures show in Status and Halted.
 func Start(config Config) *Mixer {
-	if config.OS == nil {
-		config.OS = rand.Reader
-	}
-	if config.TPM == nil {
-		config.TPM = noTPM{}
-	}
+	config.OS = cmp.Or(config.OS, rand.Reader)
+	config.TPM = cmp.Or[io.Reader](config.TPM, noTPM{})
 	config.Mode = cmp.Or(config.Mode, Off)
 	config.MaxAge = cmp.Or(config.MaxAge, DefaultMaxAge)
 	config.Refresh = min(cmp.Or(config.Refresh, DefaultRefresh), config.MaxAge/2)
 
-	m := &Mixer{config: config, os: newSource("os", config.OS), tpm: newSource("tpm", config.TPM), earlier: config.Halted}
+	m := &Mixer{config: config, os: newSource("os", config.OS), tpm: newSource("tpm", config.TPM)}
 	m.ctx, m.cancel = context.WithCancel(context.Background())
 	m.os.lastGood, m.tpm.lastGood = time.Now(), time.Now()
 	// The kernel blocks only until it is seeded, which it is once it has answered.
@@ -136,7 +131,8 @@ func (m *Mixer) Seed() ([32]byte, error) {
 	clear(fresh)
 	// The counter keeps seeds apart when only the TPM's bytes are sound.
 	m.drawn++
-	seed, err := hkdf.Key(sha256.New, secret, []byte("cutcard/v1 seed"), string(binary.BigEndian.AppendUint64(nil, m.drawn)), 32)
+	counter := string(binary.BigEndian.AppendUint64(nil, m.drawn))
+	seed, err := hkdf.Key(sha256.New, secret, []byte("cutcard/v1 seed"), counter, 32)
 	if err != nil {
 		return [32]byte{}, err
 	}
@@ -157,14 +153,14 @@ func (m *Mixer) halted() string {
 			return eventValue("the " + s.status.Name + " entropy source failed: " + s.status.Cause)
 		}
 	}
-	return m.earlier
+	return m.config.Halted
 }
 
 // Inherit is Config.Halted for an appliance that takes over a log.
 func (m *Mixer) Inherit(halted string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.earlier = cmp.Or(m.earlier, halted)
+	m.config.Halted = cmp.Or(m.config.Halted, halted)
 }
 
 // Clear is the operator's call. It ends a halt if every source that seeds need
@@ -184,8 +180,8 @@ func (m *Mixer) Clear() error {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.earlier != "" {
-		m.earlier = ""
+	if m.config.Halted != "" {
+		m.config.Halted = ""
 		m.announce(Change{"all", StateOK, "passed the start-up tests"})
 	}
 	return nil
@@ -227,6 +223,7 @@ func (m *Mixer) refresh() {
 			m.mu.Lock()
 			m.record(m.tpm, began, output, err)
 			m.mu.Unlock()
+		default: // a failed TPM waits for Clear
 		}
 	}
 }

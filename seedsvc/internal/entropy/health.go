@@ -65,9 +65,10 @@ func (h *health) checkBytes(block []byte) error {
 		}
 		h.sampled = (h.sampled + 1) % proportionWindow
 		if b == h.first {
-			if h.matches++; h.matches >= proportionCutoff {
-				return fmt.Errorf("adaptive proportion test: one byte came %d times within %d", proportionCutoff, proportionWindow)
-			}
+			h.matches++
+		}
+		if h.matches >= proportionCutoff {
+			return fmt.Errorf("adaptive proportion test: one byte came %d times within %d", h.matches, proportionWindow)
 		}
 	}
 	return nil
@@ -75,13 +76,13 @@ func (h *health) checkBytes(block []byte) error {
 
 func (h *health) checkBlock(block []byte) error {
 	sum := sha256.Sum256(block)
-	mark := fingerprint(sum[:])
-	if _, repeated := h.seen[mark]; repeated {
+	id := fingerprint(sum[:])
+	if _, repeated := h.seen[id]; repeated {
 		return fmt.Errorf("repeated block test: the same %d bytes came twice", blockSize)
 	}
 	delete(h.seen, h.recent[h.oldest])
-	h.seen[mark] = struct{}{}
-	h.recent[h.oldest] = mark
+	h.seen[id] = struct{}{}
+	h.recent[h.oldest] = id
 	h.oldest = (h.oldest + 1) % rememberedBlocks
 	return nil
 }

@@ -56,18 +56,32 @@ func Create(path string, m Mark) (*File, error) {
 		return nil, fmt.Errorf("cannot create the mark: %w", err)
 	}
 	f := &File{file: file}
-	// Filling both slots now means that no later write needs free space.
-	if err := errors.Join(durable.Lock(file), f.Set(m), f.Set(m), durable.SyncNew(path)); err != nil {
+	if err := f.fill(m); err != nil {
 		return nil, errors.Join(err, file.Close(), os.Remove(path))
 	}
 	return f, nil
+}
+
+// fill writes both slots, so that no later write needs free space.
+func (f *File) fill(m Mark) error {
+	if err := durable.Lock(f.file); err != nil {
+		return err
+	}
+	for range 2 {
+		if err := f.Set(m); err != nil {
+			return err
+		}
+	}
+	return durable.SyncNew(f.file.Name())
 }
 
 // Open reads the mark at path. If there is none, its error is fs.ErrNotExist.
 func Open(path string) (*File, error) {
 	file, err := os.OpenFile(path, os.O_RDWR, 0)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("there is no mark (%w), so a rollback cannot be ruled out; after `cutcardd handover` on the old box, run `cutcardd join`; a store from a backup can only be exported", err)
+		return nil, fmt.Errorf("there is no mark (%w), so a rollback cannot be ruled out; "+
+			"after `cutcardd handover` on the old box, run `cutcardd join`; "+
+			"a store from a backup can only be exported", err)
 	} else if err != nil {
 		return nil, err
 	}

@@ -1,10 +1,8 @@
 package store
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"slices"
+	"reflect"
 
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
@@ -25,33 +23,25 @@ func Copy(to, from Copyable) error {
 	if err != nil {
 		return err
 	}
-	c := copier{to, from}
-	if err := c.log(head.Size); err != nil {
+	if err := copyLog(to, from, head.Size); err != nil {
 		return err
 	}
-	if err := errors.Join(c.tables(), c.pages()); err != nil {
+	tables := func(s Copyable, after Table) ([]Table, error) { return s.List(after.Name, false, copyRows) }
+	if err := copyAll(to, from, "tables", tables, func(rows []Table) Batch { return Batch{Tables: rows} }); err != nil {
+		return err
+	}
+	pages := func(s Copyable, after Page) ([]Page, error) { return s.Pages(after, copyRows) }
+	if err := copyAll(to, from, "pages", pages, func(rows []Page) Batch { return Batch{Pages: rows} }); err != nil {
 		return err
 	}
 	return to.Append(Batch{Head: head})
 }
 
-type copier struct{ to, from Copyable }
-
-func (c copier) log(size int64) error {
+func copyLog(to, from Copyable, size int64) error {
 	const span = 16 * proof.TileWidth
 	for first := int64(0); first < size; first += span {
-		end := min(first+span, size)
-		batch, err := readLog(c.from, first, end, size)
-		if err == nil {
-			err = c.to.Append(batch)
-		}
-		if err != nil {
-			return err
-		}
-		copied, err := readLog(c.to, first, end, size)
-		same := slices.EqualFunc(batch.Records, copied.Records, bytes.Equal) &&
-			slices.EqualFunc(batch.Tiles, copied.Tiles, func(a, b Tile) bool { return bytes.Equal(a.Hashes, b.Hashes) })
-		if err := compared("records", same, err); err != nil {
+		read := func(s Copyable) (Batch, error) { return readLog(s, first, min(first+span, size), size) }
+		if _, err := copyBatch(to, from, "records", read, func(b Batch) Batch { return b }); err != nil {
 			return err
 		}
 	}
@@ -67,8 +57,10 @@ func readLog(log Log, first, end, size int64) (Batch, error) {
 			return batch, err
 		}
 		batch.Records = append(batch.Records, records...)
-		for level, leaves := 0, int64(proof.TileWidth); first%leaves == 0 && leaves/proof.TileWidth <= size; level, leaves = level+1, leaves*proof.TileWidth {
+		leaves := int64(proof.TileWidth) // under a tile of this level
+		for level := 0; first%leaves == 0 && leaves/proof.TileWidth <= size; level++ {
 			tile := Tile{Level: level, N: first / leaves}
+			leaves *= proof.TileWidth
 			if tile.Hashes, err = log.Tile(level, tile.N); err != nil {
 				return batch, err
 			} else if tile.Hashes != nil {
@@ -79,49 +71,30 @@ func readLog(log Log, first, end, size int64) (Batch, error) {
 	return batch, nil
 }
 
-func (c copier) tables() error {
-	for after := ""; ; {
-		tables, err := c.from.List(after, false, copyRows)
-		if err != nil || len(tables) == 0 {
+func copyAll[Row any](to, from Copyable, what string, list func(Copyable, Row) ([]Row, error),
+	batch func([]Row) Batch) error {
+	var after Row
+	for {
+		rows, err := copyBatch(to, from, what, func(s Copyable) ([]Row, error) { return list(s, after) }, batch)
+		if err != nil || len(rows) == 0 {
 			return err
 		}
-		if err := c.to.Append(Batch{Tables: tables}); err != nil {
-			return err
-		}
-		copied, err := c.to.List(after, false, copyRows)
-		same := slices.EqualFunc(tables, copied, func(a, b Table) bool {
-			return a.Name == b.Name && a.OpenSince == b.OpenSince && bytes.Equal(a.Sealed, b.Sealed)
-		})
-		if err := compared("tables", same, err); err != nil {
-			return err
-		}
-		after = tables[len(tables)-1].Name
+		after = rows[len(rows)-1]
 	}
 }
 
-func (c copier) pages() error {
-	for after := (Page{}); ; {
-		pages, err := c.from.Pages(after, copyRows)
-		if err != nil || len(pages) == 0 {
-			return err
-		}
-		if err := c.to.Append(Batch{Pages: pages}); err != nil {
-			return err
-		}
-		copied, err := c.to.Pages(after, copyRows)
-		same := slices.EqualFunc(pages, copied, func(a, b Page) bool {
-			return a.Table == b.Table && a.N == b.N && bytes.Equal(a.Sealed, b.Sealed)
-		})
-		if err := compared("pages", same, err); err != nil {
-			return err
-		}
-		after = pages[len(pages)-1]
+// copyBatch writes what read gives, and requires the copy to give the same.
+func copyBatch[T any](to, from Copyable, what string, read func(Copyable) (T, error), batch func(T) Batch) (T, error) {
+	original, err := read(from)
+	if err != nil {
+		return original, err
 	}
-}
-
-func compared(what string, same bool, readErr error) error {
-	if readErr == nil && !same {
-		return fmt.Errorf("the copy's %s differ from the original's", what)
+	if err := to.Append(batch(original)); err != nil {
+		return original, err
 	}
-	return readErr
+	copied, err := read(to)
+	if err == nil && !reflect.DeepEqual(original, copied) {
+		err = fmt.Errorf("the copy's %s differ from the original's", what)
+	}
+	return original, err
 }

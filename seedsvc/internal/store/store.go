@@ -16,6 +16,17 @@ import (
 // in package state.
 const Format = 1
 
+// CheckFormat refuses a store that this release cannot read.
+func CheckFormat(format int) error {
+	if format != Format {
+		return fmt.Errorf("the store has format %d and this release only %d; use a newer release", format, Format)
+	}
+	return nil
+}
+
+// OnlyInit ends the message for a store that is not there.
+const OnlyInit = "Only `cutcardd init` starts a new log"
+
 // ErrDamaged marks stored data that is missing or is not what was written.
 var ErrDamaged = errors.New("the store is damaged or was edited")
 

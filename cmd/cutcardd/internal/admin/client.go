@@ -15,9 +15,6 @@ import (
 	"github.com/cutcard/cutcard/cmd/internal/logsource"
 )
 
-// ErrUnreachable means that no daemon answered.
-var ErrUnreachable = errors.New("cannot reach the daemon; is it running, and are you root or its user?")
-
 // Call makes one call on the admin socket, and decodes its answer into reply
 // unless that is nil.
 func Call(ctx context.Context, socket, name string, request Request, reply any) error {
@@ -32,7 +29,8 @@ func Call(ctx context.Context, socket, name string, request Request, reply any) 
 	post.Close = true
 	answer, err := (&http.Client{Transport: logsource.SocketTransport(socket), Timeout: time.Minute}).Do(post)
 	if err != nil {
-		return fmt.Errorf("%w (%w)", ErrUnreachable, errors.Unwrap(err))
+		return fmt.Errorf("cannot reach the daemon; is it running, and are you root or its user? (%w)",
+			errors.Unwrap(err))
 	}
 	defer answer.Body.Close()
 	body, err = io.ReadAll(answer.Body)

@@ -32,30 +32,34 @@ type Request struct {
 	Nonce     []byte `json:"nonce,omitzero"`
 }
 
+type call struct {
+	ctx context.Context
+	Request
+}
+
 // Handler serves POST /v1/{call}. A failure is a 409 with its cause as text.
 func Handler(service *seedsvc.Service, box Box) http.Handler {
-	type arguments = Request
-	calls := map[string]func(context.Context, arguments) (any, error){
-		"status":        func(context.Context, arguments) (any, error) { return box.Status(), nil },
-		"checkpoint":    func(context.Context, arguments) (any, error) { return service.Checkpoint() },
-		"hands":         func(ctx context.Context, _ arguments) (any, error) { return service.OpenHands(ctx) },
-		"pause":         func(ctx context.Context, _ arguments) (any, error) { return nil, service.SetPaused(ctx, true) },
-		"resume":        func(ctx context.Context, _ arguments) (any, error) { return nil, service.SetPaused(ctx, false) },
-		"clear-entropy": func(ctx context.Context, _ arguments) (any, error) { return nil, service.ClearEntropy(ctx) },
-		"clear-clock":   func(ctx context.Context, _ arguments) (any, error) { return nil, service.ConfirmClock(ctx) },
-		"sync":          func(ctx context.Context, _ arguments) (any, error) { return nil, service.SaveCheckpoint(ctx) },
-		"void":          func(ctx context.Context, a arguments) (any, error) { return service.Void(ctx, a.Table, a.Hand) },
-		"retire":        func(ctx context.Context, a arguments) (any, error) { return nil, service.Retire(ctx, a.Successor) },
-		"attest":        func(_ context.Context, a arguments) (any, error) { return box.Evidence(a.Nonce) },
+	calls := map[string]func(call) (any, error){
+		"status":        func(call) (any, error) { return box.Status(), nil },
+		"checkpoint":    func(call) (any, error) { return service.Checkpoint() },
+		"hands":         func(c call) (any, error) { return service.OpenHands(c.ctx) },
+		"pause":         func(c call) (any, error) { return nil, service.SetPaused(c.ctx, true) },
+		"resume":        func(c call) (any, error) { return nil, service.SetPaused(c.ctx, false) },
+		"clear-entropy": func(c call) (any, error) { return nil, service.ClearEntropy(c.ctx) },
+		"clear-clock":   func(c call) (any, error) { return nil, service.ConfirmClock(c.ctx) },
+		"sync":          func(c call) (any, error) { return nil, service.SaveCheckpoint(c.ctx) },
+		"void":          func(c call) (any, error) { return service.Void(c.ctx, c.Table, c.Hand) },
+		"retire":        func(c call) (any, error) { return nil, service.Retire(c.ctx, c.Successor) },
+		"attest":        func(c call) (any, error) { return box.Evidence(c.Nonce) },
 	}
 	mux := http.NewServeMux()
-	for name, call := range calls {
+	for name, answer := range calls {
 		mux.HandleFunc("POST /v1/"+name, func(w http.ResponseWriter, r *http.Request) {
 			var request Request
 			var reply any
 			err := json.UnmarshalRead(http.MaxBytesReader(w, r.Body, 4<<10), &request, json.RejectUnknownMembers(true))
 			if err == nil {
-				reply, err = call(r.Context(), request)
+				reply, err = answer(call{r.Context(), request})
 			}
 			if err != nil {
 				http.Error(w, err.Error(), http.StatusConflict)

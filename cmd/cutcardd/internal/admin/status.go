@@ -32,7 +32,8 @@ func (s Status) Print(w io.Writer) {
 	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	defer columns.Flush()
 	row := func(label, format string, args ...any) {
-		fmt.Fprintf(columns, "%s\t%s\n", label, cli.Printable(strings.ReplaceAll(fmt.Sprintf(format, args...), "\n", "; ")))
+		text := strings.ReplaceAll(fmt.Sprintf(format, args...), "\n", "; ")
+		fmt.Fprintf(columns, "%s\t%s\n", label, cli.Printable(text))
 	}
 	if s.Ready {
 		row("state", "ready")
@@ -83,7 +84,8 @@ func describeSource(source seedsvc.Source) string {
 	if source.State == "off" {
 		return "off"
 	}
-	text := fmt.Sprintf("%s, last good draw %v ago, %d failures", source.State, duration(source.AgeSeconds), source.Failures)
+	text := fmt.Sprintf("%s, last good draw %v ago, %d failures",
+		source.State, duration(source.AgeSeconds), source.Failures)
 	if source.Cause != "" {
 		text += ": " + source.Cause
 	}

@@ -32,7 +32,8 @@ func (a *appliance) Evidence(nonce []byte) ([]byte, error) {
 	}
 	cfg, status := a.cfg.Load(), a.service.Status()
 	claims := attest.Claims{
-		LogKey: status.VKey, Checkpoint: status.Checkpoint, Version: cli.Version, Binary: a.binary[:], Config: cfg.Digest[:],
+		LogKey: status.VKey, Checkpoint: status.Checkpoint, Version: cli.Version,
+		Binary: a.binary[:], Config: cfg.Digest[:],
 		Key: attest.KeyAttributes{
 			Local: key.Local, Sensitive: key.Sensitive, AlwaysSensitive: key.AlwaysSensitive,
 			Extractable: key.Extractable, NeverExtractable: key.NeverExtractable,

@@ -27,21 +27,21 @@ func listen(cfg config.Listen) (s sockets, err error) {
 	if err != nil {
 		return s, err
 	}
-	get := func(name string, create func() (net.Listener, error)) (net.Listener, error) {
+	get := func(name, address string, create func(string) (net.Listener, error)) (socket net.Listener) {
 		if passed := inherited[name]; len(passed) > 0 {
-			return passed[0], nil
+			return passed[0]
 		}
-		return create()
+		if err == nil && address != "" {
+			socket, err = create(address)
+		}
+		return socket
 	}
 	// Anyone may knock at the game socket: its peer's credentials decide.
-	s.game, err = get("game", func() (net.Listener, error) { return listenUnix(cfg.Game, 0o666) })
-	if err == nil {
-		s.admin, err = get("admin", func() (net.Listener, error) { return listenUnix(cfg.Admin, 0o600) })
-	}
-	if err == nil && (cfg.Metrics != "" || inherited["metrics"] != nil) {
-		if s.metrics, err = get("metrics", func() (net.Listener, error) { return net.Listen("tcp", cfg.Metrics) }); err == nil {
-			s.metrics = netutil.LimitListener(s.metrics, maxMetricsConnections)
-		}
+	s.game = get("game", cfg.Game, func(path string) (net.Listener, error) { return listenUnix(path, 0o666) })
+	s.admin = get("admin", cfg.Admin, func(path string) (net.Listener, error) { return listenUnix(path, 0o600) })
+	s.metrics = get("metrics", cfg.Metrics, func(at string) (net.Listener, error) { return net.Listen("tcp", at) })
+	if s.metrics != nil {
+		s.metrics = netutil.LimitListener(s.metrics, maxMetricsConnections)
 	}
 	if err != nil {
 		s.close()
@@ -60,7 +60,8 @@ func (s sockets) close() {
 // listenUnix replaces a socket that a crash left behind, and nothing else.
 func listenUnix(path string, mode fs.FileMode) (net.Listener, error) {
 	if len(path) > MaxSocketPath {
-		return nil, fmt.Errorf("the socket's path %s is over the kernel's limit of %d bytes; choose a shorter one", path, MaxSocketPath)
+		return nil, fmt.Errorf("the socket's path %s is over the kernel's limit of %d bytes; choose a shorter one",
+			path, MaxSocketPath)
 	}
 	if info, err := os.Lstat(path); err == nil && info.Mode().Type() == fs.ModeSocket {
 		conn, err := net.Dial("unix", path)

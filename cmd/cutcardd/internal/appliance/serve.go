@@ -139,7 +139,9 @@ func digestField(of string, digest [32]byte) proof.Field {
 
 // serveHTTP serves one of the lesser sockets, until stop.
 func (a *appliance) serveHTTP(socket net.Listener, handler http.Handler) (stop func()) {
-	server := &http.Server{Handler: handler, ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute, MaxHeaderBytes: 8 << 10}
+	server := &http.Server{
+		Handler: handler, ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute, MaxHeaderBytes: 8 << 10,
+	}
 	go func() { a.fatal <- server.Serve(socket) }()
 	return func() {
 		drain, cancel := context.WithTimeout(context.Background(), time.Second)

@@ -133,9 +133,10 @@ func Load(path string) (*Config, error) {
 
 func (c *Config) check() error {
 	for _, required := range [][2]string{
-		{"origin", c.Origin}, {"store.data_dir", c.Store.DataDir + c.Store.Postgres}, {"store.mark_file", c.Store.MarkFile},
-		{"hsm.module", c.HSM.Module}, {"hsm.token", c.HSM.Token}, {"hsm.label", c.HSM.Label},
-		{"listen.game", c.Listen.Game}, {"listen.admin", c.Listen.Admin}, {"tpm.device", c.TPM.Device},
+		{"origin", c.Origin}, {"store.data_dir", c.Store.DataDir + c.Store.Postgres},
+		{"store.mark_file", c.Store.MarkFile}, {"hsm.module", c.HSM.Module}, {"hsm.token", c.HSM.Token},
+		{"hsm.label", c.HSM.Label}, {"listen.game", c.Listen.Game}, {"listen.admin", c.Listen.Admin},
+		{"tpm.device", c.TPM.Device},
 	} {
 		if required[1] == "" {
 			return fmt.Errorf("%s is missing", required[0])
@@ -184,8 +185,8 @@ func given(options ...bool) (count int) {
 // resolvePaths takes relative paths from the config's own folder.
 func (c *Config) resolvePaths() {
 	paths := []*string{
-		&c.AccessLog, &c.Store.DataDir, &c.Store.MarkFile, &c.HSM.Module, &c.HSM.PINFile, &c.HSM.PINSealed, &c.HSM.SoftHSMDir,
-		&c.TPM.Device, &c.TPM.EventLog, &c.TPM.EKCertificate, &c.Listen.Game, &c.Listen.Admin,
+		&c.AccessLog, &c.Store.DataDir, &c.Store.MarkFile, &c.HSM.Module, &c.HSM.PINFile, &c.HSM.PINSealed,
+		&c.HSM.SoftHSMDir, &c.TPM.Device, &c.TPM.EventLog, &c.TPM.EKCertificate, &c.Listen.Game, &c.Listen.Admin,
 	}
 	for _, list := range [][]string{c.Store.Checkpoints, c.Sandbox.ReadOnly, c.Sandbox.ReadWrite, c.Sandbox.Devices} {
 		for i := range list {

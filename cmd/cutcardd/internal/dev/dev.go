@@ -73,7 +73,8 @@ func Run(ctx context.Context, o Options) (err error) {
 		return err
 	}
 	if longest := filepath.Join(o.Dir, "tpm/tpm.sock.ctrl"); len(longest) > appliance.MaxSocketPath {
-		return fmt.Errorf("%s is too long a path for the Unix sockets in it; choose one %d bytes shorter", o.Dir, len(longest)-appliance.MaxSocketPath)
+		return fmt.Errorf("%s is too long a path for the Unix sockets in it; choose one %d bytes shorter",
+			o.Dir, len(longest)-appliance.MaxSocketPath)
 	}
 	lock, err := lockFolder(o.Dir)
 	if err != nil {
@@ -111,7 +112,8 @@ func lockFolder(dir string) (*os.File, error) {
 		return nil, err
 	}
 	if err := unix.Flock(int(folder.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
-		return nil, errors.Join(fmt.Errorf("%s is in use by another cutcardd; stop that one first: %w", dir, err), folder.Close())
+		folder.Close()
+		return nil, fmt.Errorf("%s is in use by another cutcardd; stop that one first: %w", dir, err)
 	}
 	return folder, nil
 }
@@ -141,7 +143,8 @@ func (o Options) load() (*config.Config, error) {
 func (o Options) create() (err error) {
 	for _, name := range created {
 		if _, err := os.Lstat(o.in(name)); err == nil {
-			return fmt.Errorf("%s has %q but no %s, and is not overwritten; choose an empty folder", o.Dir, name, configName)
+			return fmt.Errorf("%s has %q but no %s, and is not overwritten; choose an empty folder",
+				o.Dir, name, configName)
 		}
 	}
 	store := `data_dir = "data"`
@@ -166,11 +169,14 @@ func (o Options) create() (err error) {
 	if swtpm.Installed() {
 		tpmMode = "optional"
 	}
-	err = errors.Join(
-		softhsm.CreateToken(o.in("softhsm"), "cutcard", pin),
-		os.WriteFile(o.in("pin"), []byte(pin+"\n"), 0o600),
-		os.WriteFile(o.in(configName), fmt.Appendf(nil, configText, origin, store, module, tpmMode, os.Geteuid()), 0o644))
-	if err != nil {
+	if err := softhsm.CreateToken(o.in("softhsm"), "cutcard", pin); err != nil {
+		return err
+	}
+	if err := os.WriteFile(o.in("pin"), []byte(pin+"\n"), 0o600); err != nil {
+		return err
+	}
+	text := fmt.Appendf(nil, configText, origin, store, module, tpmMode, os.Geteuid())
+	if err := os.WriteFile(o.in(configName), text, 0o644); err != nil {
 		return err
 	}
 	cfg, err := o.load()

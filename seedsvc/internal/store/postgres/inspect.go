@@ -40,9 +40,10 @@ func Inspect(url string) (server Server, err error) {
 		}
 	}
 	server.Hosts = len(addresses)
-	err = s.readers.row([]any{&server.Version, &server.HasStore, &server.Fsync, &server.FullPageWrites, &server.SynchronousStandbys, &server.Replicas},
-		`SELECT current_setting('server_version'), to_regclass('head') IS NOT NULL,
-			current_setting('fsync')::boolean, current_setting('full_page_writes')::boolean, current_setting('synchronous_standby_names'),
+	err = s.Query.Row([]any{&server.Version, &server.HasStore, &server.Fsync, &server.FullPageWrites,
+		&server.SynchronousStandbys, &server.Replicas},
+		`SELECT current_setting('server_version'), to_regclass('head') IS NOT NULL, current_setting('fsync')::boolean,
+			current_setting('full_page_writes')::boolean, current_setting('synchronous_standby_names'),
 			ARRAY(SELECT coalesce(sync_state, '') FROM pg_stat_replication WHERE state IS DISTINCT FROM 'backup')`)
 	return server, err
 }

@@ -41,8 +41,9 @@ func (s *Store) Take() (again bool, err error) {
 	if code(err) == lockNotAvailable {
 		// No timeout covers a session that stopped between the messages of one
 		// statement. It holds the head's lock, though its lease is over.
-		err = errors.Join(fmt.Errorf("the head's row is locked: %w", err), s.writer.exec(`SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-			WHERE backend_xid = (SELECT xmax FROM head WHERE one) AND usename = current_user AND application_name = 'cutcardd'`))
+		evicted := s.writer.exec(`SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = current_user
+			AND backend_xid = (SELECT xmax FROM head WHERE one) AND application_name = 'cutcardd'`)
+		return false, errors.Join(fmt.Errorf("the head's row is locked: %w", err), evicted)
 	}
 	return before != 0 && s.term == before+1, err
 }
@@ -52,7 +53,8 @@ func (s *Store) Keep(checkpoint string) error {
 	if s.renewedWithin(s.LeaseTime / 8) {
 		return nil
 	}
-	return s.writeInTerm("UPDATE head SET "+renew+", checkpoint = coalesce(nullif($4, ''), checkpoint) WHERE "+inTerm+" RETURNING one", checkpoint)
+	return s.writeInTerm(`UPDATE head SET `+renew+`, checkpoint = coalesce(nullif($4, ''), checkpoint)
+		WHERE `+inTerm+` RETURNING one`, checkpoint)
 }
 
 // Held implements store.Lease.

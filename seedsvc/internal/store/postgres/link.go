@@ -72,7 +72,8 @@ func primaryStarted(ctx context.Context, c *pgconn.PgConn) (string, error) {
 func unreachable(cfg *pgx.ConnConfig, cause error) error {
 	text := strings.Join(strings.Fields(cause.Error()), " ")
 	if code(cause) == invalidPassword && cfg.Password == "" {
-		text += "; no password was found: the passfile must be readable, in UTF-8 without a byte-order mark, with a line like *:*:*:" + cfg.User + ":PASSWORD"
+		text += "; no password was found: the passfile must be readable, in UTF-8 without a byte-order mark, " +
+			"with a line like *:*:*:" + cfg.User + ":PASSWORD"
 	}
 	return errors.New("cannot reach the database: " + text)
 }

@@ -23,9 +23,9 @@ const maxReaders = 8
 const schema = `
 CREATE TABLE head (
 	one boolean PRIMARY KEY DEFAULT true CHECK (one), format integer NOT NULL,
-	vkey text NOT NULL DEFAULT '', size bigint NOT NULL DEFAULT 0, sealed bytea NOT NULL DEFAULT '', checkpoint text NOT NULL DEFAULT '',
-	holder text NOT NULL DEFAULT '', term bigint NOT NULL DEFAULT 0, expires timestamptz NOT NULL DEFAULT '-infinity',
-	objection text NOT NULL DEFAULT ''
+	vkey text NOT NULL DEFAULT '', size bigint NOT NULL DEFAULT 0, sealed bytea NOT NULL DEFAULT '',
+	checkpoint text NOT NULL DEFAULT '', holder text NOT NULL DEFAULT '', term bigint NOT NULL DEFAULT 0,
+	expires timestamptz NOT NULL DEFAULT '-infinity', objection text NOT NULL DEFAULT ''
 );
 CREATE TABLE runs (first bigint PRIMARY KEY, bundle bytea NOT NULL);
 CREATE TABLE tiles (level integer, n bigint, hashes bytea NOT NULL, PRIMARY KEY (level, n));
@@ -40,6 +40,7 @@ ALTER TABLE tiles ALTER hashes SET STORAGE EXTERNAL;
 
 // A Store is a store.Store and a store.Lease in a PostgreSQL schema.
 type Store struct {
+	store.Reads
 	// LeaseTime is how long a silent leader keeps the lease. Only tests change it.
 	LeaseTime time.Duration
 
@@ -60,9 +61,10 @@ func newStore(url string) (*Store, error) {
 	}
 	host, _ := os.Hostname() // only for people to read
 	shared := new(atomic.Pointer[link])
+	readers := newPool(cfg, maxReaders, shared)
 	return &Store{
 		LeaseTime: 4 * time.Second, holder: host + "/" + rand.Text(),
-		writer: newPool(cfg, 1, shared), readers: newPool(cfg, maxReaders, shared),
+		writer: newPool(cfg, 1, shared), readers: readers, Reads: store.Reads{Query: readers.query, IsOpen: "is_open"},
 	}, nil
 }
 
@@ -91,10 +93,10 @@ func Open(url string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	var format int
-	err = s.readers.row([]any{&format}, "SELECT format FROM head WHERE one")
-	if err == nil && format != store.Format {
-		err = fmt.Errorf("the database has format %d and this release reads format %d; use a newer release", format, store.Format)
+	format := store.Format // if there is no head, Head says so
+	err = s.Query.Row([]any{&format}, "SELECT format FROM head WHERE one")
+	if err == nil {
+		err = store.CheckFormat(format)
 	}
 	if err != nil {
 		return nil, errors.Join(headError(err), s.Close())
@@ -104,7 +106,7 @@ func Open(url string) (*Store, error) {
 
 func headError(err error) error {
 	if code(err) == undefinedTable {
-		return errors.New("there is no store in the database; is it the right one? Only `cutcardd init` starts a new log")
+		return errors.New("there is no store in the database; is it the right one? " + store.OnlyInit)
 	}
 	if errors.Is(err, pgx.ErrNoRows) {
 		return fmt.Errorf("%w: it has no head", store.ErrDamaged)

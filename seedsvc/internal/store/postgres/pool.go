@@ -92,11 +92,6 @@ func (s *session) close() {
 	_ = s.Close(ctx) // the socket is closed whatever the error
 }
 
-// row scans a query's first row, or returns pgx.ErrNoRows.
-func (p *pool) row(into []any, query string, args ...any) error {
-	return p.with(func(ctx context.Context, s *session) error { return s.QueryRow(ctx, query, args...).Scan(into...) })
-}
-
 func (p *pool) exec(statements string, args ...any) error {
 	return p.with(func(ctx context.Context, s *session) error {
 		_, err := s.Exec(ctx, statements, args...)
@@ -104,17 +99,13 @@ func (p *pool) exec(statements string, args ...any) error {
 	})
 }
 
-func rows[Row any](p *pool, columns func(*Row) []any, query string, args ...any) (all []Row, err error) {
-	err = p.with(func(ctx context.Context, s *session) error {
-		var row Row
-		found, _ := s.Query(ctx, query, args...) // ForEachRow returns the error too
-		_, err := pgx.ForEachRow(found, columns(&row), func() error {
-			all = append(all, row)
-			return nil
-		})
+// query is a store.Query.
+func (p *pool) query(into []any, next func(), text string, args ...any) error {
+	return p.with(func(ctx context.Context, s *session) error {
+		found, _ := s.Query(ctx, text, args...) // ForEachRow returns the error too
+		_, err := pgx.ForEachRow(found, into, func() error { next(); return nil })
 		return err
 	})
-	return all, err
 }
 
 // PostgreSQL's error codes.

@@ -2,10 +2,7 @@ package postgres
 
 import (
 	"context"
-	"errors"
 	"fmt"
-
-	"github.com/jackc/pgx/v5"
 
 	"github.com/cutcard/cutcard/seedsvc/internal/store"
 )
@@ -17,13 +14,17 @@ const appendBatch = `WITH moved AS (
 ), new_runs AS (
 	INSERT INTO runs SELECT batch.* FROM moved, ROWS FROM (unnest($9::bigint[]), unnest($10::bytea[])) batch
 ), new_tiles AS (
-	INSERT INTO tiles SELECT batch.* FROM moved, ROWS FROM (unnest($11::integer[]), unnest($12::bigint[]), unnest($13::bytea[])) batch
+	INSERT INTO tiles SELECT batch.*
+	FROM moved, ROWS FROM (unnest($11::integer[]), unnest($12::bigint[]), unnest($13::bytea[])) batch
 	ON CONFLICT (level, n) DO UPDATE SET hashes = excluded.hashes
 ), new_tables AS (
-	INSERT INTO tables SELECT batch.*, since <> 0 FROM moved, ROWS FROM (unnest($14::text[]), unnest($15::bigint[]), unnest($16::bytea[])) batch (name, since, sealed)
-	ON CONFLICT (name) DO UPDATE SET open_since = excluded.open_since, sealed = excluded.sealed, is_open = excluded.is_open
+	INSERT INTO tables SELECT batch.*, since <> 0
+	FROM moved, ROWS FROM (unnest($14::text[]), unnest($15::bigint[]), unnest($16::bytea[])) batch (name, since, sealed)
+	ON CONFLICT (name) DO UPDATE
+	SET open_since = excluded.open_since, sealed = excluded.sealed, is_open = excluded.is_open
 ), new_pages AS (
-	INSERT INTO pages SELECT batch.* FROM moved, ROWS FROM (unnest($17::text[]), unnest($18::bigint[]), unnest($19::bytea[])) batch
+	INSERT INTO pages SELECT batch.*
+	FROM moved, ROWS FROM (unnest($17::text[]), unnest($18::bigint[]), unnest($19::bytea[])) batch
 ) SELECT one FROM moved`
 
 // columns holds rows as three arrays.
@@ -57,14 +58,16 @@ func (s *Store) Append(batch store.Batch) error {
 	}
 	h := batch.Head
 	return s.writeInTerm(appendBatch, batch.Previous, h.VKey, h.Size, h.Sealed, h.Checkpoint, firsts, bundles,
-		tiles.keys, tiles.numbers, tiles.blobs, tables.keys, tables.numbers, tables.blobs, pages.keys, pages.numbers, pages.blobs)
+		tiles.keys, tiles.numbers, tiles.blobs, tables.keys, tables.numbers, tables.blobs,
+		pages.keys, pages.numbers, pages.blobs)
 }
 
 // Head implements store.Store.
 func (s *Store) Head() (h store.Head, err error) {
 	err = s.readers.with(func(ctx context.Context, c *session) error {
 		s.headFrom.Store(c.link)
-		return c.QueryRow(ctx, "SELECT vkey, size, sealed, checkpoint FROM head WHERE one").Scan(&h.VKey, &h.Size, &h.Sealed, &h.Checkpoint)
+		return c.QueryRow(ctx, "SELECT vkey, size, sealed, checkpoint FROM head WHERE one").
+			Scan(&h.VKey, &h.Size, &h.Sealed, &h.Checkpoint)
 	})
 	if err != nil {
 		// Every recovery begins here. If the link's server has gone and no reader had a
@@ -76,70 +79,15 @@ func (s *Store) Head() (h store.Head, err error) {
 	return h, headError(err)
 }
 
-// Entries implements store.Log.
-func (s *Store) Entries(first, end int64) ([][]byte, error) {
-	runs, err := rows(s.readers, func(r *store.Run) []any { return []any{&r.First, &r.Bundle} },
-		"SELECT first, bundle FROM runs WHERE first >= (SELECT max(first) FROM runs WHERE first <= $1) AND first < $2 ORDER BY first", first, end)
-	if err != nil {
-		return nil, err
-	}
-	return store.Cut(runs, first, end)
-}
-
-// Tile implements store.Log.
-func (s *Store) Tile(level int, n int64) ([]byte, error) {
-	return s.blob("SELECT hashes FROM tiles WHERE level = $1 AND n = $2", level, n)
-}
-
-// Page implements store.Store.
-func (s *Store) Page(table string, n uint64) ([]byte, error) {
-	return s.blob("SELECT sealed FROM pages WHERE name = $1 AND n = $2", table, n)
-}
-
-// Pages implements store.Copyable.
-func (s *Store) Pages(after store.Page, limit int) ([]store.Page, error) {
-	return rows(s.readers, func(p *store.Page) []any { return []any{&p.Table, &p.N, &p.Sealed} },
-		"SELECT name, n, sealed FROM pages WHERE (name, n) > ($1, $2) ORDER BY name, n LIMIT $3", after.Table, after.N, limit)
-}
-
-// Table implements store.Store.
-func (s *Store) Table(name string) ([]store.Table, error) {
-	return rows(s.readers, tableColumns, "SELECT name, open_since, sealed FROM tables WHERE name = $1", name)
-}
-
 // TablesToChange implements store.Store. It needs the lease, as the rows might
 // otherwise be another leader's, and not yet released.
 func (s *Store) TablesToChange(names []string) ([]store.Table, error) {
-	tables, err := rows(s.writer, tableColumns, "SELECT name, open_since, sealed FROM tables WHERE name = ANY ($1)", names)
+	tables, err := store.Query(s.writer.query).Tables("FROM tables WHERE name = ANY ($1)", names)
 	if err == nil && !s.Held() {
 		err = s.Keep("")
 	}
 	return tables, err
 }
 
-// List implements store.Store.
-func (s *Store) List(after string, openOnly bool, limit int) ([]store.Table, error) {
-	filter := ""
-	if openOnly {
-		filter = "AND is_open"
-	}
-	return rows(s.readers, tableColumns, "SELECT name, open_since, sealed FROM tables WHERE name > $1 "+filter+" ORDER BY name LIMIT $2", after, limit)
-}
-
-// OldestOpen implements store.Store.
-func (s *Store) OldestOpen() (since int64, err error) {
-	err = s.readers.row([]any{&since}, "SELECT coalesce(min(open_since), 0) FROM tables WHERE is_open")
-	return since, err
-}
-
 // Free implements store.Store.
 func (s *Store) Free() (uint64, error) { return store.Unmetered, nil }
-
-func tableColumns(t *store.Table) []any { return []any{&t.Name, &t.OpenSince, &t.Sealed} }
-
-func (s *Store) blob(query string, args ...any) (blob []byte, err error) {
-	if err = s.readers.row([]any{&blob}, query, args...); errors.Is(err, pgx.ErrNoRows) {
-		return nil, nil
-	}
-	return blob, err
-}

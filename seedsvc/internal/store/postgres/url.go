@@ -57,15 +57,18 @@ func IsURL(text string) bool {
 // parse never quotes the URL.
 func parse(url string) (*pgx.ConnConfig, error) {
 	if anyPassword.MatchString(url) {
-		return nil, errors.New("a password never goes in the database's URL; put it in a file, and name that with ?passfile=")
+		return nil, errors.New("a password never goes in the database's URL; " +
+			"put it in a file, and name that with ?passfile=")
 	}
 	if !IsURL(url) {
 		return nil, errors.New("the database's URL must be like postgres://cutcard@db.example.com/cutcard")
 	}
-	cfg, err := pgx.ParseConfigWithOptions(url, pgx.ParseConfigOptions{ParseConfigOptions: pgconn.ParseConfigOptions{ConnStringAllowedKeys: urlKeys}})
+	options := pgconn.ParseConfigOptions{ConnStringAllowedKeys: urlKeys}
+	cfg, err := pgx.ParseConfigWithOptions(url, pgx.ParseConfigOptions{ParseConfigOptions: options})
 	if malformed, ok := errors.AsType[*pgconn.ParseConfigError](err); ok {
 		malformed.ConnString = "URL"
-		return nil, errors.New(strings.Replace(malformed.Error(), "ConnStringAllowedKeys", "those allowed: "+strings.Join(urlKeys, ", "), 1))
+		allowed := "those allowed: " + strings.Join(urlKeys, ", ")
+		return nil, errors.New(strings.Replace(malformed.Error(), "ConnStringAllowedKeys", allowed, 1))
 	} else if err != nil {
 		return nil, err
 	}
@@ -75,7 +78,8 @@ func parse(url string) (*pgx.ConnConfig, error) {
 }
 
 func hosts(cfg *pgx.ConnConfig) []*pgconn.FallbackConfig {
-	return append([]*pgconn.FallbackConfig{{Host: cfg.Host, Port: cfg.Port, TLSConfig: cfg.TLSConfig}}, cfg.Fallbacks...)
+	first := &pgconn.FallbackConfig{Host: cfg.Host, Port: cfg.Port, TLSConfig: cfg.TLSConfig}
+	return append([]*pgconn.FallbackConfig{first}, cfg.Fallbacks...)
 }
 
 // Ports checks a URL, and returns the TCP ports that it names.
@@ -85,7 +89,8 @@ func Ports(url string) (ports []uint16, err error) {
 		return nil, err
 	}
 	for _, host := range hosts(cfg) {
-		if network, _ := pgconn.NetworkAddress(host.Host, host.Port); network == "tcp" && !slices.Contains(ports, host.Port) {
+		network, _ := pgconn.NetworkAddress(host.Host, host.Port)
+		if network == "tcp" && !slices.Contains(ports, host.Port) {
 			ports = append(ports, host.Port)
 		}
 	}

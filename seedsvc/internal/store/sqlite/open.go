@@ -32,7 +32,8 @@ CREATE TABLE runs (first INTEGER PRIMARY KEY, bundle BLOB NOT NULL) STRICT;
 CREATE TABLE tiles (level INTEGER NOT NULL, n INTEGER NOT NULL, hashes BLOB NOT NULL, PRIMARY KEY (level, n)) STRICT;
 CREATE TABLE tables (name TEXT PRIMARY KEY, open_since INTEGER NOT NULL, sealed BLOB NOT NULL) STRICT, WITHOUT ROWID;
 CREATE INDEX open_tables ON tables (name) WHERE open_since != 0;
-CREATE TABLE pages (name TEXT NOT NULL, n INTEGER NOT NULL, sealed BLOB NOT NULL, PRIMARY KEY (name, n)) STRICT, WITHOUT ROWID;
+CREATE TABLE pages (name TEXT NOT NULL, n INTEGER NOT NULL, sealed BLOB NOT NULL, PRIMARY KEY (name, n))
+	STRICT, WITHOUT ROWID;
 `
 
 const driver = "cutcard-sqlite"
@@ -47,6 +48,7 @@ func init() {
 
 // A Store is a store.Store in a folder.
 type Store struct {
+	store.Reads
 	dir     string
 	lock    *os.File
 	writer  *sql.DB // one connection, so that an append never waits for a reader
@@ -59,8 +61,11 @@ func Create(dir string) (*Store, error) {
 		return nil, err
 	}
 	return open(dir, true, func(db *sql.DB) error {
-		_, err := db.Exec(fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d; %s", applicationID, store.Format, schema))
-		return errors.Join(err, durable.SyncNew(dir))
+		identify := fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d;", applicationID, store.Format)
+		if _, err := db.Exec(identify + schema); err != nil {
+			return err
+		}
+		return durable.SyncNew(dir)
 	})
 }
 
@@ -106,7 +111,7 @@ func open(dir string, write bool, prepare func(*sql.DB) error) (_ *Store, err er
 		return nil, err
 	}
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("there is no store in %s; is its disk mounted? Only `cutcardd init` starts a new log", dir)
+		return nil, fmt.Errorf("there is no store in %s; is its disk mounted? %s", dir, store.OnlyInit)
 	}
 	s := &Store{dir: dir}
 	defer func() {
@@ -117,6 +122,7 @@ func open(dir string, write bool, prepare func(*sql.DB) error) (_ *Store, err er
 	if s.readers, err = newPool(path, "mode=ro", maxReaders); err != nil {
 		return nil, err
 	}
+	s.Reads = store.Reads{Query: queryOn(s.readers), IsOpen: "open_since != 0"}
 	if !write {
 		return s, prepare(s.readers)
 	}
@@ -127,7 +133,8 @@ func open(dir string, write bool, prepare func(*sql.DB) error) (_ *Store, err er
 		return nil, err
 	}
 	// The cache holds the pages that a large batch changes.
-	if s.writer, err = newPool(path, "mode=rw&_journal_mode=WAL&_synchronous=FULL&_txlock=immediate&_cache_size=-16384", 1); err != nil {
+	const options = "mode=rw&_journal_mode=WAL&_synchronous=FULL&_txlock=immediate&_cache_size=-16384"
+	if s.writer, err = newPool(path, options, 1); err != nil {
 		return nil, err
 	}
 	return s, prepare(s.writer)
@@ -141,10 +148,7 @@ func checkFormat(db *sql.DB) error {
 	if id != applicationID {
 		return errors.New("it is empty or not a Cutcard store")
 	}
-	if format != store.Format {
-		return fmt.Errorf("it has format %d and this release reads format %d; use a newer release", format, store.Format)
-	}
-	return nil
+	return store.CheckFormat(format)
 }
 
 func newPool(path, options string, size int) (*sql.DB, error) {
@@ -170,7 +174,7 @@ func (s *Store) Backup(dest string) error {
 	if _, err := s.readers.Exec("VACUUM INTO ?", path); err != nil {
 		return errors.Join(err, os.Remove(path))
 	}
-	return errors.Join(durable.SyncNew(path), durable.SyncNew(dest))
+	return durable.SyncNew(path, dest)
 }
 
 // Discard closes and deletes a store from Create that never came to hold a log.

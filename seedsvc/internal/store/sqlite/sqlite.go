@@ -36,10 +36,11 @@ func (s *Store) Append(batch store.Batch) error {
 	for _, page := range batch.Pages {
 		pages = append(pages, page.Table, page.N, page.Sealed)
 	}
+	const orUpdate = "ON CONFLICT DO UPDATE SET open_since = excluded.open_since, sealed = excluded.sealed"
 	for _, rows := range []insert{
 		{"INSERT INTO runs", "(?,?)", "", runs},
 		{"REPLACE INTO tiles", "(?,?,?)", "", tiles},
-		{"INSERT INTO tables", "(?,?,?)", "ON CONFLICT DO UPDATE SET open_since = excluded.open_since, sealed = excluded.sealed", tables},
+		{"INSERT INTO tables", "(?,?,?)", orUpdate, tables},
 		{"INSERT INTO pages", "(?,?,?)", "", pages},
 	} {
 		if err := rows.exec(tx); err != nil {
@@ -57,10 +58,11 @@ func moveHead(tx *sql.Tx, batch store.Batch) error {
 	if err != nil {
 		return err
 	}
-	if changed, err := result.RowsAffected(); err != nil || changed != 1 {
-		return errors.Join(store.ErrHeadMoved, err)
+	changed, err := result.RowsAffected()
+	if err == nil && changed != 1 {
+		return store.ErrHeadMoved
 	}
-	return nil
+	return err
 }
 
 type insert struct {
@@ -88,36 +90,12 @@ func (in insert) exec(tx *sql.Tx) error {
 
 // Head implements store.Store.
 func (s *Store) Head() (h store.Head, err error) {
-	err = s.readers.QueryRow("SELECT vkey, size, sealed, checkpoint FROM head").Scan(&h.VKey, &h.Size, &h.Sealed, &h.Checkpoint)
+	err = s.readers.QueryRow("SELECT vkey, size, sealed, checkpoint FROM head").
+		Scan(&h.VKey, &h.Size, &h.Sealed, &h.Checkpoint)
 	if errors.Is(err, sql.ErrNoRows) {
 		err = fmt.Errorf("%w: it has no head", store.ErrDamaged)
 	}
 	return h, err
-}
-
-// Entries implements store.Log.
-func (s *Store) Entries(first, end int64) ([][]byte, error) {
-	runs, err := query(s.readers, func(r *store.Run) []any { return []any{&r.First, &r.Bundle} },
-		"SELECT first, bundle FROM runs WHERE first >= (SELECT max(first) FROM runs WHERE first <= ?) AND first < ? ORDER BY first", first, end)
-	if err != nil {
-		return nil, err
-	}
-	return store.Cut(runs, first, end)
-}
-
-// Tile implements store.Log.
-func (s *Store) Tile(level int, n int64) ([]byte, error) {
-	return s.blob("SELECT hashes FROM tiles WHERE level = ? AND n = ?", level, n)
-}
-
-// Page implements store.Store.
-func (s *Store) Page(table string, n uint64) ([]byte, error) {
-	return s.blob("SELECT sealed FROM pages WHERE name = ? AND n = ?", table, n)
-}
-
-// Table implements store.Store.
-func (s *Store) Table(name string) ([]store.Table, error) {
-	return query(s.readers, tableColumns, "SELECT name, open_since, sealed FROM tables WHERE name = ?", name)
 }
 
 // TablesToChange implements store.Store.
@@ -126,22 +104,7 @@ func (s *Store) TablesToChange(names []string) ([]store.Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	return query(s.writer, tableColumns, "SELECT name, open_since, sealed FROM json_each(?) CROSS JOIN tables ON name = value", string(list))
-}
-
-// List implements store.Store.
-func (s *Store) List(after string, openOnly bool, limit int) ([]store.Table, error) {
-	filter := ""
-	if openOnly {
-		filter = "AND open_since != 0"
-	}
-	return query(s.readers, tableColumns, "SELECT name, open_since, sealed FROM tables WHERE name > ? "+filter+" ORDER BY name LIMIT ?", after, limit)
-}
-
-// OldestOpen implements store.Store.
-func (s *Store) OldestOpen() (since int64, err error) {
-	err = s.readers.QueryRow("SELECT coalesce(min(open_since), 0) FROM tables WHERE open_since != 0").Scan(&since)
-	return since, err
+	return queryOn(s.writer).Tables("FROM json_each(?) CROSS JOIN tables ON name = value", string(list))
 }
 
 // Free implements store.Store.
@@ -151,27 +114,18 @@ func (s *Store) Free() (uint64, error) {
 	return disk.Bavail * uint64(disk.Bsize), err
 }
 
-func tableColumns(t *store.Table) []any { return []any{&t.Name, &t.OpenSince, &t.Sealed} }
-
-func (s *Store) blob(query string, args ...any) (blob []byte, err error) {
-	if err = s.readers.QueryRow(query, args...).Scan(&blob); errors.Is(err, sql.ErrNoRows) {
-		return nil, nil
-	}
-	return blob, err
-}
-
-func query[Row any](db *sql.DB, columns func(*Row) []any, text string, args ...any) ([]Row, error) {
-	rows, err := db.Query(text, args...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var all []Row
-	var row Row
-	for into := columns(&row); rows.Next(); all = append(all, row) {
-		if err := rows.Scan(into...); err != nil {
-			return nil, err
+func queryOn(db *sql.DB) store.Query {
+	return func(into []any, next func(), text string, args ...any) error {
+		rows, err := db.Query(text, args...)
+		if err != nil {
+			return err
 		}
+		defer rows.Close()
+		for ; rows.Next(); next() {
+			if err := rows.Scan(into...); err != nil {
+				return err
+			}
+		}
+		return rows.Err()
 	}
-	return all, rows.Err()
 }
