@@ -12,18 +12,6 @@ import (
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
-// Format is the version of what a store holds: its tables, and the encodings
-// in package state.
-const Format = 1
-
-// CheckFormat refuses a store that this release cannot read.
-func CheckFormat(format int) error {
-	if format != Format {
-		return fmt.Errorf("the store has format %d and this release only %d; use a newer release", format, Format)
-	}
-	return nil
-}
-
 // OnlyInit ends the message for a store that is not there.
 const OnlyInit = "Only `cutcardd init` starts a new log"
 

@@ -35,8 +35,9 @@ func (s *Store) Take() (again bool, err error) {
 	before := s.term
 	err = s.write(func(ctx context.Context, c *session) error {
 		return c.QueryRow(ctx, `UPDATE head SET holder = $1, term = term + 1, `+renew+`
-			WHERE one AND objection = '' AND (holder IN ('', $1) OR $2 AND expires < clock_timestamp()) RETURNING term`,
-			s.holder, time.Since(c.began) >= s.LeaseTime, s.LeaseTime).Scan(&s.term)
+			WHERE one AND objection = '' AND (holder IN ('', $1) OR $2 AND expires < clock_timestamp())
+			RETURNING term, format`,
+			s.holder, time.Since(c.began) >= s.LeaseTime, s.LeaseTime).Scan(&s.term, &s.format)
 	})
 	if code(err) == lockNotAvailable {
 		// No timeout covers a session that stopped between the messages of one
@@ -84,11 +85,17 @@ func (s *Store) Object(reason string) error {
 }
 
 func (s *Store) writeInTerm(statement string, args ...any) error {
+	return s.writeWithLease(func(ctx context.Context, c *session) error {
+		return c.QueryRow(ctx, statement, append([]any{s.holder, s.term, s.LeaseTime}, args...)...).Scan(nil)
+	})
+}
+
+func (s *Store) writeWithLease(statement func(context.Context, *session) error) error {
 	return s.write(func(ctx context.Context, c *session) error {
 		if renewed := s.renewed.Load(); renewed == nil || renewed.link != c.link {
 			return errors.New("the lease was lost with the connection to the database, or never taken")
 		}
-		return c.QueryRow(ctx, statement, append([]any{s.holder, s.term, s.LeaseTime}, args...)...).Scan(nil)
+		return statement(ctx, c)
 	})
 }
 

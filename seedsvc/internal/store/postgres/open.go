@@ -1,6 +1,6 @@
 // Package postgres is the store that two appliances can share. The lease is in
-// the head's row and every write is one statement, so no transaction waits for
-// its appliance between statements.
+// the head's row and every write but an upgrade is one statement, so no
+// transaction waits for its appliance between statements.
 package postgres
 
 import (
@@ -18,6 +18,8 @@ import (
 
 const maxReaders = 8
 
+// schema is format 1, from which a new store is upgraded like any other.
+//
 // A table's row is rewritten with each step. No index covers what changes each
 // time, and its page has room for the new version, so no index is rewritten too.
 const schema = `
@@ -49,6 +51,7 @@ type Store struct {
 
 	holder  string                  // this process
 	term    int64                   // its latest
+	format  int                     // as of that term
 	renewed atomic.Pointer[renewal] // nil without the lease
 
 	headFrom atomic.Pointer[link] // where the head was last read
@@ -74,7 +77,7 @@ func Create(url string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = s.writer.exec(fmt.Sprintf("%s INSERT INTO head (format) VALUES (%d)", schema, store.Format))
+	err = s.writer.exec(schema + "INSERT INTO head (format) VALUES (1)")
 	if code(err) == duplicateTable {
 		err = errors.New("the database already holds a store, which is never overwritten")
 	}
@@ -117,7 +120,8 @@ func headError(err error) error {
 // Discard closes and deletes a store from Create that never came to hold a log.
 func (s *Store) Discard() error {
 	s.renewed.Store(nil)
-	return errors.Join(s.writer.exec("DROP TABLE head, runs, tiles, tables, pages"), s.Close())
+	const drop = "DROP TABLE head, runs, tiles, tables, pages; DROP FUNCTION IF EXISTS refuse_older_release"
+	return errors.Join(s.writer.exec(drop), s.Close())
 }
 
 // Close gives up the lease, if it can: otherwise that runs out by itself.

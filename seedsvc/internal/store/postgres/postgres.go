@@ -40,6 +40,9 @@ func (c *columns[Key]) add(key Key, number int64, blob []byte) {
 
 // Append implements store.Store. It needs the lease.
 func (s *Store) Append(batch store.Batch) error {
+	if err := s.upgrade(); err != nil {
+		return err
+	}
 	var firsts []int64
 	var bundles [][]byte
 	var tiles columns[int32]

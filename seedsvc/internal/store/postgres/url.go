@@ -6,11 +6,14 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/cutcard/cutcard/seedsvc/internal/store"
 )
 
 const (
@@ -21,6 +24,7 @@ const (
 // settings are given at each connection, and so override the server's defaults.
 var settings = map[string]string{
 	"application_name":    "cutcardd",
+	"cutcard.format":      strconv.Itoa(store.Format), // see upgrades
 	"synchronous_commit":  "on",
 	"client_min_messages": "warning", // see Store.write
 

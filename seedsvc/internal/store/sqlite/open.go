@@ -23,6 +23,7 @@ const (
 	maxReaders    = 8
 )
 
+// schema is format 1, from which a new store is upgraded like any other.
 const schema = `
 CREATE TABLE head (
 	only INTEGER PRIMARY KEY CHECK (only = 1),
@@ -53,6 +54,8 @@ type Store struct {
 	lock    *os.File
 	writer  *sql.DB // one connection, so that an append never waits for a reader
 	readers *sql.DB
+
+	upgraded bool // for certain; only the writer uses it
 }
 
 // Create makes an empty store in dir, which must not hold one.
@@ -61,7 +64,7 @@ func Create(dir string) (*Store, error) {
 		return nil, err
 	}
 	return open(dir, true, func(db *sql.DB) error {
-		identify := fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = %d;", applicationID, store.Format)
+		identify := fmt.Sprintf("PRAGMA application_id = %d; PRAGMA user_version = 1;", applicationID)
 		if _, err := db.Exec(identify + schema); err != nil {
 			return err
 		}

@@ -20,6 +20,11 @@ func (s *Store) Append(batch store.Batch) error {
 		return err
 	}
 	defer tx.Rollback() //nolint:errcheck // it does nothing after Commit
+	if !s.upgraded {
+		if err := upgrade(tx); err != nil {
+			return err
+		}
+	}
 	if err := moveHead(tx, batch); err != nil {
 		return err
 	}
@@ -47,7 +52,9 @@ func (s *Store) Append(batch store.Batch) error {
 			return err
 		}
 	}
-	return tx.Commit()
+	err = tx.Commit()
+	s.upgraded = err == nil
+	return err
 }
 
 func moveHead(tx *sql.Tx, batch store.Batch) error {
