@@ -12,9 +12,8 @@ import (
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
-// Format is the version of what a store holds: its tables, and the encodings
-// in package state.
-const Format = 1
+// OnlyInit ends the message for a store that is not there.
+const OnlyInit = "Only `cutcardd init` starts a new log"
 
 // ErrDamaged marks stored data that is missing or is not what was written.
 var ErrDamaged = errors.New("the store is damaged or was edited")

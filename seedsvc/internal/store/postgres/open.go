@@ -1,6 +1,6 @@
 // Package postgres is the store that two appliances can share. The lease is in
-// the head's row and every write is one statement, so no transaction waits for
-// its appliance between statements.
+// the head's row and every write but an upgrade is one statement, so no
+// transaction waits for its appliance between statements.
 package postgres
 
 import (
@@ -18,14 +18,16 @@ import (
 
 const maxReaders = 8
 
+// schema is format 1, from which a new store is upgraded like any other.
+//
 // A table's row is rewritten with each step. No index covers what changes each
 // time, and its page has room for the new version, so no index is rewritten too.
 const schema = `
 CREATE TABLE head (
 	one boolean PRIMARY KEY DEFAULT true CHECK (one), format integer NOT NULL,
-	vkey text NOT NULL DEFAULT '', size bigint NOT NULL DEFAULT 0, sealed bytea NOT NULL DEFAULT '', checkpoint text NOT NULL DEFAULT '',
-	holder text NOT NULL DEFAULT '', term bigint NOT NULL DEFAULT 0, expires timestamptz NOT NULL DEFAULT '-infinity',
-	objection text NOT NULL DEFAULT ''
+	vkey text NOT NULL DEFAULT '', size bigint NOT NULL DEFAULT 0, sealed bytea NOT NULL DEFAULT '',
+	checkpoint text NOT NULL DEFAULT '', holder text NOT NULL DEFAULT '', term bigint NOT NULL DEFAULT 0,
+	expires timestamptz NOT NULL DEFAULT '-infinity', objection text NOT NULL DEFAULT ''
 );
 CREATE TABLE runs (first bigint PRIMARY KEY, bundle bytea NOT NULL);
 CREATE TABLE tiles (level integer, n bigint, hashes bytea NOT NULL, PRIMARY KEY (level, n));
@@ -40,6 +42,7 @@ ALTER TABLE tiles ALTER hashes SET STORAGE EXTERNAL;
 
 // A Store is a store.Store and a store.Lease in a PostgreSQL schema.
 type Store struct {
+	store.Reads
 	// LeaseTime is how long a silent leader keeps the lease. Only tests change it.
 	LeaseTime time.Duration
 
@@ -48,6 +51,7 @@ type Store struct {
 
 	holder  string                  // this process
 	term    int64                   // its latest
+	format  int                     // as of that term
 	renewed atomic.Pointer[renewal] // nil without the lease
 
 	headFrom atomic.Pointer[link] // where the head was last read
@@ -60,9 +64,10 @@ func newStore(url string) (*Store, error) {
 	}
 	host, _ := os.Hostname() // only for people to read
 	shared := new(atomic.Pointer[link])
+	readers := newPool(cfg, maxReaders, shared)
 	return &Store{
 		LeaseTime: 4 * time.Second, holder: host + "/" + rand.Text(),
-		writer: newPool(cfg, 1, shared), readers: newPool(cfg, maxReaders, shared),
+		writer: newPool(cfg, 1, shared), readers: readers, Reads: store.Reads{Query: readers.query, IsOpen: "is_open"},
 	}, nil
 }
 
@@ -72,7 +77,7 @@ func Create(url string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = s.writer.exec(fmt.Sprintf("%s INSERT INTO head (format) VALUES (%d)", schema, store.Format))
+	err = s.writer.exec(schema + "INSERT INTO head (format) VALUES (1)")
 	if code(err) == duplicateTable {
 		err = errors.New("the database already holds a store, which is never overwritten")
 	}
@@ -91,10 +96,10 @@ func Open(url string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	var format int
-	err = s.readers.row([]any{&format}, "SELECT format FROM head WHERE one")
-	if err == nil && format != store.Format {
-		err = fmt.Errorf("the database has format %d and this release reads format %d; use a newer release", format, store.Format)
+	format := store.Format // if there is no head, Head says so
+	err = s.Query.Row([]any{&format}, "SELECT format FROM head WHERE one")
+	if err == nil {
+		err = store.CheckFormat(format)
 	}
 	if err != nil {
 		return nil, errors.Join(headError(err), s.Close())
@@ -104,7 +109,7 @@ func Open(url string) (*Store, error) {
 
 func headError(err error) error {
 	if code(err) == undefinedTable {
-		return errors.New("there is no store in the database; is it the right one? Only `cutcardd init` starts a new log")
+		return errors.New("there is no store in the database; is it the right one? " + store.OnlyInit)
 	}
 	if errors.Is(err, pgx.ErrNoRows) {
 		return fmt.Errorf("%w: it has no head", store.ErrDamaged)
@@ -115,7 +120,8 @@ func headError(err error) error {
 // Discard closes and deletes a store from Create that never came to hold a log.
 func (s *Store) Discard() error {
 	s.renewed.Store(nil)
-	return errors.Join(s.writer.exec("DROP TABLE head, runs, tiles, tables, pages"), s.Close())
+	const drop = "DROP TABLE head, runs, tiles, tables, pages; DROP FUNCTION IF EXISTS refuse_older_release"
+	return errors.Join(s.writer.exec(drop), s.Close())
 }
 
 // Close gives up the lease, if it can: otherwise that runs out by itself.
