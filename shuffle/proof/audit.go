@@ -4,10 +4,8 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io/fs"
 	"iter"
 	"slices"
-	"strings"
 	"sync"
 
 	"golang.org/x/mod/sumdb/tlog"
@@ -21,12 +19,15 @@ type Audit struct {
 	// OnHand, if set, is given each hand that closes with sound records. They
 	// are not known to be in the signed tree until Advance has returned.
 	OnHand func(Hand)
+	// OnFaceDownHand is the same for face-down hands, which OnHand is never given.
+	OnFaceDownHand func(FaceDownHand)
 
 	trust    *Trust
 	head     Position // the latest checkpoint
 	size     int64    // entries read
+	signed   int64    // entries that are known to hash to a signed checkpoint
 	frontier []tlog.Hash
-	holed    bool // some leaf hash is unknown, so no root can be computed
+	holed    bool // some leaf hash is unknown or wrong, so no root can be computed
 	history  history
 	findings findings
 }
@@ -35,60 +36,12 @@ type Audit struct {
 // not there, its error is fs.ErrNotExist.
 type TileReader func(path string) ([]byte, error)
 
-// A Report is what an audit has found so far.
-type Report struct {
-	Verdict  Verdict       `json:"verdict"`
-	Origin   string        `json:"origin"`
-	Size     int64         `json:"size"`
-	Retired  bool          `json:"retired"`
-	Total    Counts        `json:"total"`
-	Tables   []TableReport `json:"tables"`
-	Findings []Finding     `json:"findings"`
-	Omitted  int           `json:"findings_omitted"` // findings beyond those listed
-}
-
-// Counts tallies hands by how they stand.
-type Counts struct {
-	Played int64 `json:"played"`
-	Voided int64 `json:"voided"`
-	Unused int64 `json:"unused"`
-	Open   int64 `json:"open"`
-}
-
-// A TableReport tallies one table.
-type TableReport struct {
-	Table string `json:"table"`
-	Counts
-	OpenHands []uint64 `json:"open_hands"`
-}
-
-// A Finding is one reason for a log not to be valid.
-type Finding struct {
-	Verdict Verdict `json:"verdict"` // Invalid or Undecided
-	Index   int64   `json:"index"`   // the entry concerned, or -1 for the checkpoint
-	Problem string  `json:"problem"`
-}
-
-const (
-	wholeLog    = -1
-	maxFindings = 100 // of each verdict
-)
-
-type findings struct {
-	listed []Finding
-	count  map[Verdict]int
-}
-
-func (f *findings) add(verdict Verdict, index int64, err error) {
-	if f.count[verdict]++; f.count[verdict] <= maxFindings {
-		f.listed = append(f.listed, Finding{verdict, index, err.Error()})
-	}
-}
-
 // NewAudit starts an audit of a log that trust names.
 func NewAudit(trust *Trust) *Audit {
 	a := &Audit{trust: trust, findings: findings{count: map[Verdict]int{}}}
-	a.history = history{findings: &a.findings, tables: map[string]*tableHistory{}, seedHashes: map[[16]byte]struct{}{}}
+	a.history = history{
+		findings: &a.findings, tables: map[string]*tableHistory{}, commitments: map[[16]byte]struct{}{},
+	}
 	return a
 }
 
@@ -98,8 +51,8 @@ func NewAudit(trust *Trust) *Audit {
 // may be called again, and goes on where it stopped.
 func (a *Audit) Advance(signedCheckpoint string, read TileReader) error {
 	checkpoint, witnessed, err := a.trust.OpenCheckpoint(signedCheckpoint)
-	switch {
-	case errors.Is(err, ErrUnknownLog):
+	switch _, malformed := ParseCheckpoint(signedCheckpoint); {
+	case errors.Is(err, ErrUnknownLog), malformed != nil && !a.trust.signs(signedCheckpoint):
 		a.findings.add(Undecided, wholeLog, err)
 		return nil
 	case err != nil:
@@ -111,7 +64,7 @@ func (a *Audit) Advance(signedCheckpoint string, read TileReader) error {
 		return fmt.Errorf("the checkpoint has %d entries, fewer than the %d already audited", checkpoint.Size, a.size)
 	}
 	a.head = Position{Checkpoint: checkpoint, Witnessed: witnessed}
-	a.history.onHand = a.OnHand
+	a.history.onHand, a.history.onFaceDownHand = a.OnHand, a.OnFaceDownHand
 	for a.size < checkpoint.Size {
 		if err := a.readBundle(read); err != nil {
 			return err
@@ -120,35 +73,52 @@ func (a *Audit) Advance(signedCheckpoint string, read TileReader) error {
 			a.OnProgress(a.size, checkpoint.Size)
 		}
 	}
-	if !a.holed && a.root() != checkpoint.Root {
-		a.findings.add(Invalid, wholeLog, errors.New("the entries do not hash to the signed checkpoint's root"))
+	if a.holed {
+		return nil
 	}
+	if a.root() == checkpoint.Root {
+		a.signed = a.size
+		return nil
+	}
+	a.holed = true
+	a.findings.add(Undecided, wholeLog, fmt.Errorf("the entries do not hash to the signed checkpoint's root: %s; "+
+		"this copy is not the log that was signed, so fetch it again or from another source", a.findChanged(read)))
 	return nil
+}
+
+// findChanged reads the unsigned bundles again, to name the first that disagrees with its hash tile.
+func (a *Audit) findChanged(read TileReader) string {
+	for n := a.signed / TileWidth; n*TileWidth < a.size; n++ {
+		bundle := a.bundle(n)
+		entries, _ := readEntries(read, bundle) // what cannot be read is not compared
+		hashes, _ := readLeaves(read, bundle)
+		for i := range min(len(entries), len(hashes)) {
+			if tlog.RecordHash(entries[i]) != hashes[i] {
+				return fmt.Sprintf("entry %d in %s disagrees with its hash tile", n*TileWidth+int64(i), TilePath(bundle))
+			}
+		}
+	}
+	return "the checkpoint and the files under tile/ do not belong together"
+}
+
+func (a *Audit) bundle(n int64) tlog.Tile {
+	return tlog.Tile{H: TileHeight, L: BundleLevel, N: n, W: int(min(TileWidth, a.head.Checkpoint.Size-n*TileWidth))}
 }
 
 // readBundle audits the unread entries of the next bundle.
 func (a *Audit) readBundle(read TileReader) error {
-	tile := tlog.Tile{H: TileHeight, L: BundleLevel, N: a.size / TileWidth}
-	tile.W = int(min(TileWidth, a.head.Checkpoint.Size-tile.N*TileWidth))
-	bundle, err := readTile(read, tile)
-	if errors.Is(err, fs.ErrNotExist) {
-		return a.skipBundle(read, tile, Undecided,
-			fmt.Errorf("the entry bundle %s is missing or withheld", TilePath(tile)))
+	tile := a.bundle(a.size / TileWidth)
+	entries, err := readEntries(read, tile)
+	if _, unusable := errors.AsType[unusableTile](err); unusable {
+		return a.skipBundle(read, tile, err)
 	}
 	if err != nil {
 		return err
 	}
-	entries, err := SplitBundle(bundle)
-	if err == nil && len(entries) != tile.W && len(entries) != TileWidth {
-		err = fmt.Errorf("the entry bundle has %d entries, not %d", len(entries), tile.W)
-	}
-	if err != nil {
-		return a.skipBundle(read, tile, Invalid, fmt.Errorf("%s: %w", TilePath(tile), err))
-	}
-	for entry := range parseEntries(entries[a.size%TileWidth : tile.W]) {
+	for entry := range parseEntries(entries[a.size%TileWidth:]) {
 		at := a.head
 		at.Index = a.size
-		a.history.add(entry.record, entry.err, at)
+		a.history.add(entry, at)
 		a.addLeaf(entry.leaf)
 	}
 	return nil
@@ -190,32 +160,20 @@ func parseEntries(entries [][]byte) iter.Seq[parsedEntry] {
 
 // skipBundle steps over entries that cannot be read. Their hash tile still
 // ties the entries around them to the checkpoint.
-func (a *Audit) skipBundle(read TileReader, tile tlog.Tile, verdict Verdict, why error) error {
-	tile.L = 0
-	hashes, err := readTile(read, tile)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+func (a *Audit) skipBundle(read TileReader, tile tlog.Tile, why error) error {
+	leaves, err := readLeaves(read, tile)
+	if _, unusable := errors.AsType[unusableTile](err); unusable {
+		a.holed, leaves = true, make([]tlog.Hash, tile.W)
+	} else if err != nil {
 		return err
 	}
-	a.findings.add(verdict, a.size, why)
+	a.findings.add(Undecided, a.size, why)
+	for _, leaf := range leaves[a.size%TileWidth:] {
+		a.addLeaf(leaf)
+	}
 	a.history.gaps++
-	if len(hashes) < tile.W*tlog.HashSize {
-		a.holed = true
-		hashes = make([]byte, tile.W*tlog.HashSize)
-	}
-	for leaf := range slices.Chunk(hashes[a.size%TileWidth*tlog.HashSize:tile.W*tlog.HashSize], tlog.HashSize) {
-		a.addLeaf(tlog.Hash(leaf))
-	}
+	a.history.lastUnread = a.size - 1
 	return nil
-}
-
-// readTile falls back on the full tile, since a log may delete a partial one.
-func readTile(read TileReader, tile tlog.Tile) ([]byte, error) {
-	data, err := read(TilePath(tile))
-	if errors.Is(err, fs.ErrNotExist) && tile.W < TileWidth {
-		tile.W = TileWidth
-		return read(TilePath(tile))
-	}
-	return data, err
 }
 
 // addLeaf keeps frontier as the roots of the tree's perfect subtrees, largest first.
@@ -237,39 +195,4 @@ func (a *Audit) root() tlog.Hash {
 		root = tlog.NodeHash(left, root)
 	}
 	return root
-}
-
-// Report judges the log as far as it has been audited.
-func (a *Audit) Report() Report {
-	r := Report{
-		Origin:   a.head.Checkpoint.Origin,
-		Size:     a.size,
-		Retired:  a.history.retired,
-		Findings: slices.Clone(a.findings.listed),
-	}
-	r.Omitted = a.findings.count[Invalid] + a.findings.count[Undecided] - len(r.Findings)
-	switch {
-	case r.Origin == "" && len(r.Findings) == 0, a.size < a.head.Checkpoint.Size:
-		r.Findings = append(r.Findings, Finding{Undecided, wholeLog, "the audit is not finished"})
-	case r.Origin != "" && !a.head.Witnessed:
-		r.Findings = append(r.Findings,
-			Finding{Undecided, wholeLog, "the checkpoint's cosignatures do not meet the trust file's quorum"})
-	}
-	switch {
-	case a.findings.count[Invalid] > 0:
-		r.Verdict = Invalid
-	case len(r.Findings) > 0:
-		r.Verdict = Undecided
-	default:
-		r.Verdict = Valid
-	}
-	for name, table := range a.history.tables {
-		row := TableReport{Table: name, Counts: table.counts, OpenHands: table.openHands(a.history.gaps)}
-		row.Open = int64(len(row.OpenHands))
-		r.Tables = append(r.Tables, row)
-		sum := r.Total
-		r.Total = Counts{sum.Played + row.Played, sum.Voided + row.Voided, sum.Unused + row.Unused, sum.Open + row.Open}
-	}
-	slices.SortFunc(r.Tables, func(a, b TableReport) int { return strings.Compare(a.Table, b.Table) })
-	return r
 }

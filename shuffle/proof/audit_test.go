@@ -97,7 +97,7 @@ func TestAuditOfWhatItDoesNotKnow(t *testing.T) {
 	impostor.skey, _ = keyPair(l.origin, "another")
 	wantOneFinding(t, audit(trustOf(l), impostor, impostor.readTile), Invalid, "not properly signed")
 
-	l.add("cutcard/v2 commit\n")
+	l.add("cutcard/v9 commit\n")
 	wantOneFinding(t, audit(trustOf(l), l, l.readTile), Undecided, "newer version")
 
 	l = newTestLog(l.origin)
@@ -133,14 +133,25 @@ func TestAuditOfDamagedTiles(t *testing.T) {
 		copy(b[seat:], "ffffffff")
 		return b
 	}
-	wantOneFinding(t, audit(trust, l, serve(reseat)), Invalid, "do not hash")
-	wantOneFinding(t, audit(trust, l, serve(func(b []byte) []byte { return b[:len(b)-1] })), Invalid, "middle of an entry")
-	wantOneFinding(t, audit(trust, l, serve(func([]byte) []byte { return nil })), Invalid, "0 entries")
+	wantOneFinding(t, audit(trust, l, serve(reseat)), Undecided, "in tile/entries/003 disagrees")
+	wantOneFinding(t, audit(trust, l, serve(func(b []byte) []byte { return b[:len(b)-1] })), Undecided, "tile/entries/003 is cut short")
+	wantOneFinding(t, audit(trust, l, serve(func([]byte) []byte { return nil })), Undecided, "0 entries")
+	page := func([]byte) []byte { return []byte("<!doctype html>" + strings.Repeat("<p>Sign in</p>", 9000)) }
+	wantOneFinding(t, audit(trust, l, serve(page)), Undecided, "tile/entries/003 is cut short or is some other file")
+	falseSeed := func(b []byte) []byte { // which would be cheating, had the log signed it
+		copy(b[strings.LastIndex(string(b), "server-seed ")+12:], "ffffffff")
+		return b
+	}
+	for _, missing := range [][]string{nil, {"tile/entries/001", "tile/0/001"}} {
+		if got := audit(trust, l, serve(falseSeed, missing...)); got.Verdict != Undecided {
+			t.Errorf("unsigned bytes accuse the house: %+v", got.Findings)
+		}
+	}
 	for _, bundle := range []string{"000", "001", "002", "004.p/176"} { // each ends at another step of a hand
 		wantOneFinding(t, audit(trust, l, serve(nil, "tile/entries/"+bundle)), Undecided, "missing")
 		wantOneFinding(t, audit(trust, l, serve(nil, "tile/entries/"+bundle, "tile/0/"+bundle)), Undecided, "missing")
 	}
-	if got := audit(trust, l, serve(reseat, "tile/entries/001")); got.Verdict != Invalid {
+	if got := audit(trust, l, serve(reseat, "tile/entries/001")); len(got.Findings) != 2 {
 		t.Errorf("a gap hid an edited entry: %+v", got.Findings)
 	}
 

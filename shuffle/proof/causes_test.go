@@ -27,7 +27,7 @@ func TestMalformedRecordsNameTheirCause(t *testing.T) {
 	c, _, _ := newTestLog("a").honest("t", 1)
 	commit, hash := string(c.appendLines(nil)), c.SeedHash.String()
 	for _, edit := range [][3]string{
-		{commit, "cutcard/v2 commit", "the first line"},
+		{commit, "cutcard/v9 commit", "the first line"},
 		{"table t\n", "", "the table line is missing"},
 		{"hand 1", "hand one", "hand must be a number"},
 		{"2026-01-01", "2026-02-30", "time must be a real time"},
@@ -55,12 +55,12 @@ func TestMalformedReceiptsNameTheirCause(t *testing.T) {
 	node, root := must.Get(ParseProof(good.Proof)).Path[0].String(), must.Get(tlog.TreeHash(3, l)).String()
 	for _, edit := range [][3]string{
 		{node, node + "\r", "carriage return"},
-		{good.Proof, proofLine, "does not begin with"},
+		{good.Proof, proofLine + "\n", "does not begin with"},
 		{node, "!" + node[1:], "hash 1 of the proof"},
 		{node, "AAAA" + node, "hash 1 of the proof"},
 		{"\n3\n", "\n03\n", "the checkpoint's size"},
 		{root, "!" + root[1:], "the checkpoint's root"},
-		{good.Proof, strings.TrimSuffix(good.Proof, "\n"), "does not end with a signature"},
+		{good.Proof, strings.TrimSuffix(good.Proof, "\n"), "lost its last line feed"},
 		{"— ", "- ", "a signature line"},
 		{"— poker.example/a ", "— ", "a signature line"},
 		{"index 0", "index 1", "not entry 1 of the signed log"},

@@ -64,9 +64,9 @@ func (h *Hand) place(record Record, at Position) error {
 		return fill(&h.Deal, &h.DealAt, dealt(h), r, at)
 	case *Reveal:
 		return fill(&h.Reveal, &h.RevealAt, revealed(h), r, at)
-	case *Event:
+	case *Event, *FaceDownCommit, *FaceDownDeal, *Draw, *Close:
 	}
-	return errors.New("an event is not a step of a hand")
+	return errors.New("the record is not a step of a hand of version 1")
 }
 
 func fill[R Record](slot *R, slotAt *Position, taken bool, record R, at Position) error {
@@ -125,8 +125,8 @@ var contentRules = []rule{
 
 var handRules = slices.Concat([]rule{
 	{"the records are from one log", begun, eachPair(func(a, b loggedStep) bool {
-		return a.Checkpoint.Origin == b.Checkpoint.Origin
-	}, "the records are from different logs")},
+		return sameOrigin(a.Position, b.Position)
+	}, differentLogs)},
 	{"the records are of one table and hand", begun, eachPair(func(a, b loggedStep) bool {
 		return a.Table == b.Table && a.Hand == b.Hand
 	}, "the records are of different hands")},
@@ -137,16 +137,31 @@ var handRules = slices.Concat([]rule{
 		return !b.Time.Before(a.Time)
 	}, "a later step has an earlier time")},
 	{"the checkpoints do not contradict each other", begun, eachPair(func(a, b loggedStep) bool {
-		return a.Checkpoint.Size != b.Checkpoint.Size || a.Checkpoint.Root == b.Checkpoint.Root
-	}, "the log signed two different histories of one size: it has forked")},
+		return unforked(a.Position, b.Position)
+	}, forkedLog)},
 }, contentRules, []rule{
 	{"the outcome agrees with the deal", revealed, func(h *Hand) error {
-		if h.Reveal.Outcome == Unused {
-			return require(!dealt(h), "the hand closed as unused, yet it has a deal")
-		}
-		return require(dealt(h), "the hand closed as dealt, yet its deal is missing")
+		return checkDealt(h.Reveal.Outcome, dealt(h))
 	}},
 })
+
+const (
+	differentLogs = "the records are from different logs"
+	forkedLog     = "the log signed two different histories of one size: it has forked"
+)
+
+func sameOrigin(a, b Position) bool { return a.Checkpoint.Origin == b.Checkpoint.Origin }
+
+func unforked(a, b Position) bool {
+	return a.Checkpoint.Size != b.Checkpoint.Size || a.Checkpoint.Root == b.Checkpoint.Root
+}
+
+func checkDealt(outcome Outcome, dealt bool) error {
+	if outcome == Unused {
+		return require(!dealt, "the hand closed as unused, yet it has a deal")
+	}
+	return require(dealt, "the hand closed as dealt, yet its deal is missing")
+}
 
 type loggedStep struct {
 	Position

@@ -1,8 +1,10 @@
 package proof
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -34,18 +36,29 @@ type Anchor struct {
 // ParseHandFile reads a hand file. An error means that the file cannot be
 // read, which is no accusation. A malformed anchor is read as an empty one.
 func ParseHandFile(text []byte) (HandFile, error) {
-	text, err := savedText(text, MaxHandFileSize)
-	if err != nil {
+	var file HandFile
+	if err := parseFile(text, &file, &file.Commit); err != nil {
 		return HandFile{}, err
 	}
-	var file HandFile
-	if err := json.Unmarshal(text, &file, lenientAnchor); err != nil {
-		return HandFile{}, fmt.Errorf("it is not a hand file in JSON: %w", err)
-	}
-	if file.Commit == nil || *file.Commit == (Receipt{}) {
-		return HandFile{}, errNoCommit
-	}
 	return file, nil
+}
+
+// parseFile reads a hand file of either version, whose commit ends up in *commit.
+func parseFile(text []byte, file any, commit **Receipt) error {
+	text, err := savedText(text, MaxHandFileSize)
+	if err != nil {
+		return err
+	}
+	if !utf8.Valid(text) {
+		return damaged("it", "is not UTF-8")
+	}
+	if err := json.Unmarshal(text, file, lenientAnchor); err != nil {
+		return fmt.Errorf("it is not a hand file in JSON: %w", err)
+	}
+	if *commit == nil || **commit == (Receipt{}) {
+		return errNoCommit
+	}
+	return nil
 }
 
 var errNoCommit = errors.New(`it has no commit: a hand file looks like {"commit": {"record": …, "proof": …}, …}`)
@@ -67,6 +80,14 @@ type Position struct {
 
 // locate checks that a trusted log holds the receipt's record.
 func (t *Trust) locate(r Receipt) (Position, error) {
+	at, err := t.prove(r)
+	if err != nil {
+		return Position{}, cmp.Or(t.receiptDamage(r), err)
+	}
+	return at, nil
+}
+
+func (t *Trust) prove(r Receipt) (Position, error) {
 	proof, err := ParseProof(r.Proof)
 	if err != nil {
 		return Position{}, err

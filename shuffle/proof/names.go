@@ -22,10 +22,12 @@ func CheckOrigin(origin string) error {
 }
 
 // CheckTable reports whether table may name a table.
-func CheckTable(table string) error {
+func CheckTable(table string) error { return checkLabel("table", table) }
+
+func checkLabel(what, label string) error {
 	allowed := func(c byte) bool { return alphanumeric(c) || c == '.' || c == '_' || c == ':' || c == '-' }
-	if !spelled(table, 64, allowed) || !alphanumeric(table[0]) {
-		return fmt.Errorf("table %.70q must be 1 to 64 of A-Z a-z 0-9 . _ : - and begin with a letter or digit", table)
+	if !spelled(label, 64, allowed) || !alphanumeric(label[0]) {
+		return fmt.Errorf("%s %.70q must be 1 to 64 of A-Z a-z 0-9 . _ : - and begin with a letter or digit", what, label)
 	}
 	return nil
 }

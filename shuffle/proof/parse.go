@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -16,12 +15,30 @@ import (
 // ErrNewerVersion marks a record, deck or layout that this version does not know.
 var ErrNewerVersion = errors.New("needs a newer version of Cutcard")
 
-// ParseRecord reads a record, refusing all but its one encoding. A record with
-// an unknown first line gives ErrNewerVersion.
+// ParseRecord reads a record of version 1, refusing all but its one encoding. It returns only a *Commit, *Deal,
+// *Reveal or *Event. Any other first line gives ErrNewerVersion, a face-down hand's included.
 func ParseRecord(text []byte) (Record, error) {
-	return parseRecord(text, make([]byte, 0, min(len(text), maxRecordSize)))
+	record, err := parseRecord(text, make([]byte, 0, min(len(text), maxRecordSize)))
+	if _, _, faceDown := faceDownHead(record); faceDown {
+		return nil, fmt.Errorf("the record belongs to a face-down hand, so this program %w", ErrNewerVersion)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return record, nil
 }
 
+// ParseAnyRecord reads a record of either version, refusing all but its one encoding. An unknown first line gives
+// ErrNewerVersion, and so does a face-down commit with an unknown deck or layout.
+func ParseAnyRecord(text []byte) (Record, error) {
+	record, err := parseRecord(text, make([]byte, 0, min(len(text), maxRecordSize)))
+	if err != nil {
+		return nil, err
+	}
+	return record, nil
+}
+
+// parseRecord returns, with an error, as much of the record as it read.
 func parseRecord(text, scratch []byte) (Record, error) {
 	if len(text) > maxRecordSize {
 		return nil, errRecordSize
@@ -42,18 +59,20 @@ func parseRecord(text, scratch []byte) (Record, error) {
 	case eventLine:
 		record = in.event()
 	default:
-		return nil, fmt.Errorf("a record of kind %.64q %w", first, ErrNewerVersion)
+		if record = in.faceDown(first); record == nil {
+			return nil, fmt.Errorf("a record of kind %.64q %w", first, ErrNewerVersion)
+		}
 	}
 	if in.err != nil {
-		return nil, in.err
+		return record, in.err
 	}
 	if err := record.check(); err != nil {
-		return nil, err
+		return record, err
 	}
 	// One comparison refuses every other spelling: upper-case hex, 64 zeros for
 	// a seat, a stray space, a line too many.
 	if canonical := record.appendLines(scratch[:0]); !bytes.Equal(text, canonical) {
-		return nil, fmt.Errorf("line %d is not in its one encoding", firstDifferentLine(text, canonical))
+		return record, fmt.Errorf("line %d is not in its one encoding", firstDifferentLine(text, canonical))
 	}
 	return record, nil
 }
@@ -76,7 +95,7 @@ func (f *fields) commit() *Commit {
 	c := &Commit{Step: f.step()}
 	deck, count, _ := strings.Cut(f.text("deck"), " ")
 	decks, ok := parseDecimal(count)
-	f.require(ok && decks <= math.MaxInt32, "deck", "a name and a number")
+	f.require(ok && decks <= maxCount, "deck", "a name and a number")
 	c.Game = shuffle.Game{Deck: shuffle.Deck(deck), Decks: int(decks), Layout: shuffle.Layout(f.text("layout"))}
 	c.SeedHash, c.PrevHash = f.hex("seed-hash"), f.hex("prev-hash")
 	c.Context = f.context()
@@ -99,11 +118,15 @@ func (f *fields) deal() *Deal {
 
 func (f *fields) reveal() *Reveal {
 	r := &Reveal{Step: f.step()}
-	outcome, reason, _ := strings.Cut(f.text("outcome"), " ")
-	r.Outcome, r.Reason = Outcome(outcome), reason
+	r.Outcome, r.Reason = f.outcome()
 	r.ServerSeed, r.PrevSeed = f.hex("server-seed"), f.hex("prev-seed")
 	r.Context = f.context()
 	return r
+}
+
+func (f *fields) outcome() (Outcome, string) {
+	outcome, reason, _ := strings.Cut(f.text("outcome"), " ")
+	return Outcome(outcome), reason
 }
 
 func (f *fields) event() *Event {

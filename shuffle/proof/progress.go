@@ -20,7 +20,7 @@ func (p Progress) Commit(n uint64) (Progress, error) {
 	case n > p.Committed+1:
 		return p, fmt.Errorf("hands have no gaps: commit hand %d before hand %d", p.Committed+1, n)
 	case n > p.Closed+2:
-		return p, fmt.Errorf("two hands are open: reveal hand %d before committing hand %d", p.Closed+1, n)
+		return p, fmt.Errorf("two hands are open: close or reveal hand %d before committing hand %d", p.Closed+1, n)
 	}
 	p.Committed = n
 	return p, nil
@@ -38,8 +38,19 @@ func (p Progress) Deal(n uint64) (Progress, error) {
 	return p, nil
 }
 
+// Draw needs face-down hand n dealt and open. It changes no Progress: facedown.Play counts the draws.
+func (p Progress) Draw(n uint64) (Progress, error) {
+	if err := p.checkTurn(n); err != nil {
+		return p, err
+	}
+	if !p.Dealt {
+		return p, fmt.Errorf("hand %d is not dealt: deal it before drawing", n)
+	}
+	return p, nil
+}
+
 // Reveal needs hand n open, hand n−1 closed, and an outcome that agrees with
-// whether the hand was dealt.
+// whether the hand was dealt. It is also the rule for a face-down hand's close.
 func (p Progress) Reveal(n uint64, outcome Outcome) (Progress, error) {
 	if err := p.checkTurn(n); err != nil {
 		return p, err
@@ -63,7 +74,7 @@ func (p Progress) checkTurn(n uint64) error {
 	case n > p.Committed:
 		return fmt.Errorf("hand %d is not committed: commit it first", n)
 	case n > p.Closed+1:
-		return fmt.Errorf("hand %d is still open: reveal it before going on with hand %d", p.Closed+1, n)
+		return fmt.Errorf("hand %d is still open: close or reveal it before going on with hand %d", p.Closed+1, n)
 	}
 	return nil
 }

@@ -7,6 +7,9 @@
 //	trust, err := proof.ParseTrust(trustText)
 //	file, err := proof.ParseHandFile(handText)
 //	result := trust.Verify(file)
+//
+// A face-down hand, which is version 2, has types of its own beside these. If [HandFile.IsFaceDown] says so, use
+// [ParseFaceDownFile] and [Trust.VerifyFaceDown].
 package proof
 
 import (
@@ -31,7 +34,8 @@ const (
 	eventLine  = "cutcard/v1 event"
 )
 
-// A Record is an entry of the log: a *Commit, *Deal, *Reveal or *Event.
+// A Record is an entry of the log: a *Commit, *Deal, *Reveal or *Event, or for a face-down hand a *FaceDownCommit,
+// *FaceDownDeal, *Draw or *Close.
 //
 //sumtype:decl
 type Record interface {
@@ -40,7 +44,7 @@ type Record interface {
 	appendLines(b []byte) []byte
 }
 
-// A Step holds what the three records of a hand share.
+// A Step holds what the records of a hand share.
 type Step struct {
 	Time    time.Time
 	Table   string
@@ -108,8 +112,16 @@ func EncodeRecord(r Record) ([]byte, error) {
 }
 
 func sizeHint(r Record) int {
-	if deal, ok := r.(*Deal); ok {
-		return 192 + 70*len(deal.Seats)
+	switch r := r.(type) {
+	case *Deal:
+		return 192 + 70*len(r.Seats)
+	case *FaceDownCommit:
+		return 512 + 135*len(r.Seats)
+	case *FaceDownDeal:
+		return 288 + 70*len(r.Seeds)
+	case *Close:
+		return 288 + 168*len(r.Escrow)
+	case *Commit, *Reveal, *Event, *Draw:
 	}
 	return 288
 }
@@ -135,12 +147,14 @@ func (c *Commit) check() error {
 	return cmp.Or(c.Step.check(), checkName("deck", deck), checkName("layout", layout))
 }
 
-func (r *Reveal) check() error {
+func (r *Reveal) check() error { return cmp.Or(r.Step.check(), checkOutcome(r.Outcome, r.Reason)) }
+
+func checkOutcome(outcome Outcome, reason string) error {
 	switch {
-	case r.Outcome == Played && r.Reason == "":
-		return r.Step.check()
-	case r.Outcome == Voided || r.Outcome == Unused:
-		return cmp.Or(r.Step.check(), CheckReason(r.Reason))
+	case outcome == Played && reason == "":
+		return nil
+	case outcome == Voided || outcome == Unused:
+		return CheckReason(reason)
 	}
 	return errors.New("the outcome must be played, or voided or unused with a reason")
 }
@@ -181,7 +195,7 @@ func (d *Deal) appendLines(b []byte) []byte {
 
 func (r *Reveal) appendLines(b []byte) []byte {
 	b = r.appendHead(b, revealLine)
-	b = appendLine(b, "outcome", strings.TrimSuffix(string(r.Outcome)+" "+r.Reason, " "))
+	b = appendOutcome(b, r.Outcome, r.Reason)
 	b = appendHex(b, "server-seed", r.ServerSeed)
 	b = appendHex(b, "prev-seed", r.PrevSeed)
 	return r.appendContext(b)
@@ -207,6 +221,10 @@ func (s *Step) appendContext(b []byte) []byte {
 		return b
 	}
 	return appendHex(b, "context", *s.Context)
+}
+
+func appendOutcome(b []byte, outcome Outcome, reason string) []byte {
+	return appendLine(b, "outcome", strings.TrimSuffix(string(outcome)+" "+reason, " "))
 }
 
 func appendKindAndTime(b []byte, kind string, t time.Time) []byte {

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io/fs"
+	"slices"
 	"strings"
 
 	"golang.org/x/mod/sumdb/tlog"
@@ -49,4 +51,53 @@ func SplitBundle(bundle []byte) ([][]byte, error) {
 		entries, bundle = append(entries, bundle[2:end:end]), bundle[end:]
 	}
 	return entries, nil
+}
+
+// An unusableTile is missing, or is not what its name says. Nobody signed such bytes, so they accuse nobody.
+type unusableTile struct{ error }
+
+// readEntries returns exactly the entries of a bundle.
+func readEntries(read TileReader, bundle tlog.Tile) ([][]byte, error) {
+	data, err := readTile(read, bundle)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, unusableTile{fmt.Errorf("the entry bundle %s is missing or withheld", TilePath(bundle))}
+	}
+	if err != nil {
+		return nil, err
+	}
+	entries, err := SplitBundle(data)
+	if err == nil && len(entries) != bundle.W && len(entries) != TileWidth {
+		err = fmt.Errorf("the entry bundle has %d entries, not %d", len(entries), bundle.W)
+	}
+	if err != nil {
+		return nil, unusableTile{fmt.Errorf("%s is cut short or is some other file, such as a web page: %w; "+
+			"fetch it again or from another source", TilePath(bundle), err)}
+	}
+	return entries[:bundle.W], nil
+}
+
+// readLeaves returns the hashes of a bundle's entries, as their hash tile has them.
+func readLeaves(read TileReader, tile tlog.Tile) (leaves []tlog.Hash, err error) {
+	tile.L = 0
+	data, err := readTile(read, tile)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	if len(data) != tile.W*tlog.HashSize && len(data) != TileWidth*tlog.HashSize {
+		return nil, unusableTile{fmt.Errorf("%s is missing, or of the wrong size", TilePath(tile))}
+	}
+	for leaf := range slices.Chunk(data[:tile.W*tlog.HashSize], tlog.HashSize) {
+		leaves = append(leaves, tlog.Hash(leaf))
+	}
+	return leaves, nil
+}
+
+// readTile falls back on the full tile, since a log may delete a partial one.
+func readTile(read TileReader, tile tlog.Tile) ([]byte, error) {
+	data, err := read(TilePath(tile))
+	if errors.Is(err, fs.ErrNotExist) && tile.W < TileWidth {
+		tile.W = TileWidth
+		return read(TilePath(tile))
+	}
+	return data, err
 }

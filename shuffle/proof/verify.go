@@ -28,9 +28,10 @@ type Check struct {
 
 // A Result is what Verify found.
 type Result struct {
-	Verdict Verdict
-	Problem string  // why the verdict is Invalid or Undecided
-	Checks  []Check // in order; Verify stops at the first that fails
+	Verdict    Verdict
+	Problem    string  // why the verdict is Invalid or Undecided
+	Unreadable bool    // the verdict is Undecided because the file was damaged on its way
+	Checks     []Check // in order; Verify stops at the first that fails
 
 	// Hand holds the records that were proved to be in a trusted log.
 	Hand Hand
@@ -41,7 +42,12 @@ type Result struct {
 	Board []shuffle.Card   // for poker
 }
 
-// Verify judges a hand file.
+const (
+	witnessCheck = "enough witnesses cosigned"
+	noQuorumMet  = "the cosignatures do not meet the trust file's quorum; try the publisher's copy of this hand"
+)
+
+// Verify judges a hand file of version 1.
 func (t *Trust) Verify(file HandFile) *Result {
 	r := &Result{Verdict: Open}
 	if !r.admit(t, file) {
@@ -62,8 +68,7 @@ func (t *Trust) Verify(file HandFile) *Result {
 	}
 	if t.quorum != noQuorum {
 		unwitnessed := slices.ContainsFunc(h.steps(), func(s loggedStep) bool { return !s.Witnessed })
-		r.record("enough witnesses cosigned", Undecided, require(!unwitnessed,
-			"the cosignatures do not meet the trust file's quorum; try the publisher's copy of this hand"))
+		r.record(witnessCheck, Undecided, require(!unwitnessed, noQuorumMet))
 	}
 	return r
 }
@@ -84,16 +89,11 @@ func admit[R Record](r *Result, t *Trust, step string, receipt *Receipt, slot *R
 		return true
 	}
 	passed := func(check string, err error) bool {
-		// Only the commit can leave a hand undecided. Otherwise a house could dodge
-		// a verdict by closing a hand with a record that nobody can read.
 		failure := Invalid
-		if step == "commit" && (errors.Is(err, ErrUnknownLog) || errors.Is(err, ErrNewerVersion)) {
-			failure = Undecided
+		if step == "commit" {
+			failure = commitFailure(err)
 		}
-		if err != nil {
-			err = fmt.Errorf("%s: %w", step, err)
-		}
-		return r.record("the "+step+" is "+check, failure, err)
+		return r.record("the "+step+" is "+check, failure, inStep(step, err))
 	}
 	at, err := t.locate(*receipt)
 	if !passed("in the signed log", err) {
@@ -105,6 +105,22 @@ func admit[R Record](r *Result, t *Trust, step string, receipt *Receipt, slot *R
 	}
 	*slot, *slotAt = record, at
 	return true
+}
+
+// commitFailure is the verdict on a commit that fails. Only there can an unknown log or version leave a hand
+// undecided. Otherwise a house could dodge a verdict by closing a hand with a record that nobody can read.
+func commitFailure(err error) Verdict {
+	if errors.Is(err, ErrUnknownLog) || errors.Is(err, ErrNewerVersion) {
+		return Undecided
+	}
+	return Invalid
+}
+
+func inStep(step string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", step, err)
 }
 
 func parseAs[R Record](text string) (none R, err error) {
@@ -135,13 +151,21 @@ func (r *Result) derive(deckSeed shuffle.Seed) (err error) {
 
 // record notes a check, and reports whether it passed.
 func (r *Result) record(name string, onFailure Verdict, err error) bool {
-	if err == nil {
-		r.Checks = append(r.Checks, Check{Name: name, Verdict: Valid})
-		return true
+	check := newCheck(name, onFailure, err)
+	if r.Checks = append(r.Checks, check); err != nil {
+		r.Verdict, r.Problem, r.Unreadable = check.Verdict, check.Problem, errors.Is(err, ErrDamaged)
 	}
-	r.Verdict, r.Problem = onFailure, err.Error()
-	r.Checks = append(r.Checks, Check{name, onFailure, r.Problem})
-	return false
+	return err == nil
+}
+
+func newCheck(name string, onFailure Verdict, err error) Check {
+	switch {
+	case err == nil:
+		return Check{Name: name, Verdict: Valid}
+	case errors.Is(err, ErrDamaged):
+		return Check{name, Undecided, err.Error()}
+	}
+	return Check{name, onFailure, err.Error()}
 }
 
 // AnySeat asks RequireSeed to find the seat.
@@ -152,7 +176,7 @@ const AnySeat = -1
 // could choose among them. It returns that seat, if there is one. A hand that
 // is still waiting for its deal stays Open.
 func (r *Result) RequireSeed(playerSeed string, seat int) (found int, ok bool) {
-	if r.Verdict == Invalid || !begun(&r.Hand) {
+	if r.Verdict == Invalid || r.Unreadable || !begun(&r.Hand) {
 		return 0, false
 	}
 	found, err := r.Hand.findSeed(playerSeed, seat)

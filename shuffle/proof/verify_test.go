@@ -206,8 +206,8 @@ func TestReceiptsAreStrict(t *testing.T) {
 		"another index":                 {replace("index 0", "index 1"), Invalid},
 		"a signed index":                {replace("index 0", "index +0"), Invalid},
 		"an index without its name":     {replace("index 0", "0"), Invalid},
-		"CR in a hash":                  {replace("=\n", "=\r\n"), Invalid},
-		"no final newline":              {strings.TrimSuffix(good.Proof, "\n"), Invalid},
+		"CR in a hash":                  {replace("=\n", "=\r\n"), Undecided},
+		"no final newline":              {strings.TrimSuffix(good.Proof, "\n"), Undecided},
 		"loose base64 in the path":      {replace(proof.Path[0].String(), loosen(proof.Path[0].String())), Invalid},
 		"loose base64 in a signature":   {replace(signature64, loosen(signature64)), Invalid},
 		"loose base64 in the root":      {signedBy(l, strings.Replace(text, root, loosen(root), 1)), Invalid},
@@ -227,7 +227,7 @@ func TestOnlyALoggedCommitLeavesAHandUndecided(t *testing.T) {
 	l := newTestLog("poker.example/a")
 	trust := trustOf(l)
 	c, d, r := l.honest("t", 1)
-	future := l.log("cutcard/v2 commit\nanything\n")
+	future := l.log("cutcard/v9 commit\nanything\n")
 	wantVerdict(t, trust.Verify(HandFile{Commit: future}), Undecided)
 	wantVerdict(t, trust.Verify(HandFile{Commit: &Receipt{future.Record + "x\n", future.Proof}}), Invalid)
 	wantVerdict(t, trust.Verify(HandFile{Commit: l.log(d)}), Invalid)
