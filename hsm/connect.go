@@ -41,8 +41,9 @@ func (k *Key) reconnect(ctx context.Context) (*session, error) {
 		if err := s.findKeys(); err != nil {
 			return err
 		}
-		if s.identity != k.pinned {
-			return fmt.Errorf("the keys of %q are not those that this log was opened with; bring back the right token", k.cfg.Label)
+		if s.identity != k.opened {
+			return fmt.Errorf("the keys of %q are not those that this log was opened with; bring back the right token",
+				k.cfg.Label)
 		}
 		return nil
 	})
@@ -63,13 +64,15 @@ func (k *Key) login(ctx context.Context, s *session) error {
 	case s.token.Flags&pkcs11.CKF_USER_PIN_LOCKED != 0:
 		return errors.New("the token's PIN is locked; its security officer must reset it")
 	case s.token.Flags&pkcs11.CKF_USER_PIN_FINAL_TRY != 0:
-		return errors.New("one more wrong PIN would lock the token, so none was tried; log in once with the device's own tool")
+		return errors.New("one more wrong PIN would lock the token, so none was tried; " +
+			"log in once with the device's own tool")
 	}
 	err := k.lib.api.Login(s.handle, pkcs11.CKU_USER, k.cfg.PIN)
 	switch {
 	case err == nil, isCode(err, pkcs11.CKR_USER_ALREADY_LOGGED_IN):
 		return nil
-	case isCode(err, pkcs11.CKR_PIN_INCORRECT, pkcs11.CKR_PIN_INVALID, pkcs11.CKR_PIN_LEN_RANGE, pkcs11.CKR_PIN_EXPIRED, pkcs11.CKR_PIN_LOCKED):
+	case isCode(err, pkcs11.CKR_PIN_INCORRECT, pkcs11.CKR_PIN_INVALID, pkcs11.CKR_PIN_LEN_RANGE, pkcs11.CKR_PIN_EXPIRED,
+		pkcs11.CKR_PIN_LOCKED):
 		err = fmt.Errorf("%w (%w); it will not be tried again, so correct it and restart", ErrPINRefused, err)
 		k.refused.Store(&err)
 		k.reportRefusal()

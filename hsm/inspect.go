@@ -74,10 +74,7 @@ func Inspect(cfg Config) (Inspection, error) {
 	_, err = new(calls).run(cfg.Timeout, func(context.Context) (*session, error) {
 		lib := acquireLibrary(cfg.Module)
 		defer lib.release()
-		return nil, lib.enter(func() (err error) {
-			found, err = lib.inspect(cfg)
-			return err
-		})
+		return nil, lib.enter(func() error { return lib.inspect(cfg, &found) })
 	})
 	if err != nil {
 		return Inspection{}, fmt.Errorf("hsm: %w", err)
@@ -85,19 +82,19 @@ func Inspect(cfg Config) (Inspection, error) {
 	return found, nil
 }
 
-func (l *library) inspect(cfg Config) (Inspection, error) {
+func (l *library) inspect(cfg Config, found *Inspection) error {
 	slot, token, err := l.findToken(cfg.Token)
 	if err != nil {
-		return Inspection{}, err
+		return err
 	}
 	offered, err := l.api.GetMechanismList(slot)
 	if err != nil {
-		return Inspection{}, fmt.Errorf("listing mechanisms: %w", err)
+		return fmt.Errorf("listing mechanisms: %w", err)
 	}
 	offers := func(number uint) bool {
 		return slices.ContainsFunc(offered, func(m *pkcs11.Mechanism) bool { return m.Mechanism == number })
 	}
-	return Inspection{
+	*found = Inspection{
 		Device:         describe(token),
 		CanSign:        offers(cfg.SignMechanism),
 		CanMakeKey:     offers(cfg.KeyGenMechanism),
@@ -108,5 +105,6 @@ func (l *library) inspect(cfg Config) (Inspection, error) {
 		PINFinalTry:    token.Flags&pkcs11.CKF_USER_PIN_FINAL_TRY != 0,
 		PINLocked:      token.Flags&pkcs11.CKF_USER_PIN_LOCKED != 0,
 		PINExpired:     token.Flags&pkcs11.CKF_USER_PIN_TO_BE_CHANGED != 0,
-	}, nil
+	}
+	return nil
 }

@@ -21,7 +21,7 @@ var errClosed = errors.New("hsm: the key is closed")
 type Key struct {
 	cfg    Config
 	lib    *library
-	pinned identity
+	opened identity // the keys that were found on opening; no others are ever used
 
 	turn    sync.Mutex // held for one operation, so for at most the timeout
 	session *session   // nil when fault is not
@@ -39,7 +39,7 @@ type Key struct {
 	closing sync.Once
 }
 
-// Open opens the keys that [Provision] readied, and pins them. It creates
+// Open opens the keys that [Provision] readied, and keeps to them. It creates
 // nothing. The caller must compare Public with the key that it expects.
 func Open(cfg Config) (*Key, error) {
 	return open(cfg, 1, 0, (*session).findKeys)
@@ -71,7 +71,7 @@ func open(cfg Config, timeouts time.Duration, flags uint, prepare func(*session)
 		}
 		return nil, fmt.Errorf("hsm: %w", err)
 	}
-	k.pinned = s.identity
+	k.opened = s.identity
 	k.settle(s, nil)
 	ctx, stop := context.WithCancel(context.Background())
 	k.stop = stop
@@ -79,13 +79,13 @@ func open(cfg Config, timeouts time.Duration, flags uint, prepare func(*session)
 	return k, nil
 }
 
-// Public returns the pinned [ed25519.PublicKey].
+// Public returns the [ed25519.PublicKey].
 func (k *Key) Public() crypto.PublicKey {
-	return ed25519.PublicKey(bytes.Clone(k.pinned.public[:]))
+	return ed25519.PublicKey(bytes.Clone(k.opened.public[:]))
 }
 
 // Sign returns the token's plain Ed25519 signature of message, having verified
-// it under the pinned key. opts must be nil or ask for no hash and no context.
+// it under that key. opts must be nil or ask for no hash and no context.
 func (k *Key) Sign(_ io.Reader, message []byte, opts crypto.SignerOpts) ([]byte, error) {
 	if o, ok := opts.(*ed25519.Options); ok && o.Context != "" || opts != nil && opts.HashFunc() != 0 {
 		return nil, errors.New("hsm: only plain Ed25519 is offered, with no hash and no context")

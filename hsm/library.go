@@ -126,14 +126,13 @@ func (l *library) findToken(label string) (slot uint, token pkcs11.TokenInfo, er
 			others = append(others, name)
 		}
 	}
-	switch matches {
-	case 0:
-		return 0, token, fmt.Errorf("no token is labelled %q (present: %q); check the label and the device's connection", label, others)
-	case 1:
-		return slot, token, nil
-	default:
-		return 0, token, fmt.Errorf("%d tokens are labelled %q; give each its own label", matches, label)
+	if matches == 0 {
+		err = fmt.Errorf("no token is labelled %q (present: %q); check the label and the device's connection",
+			label, others)
+	} else if matches > 1 {
+		err = fmt.Errorf("%d tokens are labelled %q; give each its own label", matches, label)
 	}
+	return slot, token, err
 }
 
 // unpad trims a fixed-width field. The standard pads with spaces; some devices use NULs.

@@ -33,12 +33,11 @@ func (s *session) findKeys() error {
 	if err := s.findSigningKey(); err != nil {
 		return err
 	}
-	if err := s.findMACKey(); errors.Is(err, ErrNoKey) {
+	err := s.findMACKey()
+	if errors.Is(err, ErrNoKey) {
 		return fmt.Errorf("%w, so key %q has no log in this token; was it restored without that key?", err, s.cfg.Label)
-	} else if err != nil {
-		return err
 	}
-	return nil
+	return err
 }
 
 func (s *session) findSigningKey() (err error) {
@@ -74,14 +73,17 @@ func (s *session) findProtected(class uint, label string) (pkcs11.ObjectHandle, 
 	if err != nil {
 		return 0, err
 	}
-	sensitive, err1 := s.flag(key, pkcs11.CKA_SENSITIVE)
-	extractable, err2 := s.flag(key, pkcs11.CKA_EXTRACTABLE)
-	if err := errors.Join(err1, err2); err != nil {
+	sensitive, err := s.flag(key, pkcs11.CKA_SENSITIVE)
+	if err != nil {
+		return 0, err
+	}
+	extractable, err := s.flag(key, pkcs11.CKA_EXTRACTABLE)
+	if err != nil {
 		return 0, err
 	}
 	if !sensitive || extractable {
-		return 0, fmt.Errorf("the %s %q could leave the token (sensitive: %t, extractable: %t); choose a new label to have a safe key made",
-			classNames[class], label, sensitive, extractable)
+		return 0, fmt.Errorf("the %s %q could leave the token (sensitive: %t, extractable: %t); "+
+			"choose a new label to have a safe key made", classNames[class], label, sensitive, extractable)
 	}
 	return key, nil
 }
@@ -95,7 +97,8 @@ func (s *session) find(class uint, label string) (pkcs11.ObjectHandle, error) {
 	case len(found) == 0:
 		return 0, fmt.Errorf("%w: no %s is labelled %q", ErrNoKey, classNames[class], label)
 	case len(found) > 1:
-		return 0, fmt.Errorf("%w: more than one %s is labelled %q; relabel the others", errAmbiguous, classNames[class], label)
+		return 0, fmt.Errorf("%w: more than one %s is labelled %q; relabel the others",
+			errAmbiguous, classNames[class], label)
 	}
 	return found[0], nil
 }

@@ -19,11 +19,7 @@ func Provision(cfg Config, origin string) (*Key, error) {
 }
 
 func (s *session) provision(origin string) error {
-	_, err := s.find(pkcs11.CKO_PRIVATE_KEY, s.cfg.Label)
-	if errors.Is(err, ErrNoKey) {
-		err = s.makeSigningKey()
-	}
-	if err != nil {
+	if err := s.makeSigningKey(); err != nil {
 		return err
 	}
 	if err := s.findSigningKey(); err != nil {
@@ -66,7 +62,11 @@ func (s *session) checkUnused() error {
 	}
 }
 
+// makeSigningKey makes the pair, unless a private key has the label.
 func (s *session) makeSigningKey() error {
+	if _, err := s.find(pkcs11.CKO_PRIVATE_KEY, s.cfg.Label); !errors.Is(err, ErrNoKey) {
+		return err
+	}
 	if _, err := s.find(pkcs11.CKO_PUBLIC_KEY, s.cfg.Label); err == nil {
 		return fmt.Errorf("a public key is labelled %q, but no private key is; choose a new label", s.cfg.Label)
 	} else if !errors.Is(err, ErrNoKey) {
@@ -74,8 +74,8 @@ func (s *session) makeSigningKey() error {
 	}
 	public, private, err := s.generatePair()
 	if err != nil {
-		return fmt.Errorf("making an Ed25519 key with mechanism %#x and key type %#x; see docs/hsm.md for this device's settings: %w",
-			s.cfg.KeyGenMechanism, s.cfg.KeyType, err)
+		return fmt.Errorf("making an Ed25519 key with mechanism %#x and key type %#x; "+
+			"see docs/hsm.md for this device's settings: %w", s.cfg.KeyGenMechanism, s.cfg.KeyType, err)
 	}
 	if _, err = s.find(pkcs11.CKO_PRIVATE_KEY, s.cfg.Label); errors.Is(err, errAmbiguous) {
 		// Another process made one meanwhile, which this pair would lock out.
@@ -144,7 +144,7 @@ func secretTemplate(class uint, label string, extra template) []*pkcs11.Attribut
 
 // refusedTemplate reports whether the token made nothing, and might take another form of the request.
 func refusedTemplate(err error) bool {
-	return isCode(err, pkcs11.CKR_ATTRIBUTE_TYPE_INVALID, pkcs11.CKR_ATTRIBUTE_VALUE_INVALID, pkcs11.CKR_ATTRIBUTE_READ_ONLY,
-		pkcs11.CKR_TEMPLATE_INCOMPLETE, pkcs11.CKR_TEMPLATE_INCONSISTENT,
+	return isCode(err, pkcs11.CKR_ATTRIBUTE_TYPE_INVALID, pkcs11.CKR_ATTRIBUTE_VALUE_INVALID,
+		pkcs11.CKR_ATTRIBUTE_READ_ONLY, pkcs11.CKR_TEMPLATE_INCOMPLETE, pkcs11.CKR_TEMPLATE_INCONSISTENT,
 		pkcs11.CKR_CURVE_NOT_SUPPORTED, pkcs11.CKR_DOMAIN_PARAMS_INVALID)
 }

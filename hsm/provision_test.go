@@ -56,7 +56,7 @@ func TestPKCS11ToolConfirmsTheAttributes(t *testing.T) {
 	for _, want := range []struct{ kind, label, text string }{
 		{"Private Key Object; EC_EDWARDS", cfg.Label, `Usage: +sign\n +Access: +` + protected + `\n`},
 		{"Public Key Object; EC_EDWARDS", cfg.Label, fmt.Sprintf("%x", k.Public())},
-		{"Secret Key Object", (&session{identity: k.pinned}).logLabel(), `Usage: +(sign|none)\n +Access: +` + protected + `\n`},
+		{"Secret Key Object", (&session{identity: k.opened}).logLabel(), `Usage: +(sign|none)\n +Access: +` + protected + `\n`},
 	} {
 		var listed string
 		for _, object := range objects {

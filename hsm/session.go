@@ -72,7 +72,8 @@ func (s *session) sign(message []byte) ([]byte, error) {
 		return nil, fmt.Errorf("signing with mechanism %#x: %w", s.cfg.SignMechanism, err)
 	}
 	if !ed25519.Verify(s.public[:], message, signature) {
-		return nil, fmt.Errorf("%w: its signature does not verify under the public key labelled %q", errCorrupt, s.cfg.Label)
+		return nil, fmt.Errorf("%w: its signature does not verify under the public key labelled %q",
+			errCorrupt, s.cfg.Label)
 	}
 	return signature, nil
 }

@@ -47,7 +47,8 @@ func (c *calls) run(timeout time.Duration, call func(context.Context) (*session,
 			(<-done).session.close()
 			c.stuck.Add(-1)
 		}()
-		return nil, fmt.Errorf("the token did not answer within %v; check the device and its connection: %w", timeout, ctx.Err())
+		return nil, fmt.Errorf("the token did not answer within %v; check the device and its connection: %w",
+			timeout, ctx.Err())
 	}
 }
 
@@ -67,9 +68,8 @@ func (k *Key) watch(ctx context.Context) {
 			unblocked = time.Now()
 		}
 		if k.cfg.OnStuck != nil && (stuck >= maxStuckCalls || time.Since(unblocked) > maxStuckTimeouts*k.cfg.Timeout) {
-			giveUp.Do(func() {
-				go k.cfg.OnStuck(fmt.Errorf("hsm: calls stuck inside %s: %d; only a restart frees them", k.cfg.Module, stuck))
-			})
+			err := fmt.Errorf("hsm: calls stuck inside %s: %d; only a restart frees them", k.cfg.Module, stuck)
+			giveUp.Do(func() { go k.cfg.OnStuck(err) })
 		}
 		switch {
 		case fault == nil:

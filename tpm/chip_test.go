@@ -91,7 +91,7 @@ func (c *chip) wantSecret(sealed []byte) {
 }
 
 func (c *chip) extend(index tpm2.TPMHandle) {
-	check(c.use("test", func(bus transport.TPM) error { extend(bus, index); return nil }))
+	check(c.use("test", func(bus *link) error { extend(bus, index); return nil }))
 }
 
 func extend(bus transport.TPM, index tpm2.TPMHandle) {
@@ -124,7 +124,7 @@ func tap(t *testing.T, c *chip, meddle func(bus transport.TPM, command []byte) [
 	var serving sync.WaitGroup
 	serving.Go(func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			check(c.use("relay", func(bus transport.TPM) error { relay(conn, bus); return conn.Close() }))
+			check(c.use("relay", func(bus *link) error { relay(conn, bus); return conn.Close() }))
 		}
 	})
 	t.Cleanup(func() { listener.Close(); serving.Wait() })

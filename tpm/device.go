@@ -7,19 +7,19 @@
 package tpm
 
 import (
-	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"os"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/google/go-tpm/tpm2"
-	"github.com/google/go-tpm/tpm2/transport"
 )
 
 const (
@@ -36,29 +36,24 @@ const (
 type Device struct {
 	path   string
 	mu     sync.Mutex
-	ctx    context.Context
-	cancel context.CancelFunc
+	closed atomic.Bool
 }
 
 // New returns the TPM at path, without touching it. The path is a character
 // device, normally /dev/tpmrm0, or the Unix socket of swtpm.
-func New(path string) *Device {
-	d := &Device{path: path}
-	d.ctx, d.cancel = context.WithCancel(context.Background())
-	return d
-}
+func New(path string) *Device { return &Device{path: path} }
 
 // Close makes later operations fail. One that has begun runs to its end, so
 // that it leaves nothing loaded in the TPM.
 func (d *Device) Close() error {
-	d.cancel()
+	d.closed.Store(true)
 	return nil
 }
 
 // Read fills p with random bytes, or fails.
 func (d *Device) Read(p []byte) (int, error) {
 	n := 0
-	err := d.use("read random bytes", func(t transport.TPM) error {
+	err := d.use("read random bytes", func(t *link) error {
 		for n < len(p) {
 			// A TPM may give fewer bytes than it was asked for.
 			reply, err := tpm2.GetRandom{BytesRequested: uint16(min(len(p)-n, 64))}.Execute(t)
@@ -75,14 +70,16 @@ func (d *Device) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// use runs one operation with the TPM to itself.
-func (d *Device) use(what string, operation func(transport.TPM) error) error {
+// use runs one operation with the TPM to itself, and then flushes all that it loaded.
+func (d *Device) use(what string, operation func(*link) error) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	stream, err := d.open()
 	if err == nil {
 		defer stream.Close()
-		err = operation(link{stream})
+		bus := &link{ReadWriter: stream}
+		defer bus.flush()
+		err = operation(bus)
 	}
 	if err != nil {
 		return fmt.Errorf("TPM %s: cannot %s: %w", d.path, what, err)
@@ -91,7 +88,7 @@ func (d *Device) use(what string, operation func(transport.TPM) error) error {
 }
 
 func (d *Device) open() (io.ReadWriteCloser, error) {
-	if d.ctx.Err() != nil {
+	if d.closed.Load() {
 		return nil, os.ErrClosed
 	}
 	info, err := os.Stat(d.path)
@@ -117,11 +114,11 @@ func (d *Device) open() (io.ReadWriteCloser, error) {
 func (d *Device) dial() (net.Conn, error) {
 	deadline := time.Now().Add(socketTimeout)
 	for {
-		conn, err := new(net.Dialer).DialContext(d.ctx, "unix", d.path)
+		conn, err := net.Dial("unix", d.path)
 		if err == nil {
 			return conn, conn.SetDeadline(deadline)
 		}
-		if !errors.Is(err, syscall.EAGAIN) || time.Now().After(deadline) {
+		if !errors.Is(err, syscall.EAGAIN) || time.Now().After(deadline) || d.closed.Load() {
 			return nil, err
 		}
 		time.Sleep(5 * time.Millisecond)
@@ -130,9 +127,12 @@ func (d *Device) dial() (net.Conn, error) {
 
 // A link carries commands. Unlike go-tpm's own transports it holds a socket
 // for a whole operation, and it reports a TPM that stays busy.
-type link struct{ io.ReadWriter }
+type link struct {
+	io.ReadWriter
+	loaded []tpm2.TPMHandle
+}
 
-func (l link) Send(command []byte) ([]byte, error) {
+func (l *link) Send(command []byte) ([]byte, error) {
 	for pause := time.Millisecond; ; pause *= 2 {
 		response, err := l.exchange(command)
 		if err != nil {
@@ -147,7 +147,7 @@ func (l link) Send(command []byte) ([]byte, error) {
 	}
 }
 
-func (l link) exchange(command []byte) ([]byte, error) {
+func (l *link) exchange(command []byte) ([]byte, error) {
 	if _, err := l.Write(command); err != nil {
 		return nil, err
 	}
@@ -164,34 +164,37 @@ func (l link) exchange(command []byte) ([]byte, error) {
 	return response[:size], err
 }
 
-// A key is a primary key that is loaded in the TPM until it is flushed.
+// A key is a primary key that is loaded in the TPM until the operation ends.
 type key struct {
 	tpm2.NamedHandle
 	public *tpm2.TPMTPublic
 }
 
 // derive loads the key that the hierarchy's seed and the template determine.
-func derive(t transport.TPM, hierarchy tpm2.TPMHandle, template tpm2.TPMTPublic) (key, error) {
-	created, err := tpm2.CreatePrimary{PrimaryHandle: hierarchy, InPublic: tpm2.New2B(template)}.Execute(t)
+func (l *link) derive(hierarchy tpm2.TPMHandle, template tpm2.TPMTPublic) (key, error) {
+	created, err := tpm2.CreatePrimary{PrimaryHandle: hierarchy, InPublic: tpm2.New2B(template)}.Execute(l)
 	if errors.Is(err, tpm2.TPMRCBadAuth) || errors.Is(err, tpm2.TPMRCAuthFail) {
-		return key{}, fmt.Errorf("its owner or endorsement hierarchy has a password; remove it with tpm2_changeauth: %w", err)
+		return key{}, fmt.Errorf("its owner or endorsement hierarchy has a password; "+
+			"remove it with tpm2_changeauth: %w", err)
 	} else if err != nil {
 		return key{}, err
 	}
-	// The name is computed here, so that it vouches for the public key whatever is on the bus.
-	var name *tpm2.TPM2BName
+	l.loaded = append(l.loaded, created.ObjectHandle)
 	public, err := created.OutPublic.Contents()
-	if err == nil {
-		name, err = tpm2.ObjectName(public)
-	}
 	if err != nil {
-		flush(t, created.ObjectHandle)
+		return key{}, err
+	}
+	// The name is computed here, so that it vouches for the public key whatever is on the bus.
+	name, err := tpm2.ObjectName(public)
+	if err != nil {
 		return key{}, err
 	}
 	return key{tpm2.NamedHandle{Handle: created.ObjectHandle, Name: *name}, public}, nil
 }
 
-// flush frees one of the TPM's few slots. Nothing more can be done if it fails.
-func flush(t transport.TPM, handle tpm2.TPMHandle) {
-	_, _ = tpm2.FlushContext{FlushHandle: handle}.Execute(t)
+// flush frees the TPM's few slots. Nothing more can be done if that fails.
+func (l *link) flush() {
+	for _, handle := range slices.Backward(l.loaded) {
+		_, _ = tpm2.FlushContext{FlushHandle: handle}.Execute(l)
+	}
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 
 	"github.com/google/go-tpm/tpm2"
-	"github.com/google/go-tpm/tpm2/transport"
 
 	"github.com/cutcard/cutcard/tpm/internal/profile"
 	"github.com/cutcard/cutcard/tpm/verify"
@@ -21,7 +20,7 @@ var ErrNoEKCertificate = errors.New("it holds none for an RSA 2048 or P-256 key"
 // EKCertificate returns the DER certificate of the TPM's endorsement key.
 func (d *Device) EKCertificate() (der []byte, err error) {
 	const rsaIndex, p256Index = 0x01c00002, 0x01c0000a
-	err = d.use("read its EK certificate", func(t transport.TPM) error {
+	err = d.use("read its EK certificate", func(t *link) error {
 		for _, index := range []tpm2.TPMHandle{rsaIndex, p256Index} {
 			stored, err := readNV(t, index)
 			if errors.Is(err, tpm2.TPMRCHandle) || errors.Is(err, tpm2.TPMRCNVUninitialized) {
@@ -40,7 +39,7 @@ func (d *Device) EKCertificate() (der []byte, err error) {
 	return der, err
 }
 
-func readNV(t transport.TPM, index tpm2.TPMHandle) ([]byte, error) {
+func readNV(t *link, index tpm2.TPMHandle) ([]byte, error) {
 	const mostPerCommand = 512
 	about, err := tpm2.NVReadPublic{NVIndex: index}.Execute(t)
 	if err != nil {
@@ -53,7 +52,8 @@ func readNV(t transport.TPM, index tpm2.TPMHandle) ([]byte, error) {
 	named := tpm2.NamedHandle{Handle: index, Name: about.NVName}
 	var data []byte
 	for at, size := 0, int(public.DataSize); at < size; at += mostPerCommand {
-		reply, err := tpm2.NVRead{AuthHandle: named, NVIndex: named, Offset: uint16(at), Size: uint16(min(size-at, mostPerCommand))}.Execute(t)
+		length := uint16(min(size-at, mostPerCommand))
+		reply, err := tpm2.NVRead{AuthHandle: named, NVIndex: named, Offset: uint16(at), Size: length}.Execute(t)
 		if err != nil {
 			return nil, err
 		}
@@ -64,14 +64,12 @@ func readNV(t transport.TPM, index tpm2.TPMHandle) ([]byte, error) {
 
 // AK returns the attestation key as a TPMT_PUBLIC. One TPM always gives the same.
 func (d *Device) AK() (public []byte, err error) {
-	err = d.use("derive the attestation key", func(t transport.TPM) error {
-		ak, err := derive(t, tpm2.TPMRHEndorsement, profile.AK())
-		if err != nil {
-			return err
+	err = d.use("derive the attestation key", func(t *link) error {
+		ak, err := t.derive(tpm2.TPMRHEndorsement, profile.AK())
+		if err == nil {
+			public = tpm2.Marshal(ak.public)
 		}
-		defer flush(t, ak.Handle)
-		public = tpm2.Marshal(ak.public)
-		return nil
+		return err
 	})
 	return public, err
 }
@@ -83,12 +81,11 @@ func (d *Device) Activate(ekCertificate *x509.Certificate, credential verify.Cre
 	if err != nil {
 		return nil, err
 	}
-	err = d.use("activate the credential", func(t transport.TPM) error {
-		ek, err := derive(t, tpm2.TPMRHEndorsement, template)
+	err = d.use("activate the credential", func(t *link) error {
+		ek, err := t.derive(tpm2.TPMRHEndorsement, template)
 		if err != nil {
 			return err
 		}
-		defer flush(t, ek.Handle)
 		public, err := tpm2.Pub(*ek.public)
 		if err != nil {
 			return err
@@ -96,18 +93,18 @@ func (d *Device) Activate(ekCertificate *x509.Certificate, credential verify.Cre
 		if !public.(interface{ Equal(crypto.PublicKey) bool }).Equal(ekCertificate.PublicKey) {
 			return errors.New("the EK certificate is for another TPM's key")
 		}
-		ak, err := derive(t, tpm2.TPMRHEndorsement, profile.AK())
+		ak, err := t.derive(tpm2.TPMRHEndorsement, profile.AK())
 		if err != nil {
 			return err
 		}
-		defer flush(t, ak.Handle)
 
 		session, _, err := tpm2.PolicySession(t, tpm2.TPMAlgSHA256, nonceSize)
 		if err != nil {
 			return err
 		}
-		defer flush(t, session.Handle())
-		if _, err := (tpm2.PolicySecret{AuthHandle: tpm2.TPMRHEndorsement, PolicySession: session.Handle()}).Execute(t); err != nil {
+		t.loaded = append(t.loaded, session.Handle())
+		policy := tpm2.PolicySecret{AuthHandle: tpm2.TPMRHEndorsement, PolicySession: session.Handle()}
+		if _, err := policy.Execute(t); err != nil {
 			return err
 		}
 		reply, err := tpm2.ActivateCredential{

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/google/go-tpm/tpm2"
-	"github.com/google/go-tpm/tpm2/transport"
 
 	"github.com/cutcard/cutcard/tpm/internal/profile"
 	"github.com/cutcard/cutcard/tpm/verify"
@@ -17,12 +16,11 @@ const quoteAttempts = 5
 // Quote has the attestation key sign data, of up to 32 bytes, with every PCR
 // of the SHA-256 bank.
 func (d *Device) Quote(data []byte) (quote verify.Quote, err error) {
-	err = d.use("quote its PCRs", func(t transport.TPM) error {
-		ak, err := derive(t, tpm2.TPMRHEndorsement, profile.AK())
+	err = d.use("quote its PCRs", func(t *link) error {
+		ak, err := t.derive(tpm2.TPMRHEndorsement, profile.AK())
 		if err != nil {
 			return err
 		}
-		defer flush(t, ak.Handle)
 		// A quote holds only a digest of the PCRs, and one may move before it is read.
 		for range quoteAttempts {
 			reply, err := tpm2.Quote{
@@ -47,7 +45,7 @@ func (d *Device) Quote(data []byte) (quote verify.Quote, err error) {
 }
 
 // readPCRs takes indexes in ascending order.
-func readPCRs(t transport.TPM, indexes []int) (verify.PCRs, error) {
+func readPCRs(t *link, indexes []int) (verify.PCRs, error) {
 	const mostPerCommand = 8
 	pcrs := verify.PCRs{}
 	for some := range slices.Chunk(indexes, mostPerCommand) {

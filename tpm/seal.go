@@ -9,7 +9,6 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/go-tpm/tpm2"
-	"github.com/google/go-tpm/tpm2/transport"
 
 	"github.com/cutcard/cutcard/tpm/internal/profile"
 	"github.com/cutcard/cutcard/tpm/verify"
@@ -48,12 +47,11 @@ func (d *Device) Seal(secret []byte, indexes []int) ([]byte, error) {
 		return nil, err
 	}
 	file := sealedFile{Format: sealedFormat}
-	err := d.use("seal the secret", func(t transport.TPM) error {
-		parent, err := derive(t, tpm2.TPMRHOwner, tpm2.ECCSRKTemplate)
+	err := d.use("seal the secret", func(t *link) error {
+		parent, err := t.derive(tpm2.TPMRHOwner, tpm2.ECCSRKTemplate)
 		if err != nil {
 			return err
 		}
-		defer flush(t, parent.Handle)
 		if file.PCRs, err = readPCRs(t, indexes); err != nil {
 			return err
 		}
@@ -66,7 +64,7 @@ func (d *Device) Seal(secret []byte, indexes []int) ([]byte, error) {
 		if err != nil {
 			return err
 		}
-		defer flush(t, session.Handle())
+		t.loaded = append(t.loaded, session.Handle())
 		created, err := tpm2.Create{
 			ParentHandle: tpm2.AuthHandle{Handle: parent.Handle, Name: parent.Name, Auth: session},
 			InPublic:     tpm2.New2B(template),
@@ -77,7 +75,8 @@ func (d *Device) Seal(secret []byte, indexes []int) ([]byte, error) {
 		if err != nil {
 			return err
 		}
-		file.Parent, file.Public, file.Private = parent.Name.Buffer, created.OutPublic.Bytes(), created.OutPrivate.Buffer
+		file.Parent = parent.Name.Buffer
+		file.Public, file.Private = created.OutPublic.Bytes(), created.OutPrivate.Buffer
 		return nil
 	})
 	if err != nil {
@@ -104,7 +103,8 @@ func sealedTemplate(pcrs verify.PCRs) (tpm2.TPMTPublic, error) {
 }
 
 func pcrPolicy(pcrs verify.PCRs) tpm2.PolicyPCR {
-	return tpm2.PolicyPCR{Pcrs: profile.Select(pcrs.Indexes()), PcrDigest: tpm2.TPM2BDigest{Buffer: profile.Composite(pcrs)}}
+	digest := tpm2.TPM2BDigest{Buffer: profile.Composite(pcrs)}
+	return tpm2.PolicyPCR{Pcrs: profile.Select(pcrs.Indexes()), PcrDigest: digest}
 }
 
 // Unseal returns the secret in a file from Seal.
@@ -113,12 +113,11 @@ func (d *Device) Unseal(sealed []byte) (secret []byte, err error) {
 	if err != nil {
 		return nil, err
 	}
-	err = d.use("unseal the secret", func(t transport.TPM) error {
-		parent, err := derive(t, tpm2.TPMRHOwner, tpm2.ECCSRKTemplate)
+	err = d.use("unseal the secret", func(t *link) error {
+		parent, err := t.derive(tpm2.TPMRHOwner, tpm2.ECCSRKTemplate)
 		if err != nil {
 			return err
 		}
-		defer flush(t, parent.Handle)
 		if !bytes.Equal(parent.Name.Buffer, file.Parent) {
 			return fmt.Errorf("%w: this is another TPM, or it has been cleared; seal it again", ErrSealedElsewhere)
 		}
@@ -130,20 +129,21 @@ func (d *Device) Unseal(sealed []byte) (secret []byte, err error) {
 		if err != nil {
 			return fmt.Errorf("the sealed file does not load, and may be damaged: %w", err)
 		}
-		defer flush(t, object.ObjectHandle)
+		t.loaded = append(t.loaded, object.ObjectHandle)
 
 		session, _, err := tpm2.PolicySession(t, tpm2.TPMAlgSHA256, nonceSize,
 			tpm2.Salted(parent.Handle, *parent.public), tpm2.AESEncryption(128, tpm2.EncryptOut))
 		if err != nil {
 			return err
 		}
-		defer flush(t, session.Handle())
+		t.loaded = append(t.loaded, session.Handle())
 		policy := pcrPolicy(file.PCRs)
 		policy.PolicySession = session.Handle()
 		if _, err := policy.Execute(t); err != nil {
 			return explainRefusal(t, file.PCRs, err)
 		}
-		reply, err := tpm2.Unseal{ItemHandle: tpm2.AuthHandle{Handle: object.ObjectHandle, Name: object.Name, Auth: session}}.Execute(t)
+		item := tpm2.AuthHandle{Handle: object.ObjectHandle, Name: object.Name, Auth: session}
+		reply, err := tpm2.Unseal{ItemHandle: item}.Execute(t)
 		if errors.Is(err, tpm2.TPMRCPolicyFail) {
 			return fmt.Errorf("%w: the file's PCR values have been edited", ErrSealedElsewhere)
 		} else if err != nil {
@@ -163,19 +163,21 @@ func SealedPCRs(sealed []byte) (verify.PCRs, error) {
 
 func parseSealed(sealed []byte) (file sealedFile, err error) {
 	// The decoder's own error would quote the file, which by mistake may be a plain PIN.
-	if json.Unmarshal(sealed, &file, json.RejectUnknownMembers(true)) != nil || file.Format != sealedFormat || file.PCRs.Check() != nil {
+	if json.Unmarshal(sealed, &file, json.RejectUnknownMembers(true)) != nil || file.Format != sealedFormat ||
+		file.PCRs.Check() != nil {
 		return sealedFile{}, fmt.Errorf("the sealed file is damaged, or is not of the format %q", sealedFormat)
 	}
 	return file, nil
 }
 
-func explainRefusal(t transport.TPM, want verify.PCRs, refusal error) error {
+func explainRefusal(t *link, want verify.PCRs, refusal error) error {
 	have, err := readPCRs(t, want.Indexes())
 	if err != nil {
 		return err
 	}
 	if changed := want.Differing(have); len(changed) > 0 {
-		return fmt.Errorf("%w: PCR %v changed; boot as before, or seal it again if the change was meant", ErrSealedElsewhere, changed)
+		return fmt.Errorf("%w: PCR %v changed; boot as before, or seal it again if the change was meant",
+			ErrSealedElsewhere, changed)
 	}
 	return refusal
 }

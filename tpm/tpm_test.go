@@ -220,13 +220,12 @@ func TestSealedSecretNeedsItsTPMAndPCRs(t *testing.T) {
 func TestNoPasswordOpensASealedSecret(t *testing.T) {
 	chip := boot(t, t.TempDir())
 	file := must.Get(parseSealed(must.Get(chip.Seal(pin, []int{7}))))
-	err := chip.use("test", func(bus transport.TPM) error {
-		parent := must.Get(derive(bus, tpm2.TPMRHOwner, tpm2.ECCSRKTemplate))
-		defer flush(bus, parent.Handle)
+	err := chip.use("test", func(bus *link) error {
+		parent := must.Get(bus.derive(tpm2.TPMRHOwner, tpm2.ECCSRKTemplate))
 		object := must.Get(tpm2.Load{
 			ParentHandle: parent.NamedHandle, InPublic: tpm2.BytesAs2B[tpm2.TPMTPublic](file.Public), InPrivate: tpm2.TPM2BPrivate{Buffer: file.Private},
 		}.Execute(bus))
-		defer flush(bus, object.ObjectHandle)
+		bus.loaded = append(bus.loaded, object.ObjectHandle)
 		_, err := tpm2.Unseal{ItemHandle: tpm2.NamedHandle{Handle: object.ObjectHandle, Name: object.Name}}.Execute(bus)
 		return err
 	})
@@ -278,9 +277,8 @@ func TestFailureOfAnyCommandLeaksNoHandle(t *testing.T) {
 	chip := boot(t, t.TempDir())
 	sealed := must.Get(chip.Seal(pin, []int{7}))
 	var ek x509.Certificate
-	check(chip.use("test", func(bus transport.TPM) error {
-		key := must.Get(derive(bus, tpm2.TPMRHEndorsement, tpm2.ECCEKTemplate))
-		flush(bus, key.Handle)
+	check(chip.use("test", func(bus *link) error {
+		key := must.Get(bus.derive(tpm2.TPMRHEndorsement, tpm2.ECCEKTemplate))
 		ek.PublicKey = must.Get(tpm2.Pub(*key.public))
 		return nil
 	}))

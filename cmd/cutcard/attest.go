@@ -47,7 +47,8 @@ func attestChallenge() *cobra.Command {
 			return printUnlessRefused(cmd, challenge, err)
 		},
 	}
-	cmd.Flags().StringArrayVar(&roots, "roots", nil, "PEM or DER `FILE` of the TPM manufacturer's root and intermediate certificates; may be repeated")
+	cmd.Flags().StringArrayVar(&roots, "roots", nil,
+		"PEM or DER `FILE` of the TPM manufacturer's root and intermediate certificates; may be repeated")
 	cobra.CheckErr(cmd.MarkFlagRequired("roots"))
 	return cmd
 }
@@ -72,7 +73,8 @@ func attestEnrol() *cobra.Command {
 			return printUnlessRefused(cmd, enrolment, err)
 		},
 	}
-	cli.RequiredString(cmd, &path, "challenge", "your own copy of the challenge `FILE`, never one that came back from the box")
+	cli.RequiredString(cmd, &path, "challenge",
+		"your own copy of the challenge `FILE`, never one that came back from the box")
 	return cmd
 }
 
@@ -118,7 +120,8 @@ func attestRecord() *cobra.Command {
 	}
 	addInquiryFlags(cmd, &inquiry)
 	cmd.Flags().IntSliceVar(&pcrs, "pcrs", attestation.BootPCRs, "the PCRs to pin")
-	cmd.Flags().BoolVar(&allowExportedKey, "allow-exported-key", false, "accept a log key that was imported or can be backed up")
+	cmd.Flags().BoolVar(&allowExportedKey, "allow-exported-key", false,
+		"accept a log key that was imported or can be backed up")
 	return cmd
 }
 

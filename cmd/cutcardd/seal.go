@@ -7,13 +7,12 @@ import (
 
 	"github.com/cutcard/cutcard/cmd/cutcardd/internal/appliance"
 	"github.com/cutcard/cutcard/cmd/cutcardd/internal/config"
+	"github.com/cutcard/cutcard/cmd/cutcardd/internal/pin"
 	"github.com/cutcard/cutcard/cmd/internal/attestation"
 	"github.com/cutcard/cutcard/tpm"
 )
 
-func init() { root.AddCommand(sealCommand()) }
-
-func sealCommand() *cobra.Command {
+func init() {
 	var pcrs []int
 	var pinFile string
 	var reseal bool
@@ -45,9 +44,10 @@ Keep the PIN somewhere else too: after a firmware update it is the way back.`,
 			return err
 		}
 		if len(values.Unmeasured()) == len(values) {
-			cmd.PrintErrln("Warning: nothing was measured into these PCRs, so any system on this TPM can unseal the PIN.")
+			cmd.PrintErrln("Warning: nothing was measured into these PCRs, " +
+				"so any system on this TPM can unseal the PIN.")
 		}
-		err = attestation.ReplaceSealed(path, sealed, func(draft string) error {
+		err = pin.ReplaceSealed(path, sealed, func(draft string) error {
 			cfg.HSM.PINFile, cfg.HSM.PINSealed = "", draft
 			key, err := appliance.OpenKey(cfg, nil)
 			if err == nil {
@@ -58,8 +58,9 @@ Keep the PIN somewhere else too: after a firmware update it is the way back.`,
 		return say(cmd, err, "Sealed the PIN to PCR %v in %s.", values.Indexes(), path)
 	})
 	cmd.Flags().IntSliceVar(&pcrs, "pcrs", attestation.BootPCRs, "the PCRs to seal to")
-	cmd.Flags().StringVar(&pinFile, "pin-file", "", "read the PIN from `FILE` (- is standard input), not from the terminal")
+	cmd.Flags().StringVar(&pinFile, "pin-file", "",
+		"read the PIN from `FILE` (- is standard input), not from the terminal")
 	cmd.Flags().BoolVar(&reseal, "reseal", false, "take the PIN from the sealed file, while that still opens")
 	cmd.MarkFlagsMutuallyExclusive("pin-file", "reseal")
-	return cmd
+	root.AddCommand(cmd)
 }

@@ -57,7 +57,8 @@ func NewChallenge(identity *Identity, trusted []*x509.Certificate) (*Challenge, 
 // Enrol accepts the identity if answer holds the challenge's secret.
 func (c *Challenge) Enrol(answer *Answer) (*Enrolment, error) {
 	if hash := sha256.Sum256(answer.Secret); !bytes.Equal(hash[:], c.SecretHash) {
-		return nil, errors.New("the answer is not to this challenge, so the attestation key is not shown to be in that TPM")
+		return nil, errors.New("the answer is not to this challenge, " +
+			"so the attestation key is not shown to be in that TPM")
 	}
 	return new(Enrolment(c.Identity)), nil
 }

@@ -48,7 +48,8 @@ func Parse[F File](text []byte) (*F, error) {
 		return nil, fmt.Errorf("not a %q file: %w", want, err)
 	}
 	if label.Format != want {
-		return nil, fmt.Errorf("its format is %.40q, not %q: it is the wrong file, or needs a newer version", label.Format, want)
+		return nil, fmt.Errorf("its format is %.40q, not %q: it is the wrong file, or needs a newer version",
+			label.Format, want)
 	}
 	if err := json.Unmarshal(text, &labelled[F]{File: file}, json.RejectUnknownMembers(true)); err != nil {
 		return nil, fmt.Errorf("malformed %q file: %w", want, err)

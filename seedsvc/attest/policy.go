@@ -23,7 +23,7 @@ type Policy struct {
 }
 
 // Record returns the policy that describes a box which is known to be good,
-// pinning the PCRs with these indexes. It believes the evidence: pass the
+// fixing the PCRs with these indexes. It believes the evidence: pass the
 // result to Verify before keeping it.
 func Record(evidence *Evidence, indexes []int) (*Policy, error) {
 	statement, err := evidence.statement()
@@ -41,18 +41,20 @@ func Record(evidence *Evidence, indexes []int) (*Policy, error) {
 		}
 		policy.PCRs[index] = value
 	}
-	return policy, policy.check()
+	_, err = policy.check()
+	return policy, err
 }
 
-func (p *Policy) check() error {
-	if _, err := note.NewVerifier(p.LogKey); err != nil {
-		return fmt.Errorf("the policy's log_key is not the key from a trust file's log line: %w", err)
+func (p *Policy) check() (note.Verifier, error) {
+	logKey, err := note.NewVerifier(p.LogKey)
+	if err != nil {
+		return nil, fmt.Errorf("the policy's log_key is not the key from a trust file's log line: %w", err)
 	}
 	if err := p.PCRs.Check(); err != nil {
-		return fmt.Errorf("the policy's pcrs: %w", err)
+		return nil, fmt.Errorf("the policy's pcrs: %w", err)
 	}
 	if len(p.Binary) != sha256.Size || len(p.Config) != sha256.Size {
-		return errors.New("the policy needs a binary_sha256 and a config_sha256 of 64 hex digits each")
+		return nil, errors.New("the policy needs a binary_sha256 and a config_sha256 of 64 hex digits each")
 	}
-	return nil
+	return logKey, nil
 }

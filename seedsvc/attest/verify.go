@@ -44,10 +44,10 @@ type Report struct {
 // Verify holds evidence against a box's enrolment and policy, and the nonce
 // that was sent for it. An error means that it could not be judged.
 func Verify(evidence *Evidence, enrolment *Enrolment, policy *Policy, nonce []byte) (*Report, error) {
-	if err := errors.Join(CheckNonce(nonce), policy.check()); err != nil {
+	if err := CheckNonce(nonce); err != nil {
 		return nil, err
 	}
-	logKey, err := note.NewVerifier(policy.LogKey)
+	logKey, err := policy.check()
 	if err != nil {
 		return nil, err
 	}
@@ -59,9 +59,12 @@ func Verify(evidence *Evidence, enrolment *Enrolment, policy *Policy, nonce []by
 	quote := evidence.Quote
 
 	r.add(Signed, "tpm-signature", "the enrolled attestation key signed the quote", quote.CheckSignature(enrolment.AK))
-	r.add(Signed, "statement", "the quote covers this statement", because("the statement has been edited, or belongs to another quote", quote.CheckData(evidence.QuoteData())))
-	r.add(Signed, "nonce", "the evidence answers this nonce", because("the evidence is old, or was made for someone else", same(statement.Nonce, nonce)))
-	r.add(Signed, "hsm-signature", "signed by "+policy.LogKey, checkSigner(evidence, statement.LogKey, policy.LogKey, logKey))
+	r.add(Signed, "statement", "the quote covers this statement",
+		because("the statement has been edited, or belongs to another quote", quote.CheckData(evidence.QuoteData())))
+	r.add(Signed, "nonce", "the evidence answers this nonce",
+		because("the evidence is old, or was made for someone else", same(statement.Nonce, nonce)))
+	err = checkSigner(evidence, statement.LogKey, policy.LogKey, logKey)
+	r.add(Signed, "hsm-signature", "signed by "+policy.LogKey, err)
 	head, err := openCheckpoint(statement.Checkpoint, logKey)
 	r.add(Signed, "checkpoint", head, err)
 
@@ -122,7 +125,8 @@ func checkSigner(evidence *Evidence, stated, expected string, logKey note.Verifi
 		return fmt.Errorf("the box uses another HSM key: found %.200q, expected %q", stated, expected)
 	}
 	if !logKey.Verify(evidence.HSMMessage(), evidence.HSMSignature) {
-		return errors.New("the log's key did not sign this statement and quote: another HSM key did, or they have been edited")
+		return errors.New("the log's key did not sign this statement and quote: another HSM key did, " +
+			"or they have been edited")
 	}
 	return nil
 }
@@ -140,11 +144,12 @@ func openCheckpoint(checkpoint string, logKey note.Verifier) (string, error) {
 }
 
 // replay covers the firmware's PCRs, 0 to 7, and the boot loader's 8 and 9 if
-// they are pinned. The rest are also extended after the log has ended.
+// the policy lists them. The rest are also extended after the log has ended.
 func replay(evidence *Evidence, signedDigest verify.Digest, policy *Policy) (string, error) {
 	if len(evidence.EventLog) == 0 && len(signedDigest) == 0 {
 		if !policy.AllowNoEventLog {
-			return "", errors.New("the box sent no event log; set its tpm.event_log, or allow_no_event_log in the policy")
+			return "", errors.New("the box sent no event log; set its tpm.event_log, " +
+				"or allow_no_event_log in the policy")
 		}
 		return "none was sent, which the policy allows", nil
 	}
@@ -153,7 +158,7 @@ func replay(evidence *Evidence, signedDigest verify.Digest, policy *Policy) (str
 	}
 	pcrs := verify.PCRs{}
 	for index := range 10 {
-		if _, pinned := policy.PCRs[index]; pinned || index < 8 {
+		if _, listed := policy.PCRs[index]; listed || index < 8 {
 			pcrs[index] = evidence.Quote.PCRs[index]
 		}
 	}
@@ -170,7 +175,8 @@ func checkKey(key KeyAttributes, policy *Policy) (string, error) {
 	case policy.AllowExportedKey:
 		return fmt.Sprintf("a copy may exist, which the policy allows: %+v", key), nil
 	}
-	return "", fmt.Errorf("a copy of the log's key may exist outside the token: %+v; if that is meant, set allow_exported_key in the policy", key)
+	return "", fmt.Errorf("a copy of the log's key may exist outside the token: %+v; if that is meant, "+
+		"set allow_exported_key in the policy", key)
 }
 
 func checkEntropy(entropy Entropy) (string, error) {

@@ -32,8 +32,10 @@ func CheckEK(ek *x509.Certificate, trusted []*x509.Certificate) error {
 	}
 	// The critical alternative name is the TPM's make and model, in a form that crypto/x509 does not read.
 	leaf := *ek
-	leaf.UnhandledCriticalExtensions = slices.DeleteFunc(slices.Clone(ek.UnhandledCriticalExtensions), oidSubjectAltName.Equal)
-	if _, err := leaf.Verify(x509.VerifyOptions{Roots: roots, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageAny}}); err != nil {
+	leaf.UnhandledCriticalExtensions = slices.DeleteFunc(slices.Clone(ek.UnhandledCriticalExtensions),
+		oidSubjectAltName.Equal)
+	options := x509.VerifyOptions{Roots: roots, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageAny}}
+	if _, err := leaf.Verify(options); err != nil {
 		return fmt.Errorf("the EK certificate, issued by %q, is not vouched for by the roots given: %w", ek.Issuer, err)
 	}
 	// The TCG makes this usage optional, so only another one speaks against a certificate.

@@ -54,7 +54,7 @@ func (p PCRs) Differing(other PCRs) []int {
 
 // Unmeasured returns the indexes of the PCRs that are still all zeros.
 func (p PCRs) Unmeasured() []int {
-	return slices.DeleteFunc(p.Indexes(), func(index int) bool { return !bytes.Equal(p[index], make([]byte, sha256.Size)) })
+	return slices.DeleteFunc(p.Indexes(), func(i int) bool { return !bytes.Equal(p[i], make([]byte, sha256.Size)) })
 }
 
 // MarshalJSONTo writes an object in which 2 comes before 10.

@@ -59,7 +59,8 @@ func (q Quote) CheckSignature(ak []byte) error {
 	digest := sha256.Sum256(q.Attest)
 	r, s := new(big.Int).SetBytes(pair.SignatureR.Buffer), new(big.Int).SetBytes(pair.SignatureS.Buffer)
 	if !ecdsa.Verify(key, digest[:], r, s) {
-		return errors.New("the enrolled attestation key did not sign this quote: it is from another TPM, or has been edited")
+		return errors.New("the enrolled attestation key did not sign this quote: it is from another TPM, " +
+			"or has been edited")
 	}
 	return nil
 }

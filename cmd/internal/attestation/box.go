@@ -8,11 +8,10 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/cutcard/cutcard/cmd/internal/textfile"
 	"github.com/cutcard/cutcard/seedsvc/attest"
 	"github.com/cutcard/cutcard/tpm"
 )
@@ -82,7 +81,7 @@ func (b Box) Evidence(nonce []byte, claims attest.Claims) ([]byte, error) {
 	}
 	statement, evidence := attest.Statement{Nonce: nonce, Claims: claims}, new(attest.Evidence)
 	if b.EventLog != "" {
-		log, err := readBinary(b.EventLog, maxEventLog)
+		log, err := textfile.Read(b.EventLog, maxEventLog) // It begins with zeros, never with a byte-order mark.
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the boot event log that tpm.event_log names: %w", err)
 		}
@@ -103,17 +102,4 @@ func (b Box) Evidence(nonce []byte, claims attest.Claims) ([]byte, error) {
 		return nil, fmt.Errorf("the HSM did not sign the evidence: %w", err)
 	}
 	return attest.Marshal(evidence)
-}
-
-func readBinary(path string, limit int) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, int64(limit)+1))
-	if len(data) > limit {
-		return nil, fmt.Errorf("%s is larger than the limit of %d bytes; is it the right file?", path, limit)
-	}
-	return data, err
 }

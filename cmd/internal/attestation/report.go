@@ -15,8 +15,10 @@ type Inquiry struct {
 	Nonce     string // hex
 }
 
+type policyChoice = func(*attest.Evidence) (*attest.Policy, error)
+
 // Judge verifies the evidence file at path against the policy that choose gives.
-func (q Inquiry) Judge(path string, choose func(*attest.Evidence) (*attest.Policy, error)) (*attest.Policy, *attest.Report, error) {
+func (q Inquiry) Judge(path string, choose policyChoice) (*attest.Policy, *attest.Report, error) {
 	nonce, err := ParseNonce(q.Nonce)
 	if err != nil {
 		return nil, nil, err

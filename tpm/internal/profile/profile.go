@@ -57,7 +57,8 @@ func EK(key crypto.PublicKey) (template, public tpm2.TPMTPublic, err error) {
 			return tpm2.ECCEKTemplate, public, nil
 		}
 	}
-	return template, public, errors.New("the EK certificate is for neither an RSA 2048 nor a P-256 key; use the TPM's certificate for one of those")
+	return template, public, errors.New("the EK certificate is for neither an RSA 2048 nor a P-256 key; " +
+		"use the TPM's certificate for one of those")
 }
 
 // Point returns the unique field of an elliptic-curve key.
@@ -69,10 +70,9 @@ func Point(x, y []byte) tpm2.TPMUPublicID {
 }
 
 // AllPCRs returns the indexes that a quote covers.
-func AllPCRs() []int {
-	indexes := make([]int, pcrCount)
-	for i := range indexes {
-		indexes[i] = i
+func AllPCRs() (indexes []int) {
+	for index := range pcrCount {
+		indexes = append(indexes, index)
 	}
 	return indexes
 }

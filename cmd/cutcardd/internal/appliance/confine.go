@@ -29,9 +29,11 @@ func (a *appliance) confine(cfg *config.Config) {
 // policy names folders where a file may be replaced, rotated or made anew.
 func policy(cfg *config.Config) sandbox.Policy {
 	p := sandbox.Policy{
-		NoLandlock:   !cfg.Sandbox.Landlock,
-		ReadOnly:     slices.Concat(cfg.Sandbox.ReadOnly, folders(cfg.Path, cfg.HSM.Module), given(cfg.TPM.EventLog, cfg.TPM.EKCertificate), certificateFolders(cfg.Store.Postgres)),
-		ReadWrite:    slices.Concat(cfg.Sandbox.ReadWrite, folders(cfg.Store.MarkFile, cfg.AccessLog), given(cfg.Store.DataDir, cfg.HSM.SoftHSMDir)),
+		NoLandlock: !cfg.Sandbox.Landlock,
+		ReadOnly: slices.Concat(cfg.Sandbox.ReadOnly, []string{cfg.TPM.EventLog, cfg.TPM.EKCertificate},
+			folders(cfg.Path, cfg.HSM.Module), certificateFolders(cfg.Store.Postgres)),
+		ReadWrite: slices.Concat(cfg.Sandbox.ReadWrite, []string{cfg.Store.DataDir, cfg.HSM.SoftHSMDir},
+			folders(cfg.Store.MarkFile, cfg.AccessLog)),
 		Devices:      slices.Clone(cfg.Sandbox.Devices),
 		ConnectPorts: slices.Concat(cfg.Sandbox.ConnectPorts, cfg.Store.PostgresPorts),
 	}
@@ -45,17 +47,15 @@ func policy(cfg *config.Config) sandbox.Policy {
 // connection. Without them the daemon would start, and fail at the first outage.
 func certificateFolders(database string) []string {
 	_, query, _ := strings.Cut(database, "?")
-	values, _ := url.ParseQuery(strings.ReplaceAll(query, "+", "%2B")) // the config has checked it; + is no space to libpq
+	values, _ := url.ParseQuery(strings.ReplaceAll(query, "+", "%2B")) // it was checked; + is no space to libpq
 	return folders(values.Get("sslcert"), values.Get("sslkey"))
 }
 
-func given(paths ...string) []string {
-	return slices.DeleteFunc(paths, func(path string) bool { return path == "" })
-}
-
 func folders(paths ...string) (dirs []string) {
-	for _, path := range given(paths...) {
-		dirs = append(dirs, filepath.Dir(path))
+	for _, path := range paths {
+		if path != "" {
+			dirs = append(dirs, filepath.Dir(path))
+		}
 	}
 	return dirs
 }

@@ -86,13 +86,15 @@ func PINGuard(cfg *config.Config) pin.Guard {
 
 // NeedsOperator reports whether starting again would only fail again.
 func NeedsOperator(err error) bool {
-	return errors.Is(err, hsm.ErrPINRefused) || errors.Is(err, pin.ErrRefusedBefore) || errors.Is(err, tpm.ErrSealedElsewhere)
+	return errors.Is(err, hsm.ErrPINRefused) || errors.Is(err, pin.ErrRefusedBefore) ||
+		errors.Is(err, tpm.ErrSealedElsewhere)
 }
 
 func loginWith(cfg *config.Config, secret string) (hsm.Config, error) {
 	guard := PINGuard(cfg)
 	if _, err := os.Stat(filepath.Dir(guard.Path)); err != nil {
-		return hsm.Config{}, fmt.Errorf("the mark's folder is missing; a new log needs `cutcardd init`, and a new box `cutcardd join`: %w", err)
+		return hsm.Config{}, fmt.Errorf("the mark's folder is missing; a new log needs `cutcardd init`, "+
+			"and a new box `cutcardd join`: %w", err)
 	}
 	if err := guard.Check(secret); err != nil {
 		return hsm.Config{}, err
@@ -138,5 +140,6 @@ func entropy(cfg *config.Config, device *tpm.Device) seedsvc.Entropy {
 	if cfg.TPM.Mode == "off" {
 		return seedsvc.Entropy{}
 	}
-	return seedsvc.Entropy{TPM: device, TPMRequired: cfg.TPM.Mode == "required", Refresh: cfg.TPM.Refresh.Duration, MaxAge: cfg.TPM.MaxAge.Duration}
+	return seedsvc.Entropy{TPM: device, TPMRequired: cfg.TPM.Mode == "required",
+		Refresh: cfg.TPM.Refresh.Duration, MaxAge: cfg.TPM.MaxAge.Duration}
 }

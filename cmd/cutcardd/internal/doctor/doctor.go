@@ -10,7 +10,11 @@ import (
 	"slices"
 	"strings"
 
+	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
+	"golang.org/x/sys/unix"
+
 	"github.com/cutcard/cutcard/cmd/cutcardd/internal/config"
+	"github.com/cutcard/cutcard/cmd/cutcardd/internal/sandbox"
 	"github.com/cutcard/cutcard/cmd/internal/cli"
 )
 
@@ -50,9 +54,12 @@ func Examine(cfg *config.Config) Report {
 		hasLog := r.examineStore(cfg)
 		r.examineHSM(cfg, hasLog)
 		r.examineTPM(cfg)
-		r.run("swap", func(c *check) { c.swap(readSwap()) })
-		r.run("clock", func(c *check) { c.clock(readClock()) })
-		r.run("sandbox", func(c *check) { c.sandbox(cfg.Sandbox, readLandlockABI()) })
+		r.run("swap", func(c *check) { c.swap(sandbox.Swap()) })
+		var clock unix.Timex // With no modes, Adjtimex only reads.
+		_, err := unix.Adjtimex(&clock)
+		r.run("clock", func(c *check) { c.clock(clock, err) })
+		abi, _ := ll.LandlockGetABIVersion() // not positive on a kernel without Landlock
+		r.run("sandbox", func(c *check) { c.sandbox(cfg.Sandbox, abi) })
 	}
 	r.Passed = count(r.Findings, Fail) == 0
 	return r
@@ -85,7 +92,8 @@ func (r Report) Print(w io.Writer) {
 			fmt.Fprintf(w, "%17s  %s\n", "fix:", oneLine(f.Fix))
 		}
 	}
-	fmt.Fprintf(w, "\nFailures: %d. Warnings: %d. Not checked: %d.\n", count(r.Findings, Fail), count(r.Findings, Warn), count(r.Findings, Skipped))
+	fmt.Fprintf(w, "\nFailures: %d. Warnings: %d. Not checked: %d.\n",
+		count(r.Findings, Fail), count(r.Findings, Warn), count(r.Findings, Skipped))
 }
 
 func count(findings []Finding, level Level) int {

@@ -54,7 +54,8 @@ func (c *check) token(cfg *config.Config) (token hsm.Inspection) {
 		token, err = hsm.Inspect(device)
 	}
 	if err != nil {
-		c.fail(err.Error(), "check hsm.module and hsm.token, that the device is connected, and that this user may open it")
+		c.fail(err.Error(),
+			"check hsm.module and hsm.token, that the device is connected, and that this user may open it")
 		return token
 	}
 	if strings.HasPrefix(token.Model, "SoftHSM") {
@@ -66,7 +67,8 @@ func (c *check) token(cfg *config.Config) (token hsm.Inspection) {
 	case token.PINLocked:
 		c.fail("the PIN is locked", "have the token's security officer reset it")
 	case token.PINFinalTry:
-		c.fail("one more wrong PIN locks the token, so none is tried", "log in once with the vendor's tool, which resets the count")
+		c.fail("one more wrong PIN locks the token, so none is tried",
+			"log in once with the vendor's tool, which resets the count")
 	case token.PINExpired:
 		c.fail("the PIN has expired", "change it with the vendor's tool")
 	case token.PINCountLow:
@@ -82,10 +84,12 @@ func (c *check) mechanisms(token hsm.Inspection) {
 		c.fail("the token does not offer Ed25519 signing", "set hsm.sign_mechanism"+ownNumber)
 	}
 	if !token.CanMakeKey {
-		c.warn("the token cannot make an Ed25519 key, so init can only adopt one", "set hsm.keygen_mechanism and hsm.key_type"+ownNumber)
+		c.warn("the token cannot make an Ed25519 key, so init can only adopt one",
+			"set hsm.keygen_mechanism and hsm.key_type"+ownNumber)
 	}
 	if !token.CanHMAC || !token.CanMakeHMACKey {
-		c.fail("the token does not offer both CKM_SHA256_HMAC and CKM_GENERIC_SECRET_KEY_GEN", "allow them in the device's policy, or update its firmware")
+		c.fail("the token does not offer both CKM_SHA256_HMAC and CKM_GENERIC_SECRET_KEY_GEN",
+			"allow them in the device's policy, or update its firmware")
 	}
 	c.otherwise("Ed25519 and HMAC-SHA256, and keys for both")
 }
@@ -93,11 +97,12 @@ func (c *check) mechanisms(token hsm.Inspection) {
 func (c *check) login(cfg *config.Config) *hsm.Key {
 	switch h := cfg.HSM; {
 	case h.PINCredential != "" && os.Getenv("CREDENTIALS_DIRECTORY") == "":
-		c.add(Skipped, "the PIN is a systemd credential, which only a unit is given",
-			"run `systemd-run --pipe --uid=cutcard -p LoadCredential=NAME:FILE cutcardd doctor`, with the unit's own setting")
+		c.add(Skipped, "the PIN is a systemd credential, which only a unit is given", "run `systemd-run --pipe "+
+			"--uid=cutcard -p LoadCredential=NAME:FILE cutcardd doctor`, with the unit's own setting")
 		return nil
 	case h.PINFile == "" && h.PINCredential == "" && h.PINSealed == "":
-		c.fail("the config names no source for the PIN, so the daemon cannot start unattended", "set hsm.pin_sealed, hsm.pin_credential or hsm.pin_file")
+		c.fail("the config names no source for the PIN, so the daemon cannot start unattended",
+			"set hsm.pin_sealed, hsm.pin_credential or hsm.pin_file")
 		if !term.IsTerminal(int(os.Stdin.Fd())) {
 			return nil
 		}
@@ -113,7 +118,8 @@ func (c *check) login(cfg *config.Config) *hsm.Key {
 	case errors.Is(err, hsm.ErrNoKey):
 		c.fail(err.Error(), "set hsm.token and hsm.label to what they were at `cutcardd init`")
 	default:
-		c.fail(err.Error(), "check the PIN's source and the key's label under [hsm]; `cutcardd seal` writes a sealed PIN")
+		c.fail(err.Error(),
+			"check the PIN's source and the key's label under [hsm]; `cutcardd seal` writes a sealed PIN")
 	}
 	return key
 }
@@ -121,7 +127,8 @@ func (c *check) login(cfg *config.Config) *hsm.Key {
 // key judges the key's past. Opening it has already required that it is
 // sensitive and not extractable now.
 func (c *check) key(key hsm.Attributes, err error) {
-	const fix = "if no copy may exist, start a new log with a new label; otherwise attestation needs --allow-exported-key"
+	const fix = "if no copy may exist, start a new log with a new label; " +
+		"otherwise attestation needs --allow-exported-key"
 	switch {
 	case err != nil:
 		c.fail(err.Error(), "see the device's own log")
@@ -138,7 +145,8 @@ func (c *check) signing(key crypto.Signer) {
 	for began := time.Now(); len(times) == 0 || len(times) < maxTrials && time.Since(began) < trialTime; {
 		start := time.Now()
 		if _, err := key.Sign(nil, []byte(trialMessage), crypto.Hash(0)); err != nil {
-			c.fail(err.Error(), "check hsm.sign_mechanism and hsm.timeout; a device that signs wrongly must not be used")
+			c.fail(err.Error(),
+				"check hsm.sign_mechanism and hsm.timeout; a device that signs wrongly must not be used")
 			return
 		}
 		times = append(times, time.Since(start).Round(10*time.Microsecond))

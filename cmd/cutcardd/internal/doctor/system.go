@@ -1,22 +1,20 @@
 package doctor
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
-	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
 
 	"github.com/cutcard/cutcard/cmd/cutcardd/internal/config"
+	"github.com/cutcard/cutcard/cmd/cutcardd/internal/sandbox"
 )
 
-const (
-	headroomMiB       = 1024 // above the reserve; it also covers the default reserve
-	firstABIWithPorts = 4
-)
+const headroomMiB = 1024 // above the reserve; it also covers the default reserve
 
 // A disk is the file system that holds a path.
 type disk struct {
@@ -36,17 +34,18 @@ func readDisk(path string) (disk, error) {
 	return disk{uint32(system.Type), file.Dev, system.Bavail * uint64(system.Bsize) >> 20}, err
 }
 
-func (c *check) disks(cfg *config.Config) {
-	data, err := readDisk(cfg.Store.DataDir)
-	var mark disk
-	if err == nil {
-		mark, err = readDisk(filepath.Dir(cfg.Store.MarkFile))
-	}
-	if err != nil {
+func (c *check) disks(cfg config.Store) {
+	mark, markErr := readDisk(filepath.Dir(cfg.MarkFile))
+	data, dataErr := readDisk(cmp.Or(cfg.DataDir, "/"))
+	switch err := cmp.Or(dataErr, markErr); {
+	case err != nil:
 		c.fail(err.Error(), "check that the disk is mounted")
-		return
+	case cfg.Postgres == "":
+		c.judgeDisks(data, mark, uint64(cfg.ReserveMiB))
+	default:
+		c.durable("store.mark_file", mark)
+		c.otherwise("the mark is on a local disk; the database's free space is not checked")
 	}
-	c.judgeDisks(data, mark, uint64(cfg.Store.ReserveMiB))
 }
 
 func (c *check) judgeDisks(data, mark disk, reserveMiB uint64) {
@@ -74,26 +73,15 @@ func (c *check) durable(key string, d disk) {
 	}
 }
 
-func readSwap() (bytes uint64, err error) {
-	var system unix.Sysinfo_t
-	err = unix.Sysinfo(&system)
-	return system.Totalswap * uint64(system.Unit), err
-}
-
 func (c *check) swap(bytes uint64, err error) {
 	const fix = "turn swap off, or encrypt it with a key that lasts one boot"
 	if err != nil {
 		c.warn("cannot tell whether there is swap: "+err.Error(), fix)
 	} else if bytes > 0 {
-		c.warn(fmt.Sprintf("there are %d MiB of swap; the shipped unit keeps the daemon out of it, but not a PIN that you type, nor hibernation", bytes>>20), fix)
+		c.warn(fmt.Sprintf("there are %d MiB of swap; the shipped unit keeps the daemon out of it, "+
+			"but not a PIN that you type, nor hibernation", bytes>>20), fix)
 	}
 	c.otherwise("there is none")
-}
-
-// readClock sets nothing, since it gives no modes.
-func readClock() (clock unix.Timex, err error) {
-	_, err = unix.Adjtimex(&clock)
-	return clock, err
 }
 
 func (c *check) clock(clock unix.Timex, err error) {
@@ -107,23 +95,16 @@ func (c *check) clock(clock unix.Timex, err error) {
 	c.otherwise("it is %s, synchronized to within %v", now, time.Duration(clock.Maxerror)*time.Microsecond)
 }
 
-// readLandlockABI returns 0 for a kernel without Landlock.
-func readLandlockABI() int {
-	abi, err := ll.LandlockGetABIVersion()
-	if err != nil {
-		return 0
-	}
-	return abi
-}
-
 func (c *check) sandbox(cfg config.Sandbox, abi int) {
 	switch {
 	case !cfg.Landlock:
-		c.warn("Landlock is switched off", "list what the HSM's library needs under [sandbox], and delete sandbox.landlock")
-	case abi == 0:
+		c.warn("Landlock is switched off",
+			"list what the HSM's library needs under [sandbox], and delete sandbox.landlock")
+	case abi <= 0:
 		c.warn("the kernel has no Landlock", "use Linux 5.13 or later, with landlock in lsm=")
-	case abi < firstABIWithPorts:
-		c.warn("this kernel's Landlock limits files, but not TCP ports", "use Linux 6.7 or later, or rely on the unit's IPAddressDeny=")
+	case abi < sandbox.FirstABIWithPorts:
+		c.warn("this kernel's Landlock limits files, but not TCP ports",
+			"use Linux 6.7 or later, or rely on the unit's IPAddressDeny=")
 	}
 	for _, path := range slices.Concat(cfg.ReadOnly, cfg.ReadWrite, cfg.Devices) {
 		if _, err := os.Stat(path); err != nil {

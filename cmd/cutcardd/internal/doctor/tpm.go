@@ -58,7 +58,8 @@ func (c *check) tpm(cfg *config.Config) {
 		if cfg.TPM.Mode == "required" || cfg.HSM.PINSealed != "" {
 			level = Fail
 		}
-		c.add(level, err.Error(), "check tpm.device, that the firmware enables a TPM 2.0, and that this user is in its group, tss")
+		c.add(level, err.Error(),
+			"check tpm.device, that the firmware enables a TPM 2.0, and that this user is in its group, tss")
 		return
 	}
 	if filepath.Base(cfg.TPM.Device) == "tpm0" {
@@ -69,7 +70,8 @@ func (c *check) tpm(cfg *config.Config) {
 	}
 	unmeasured := quote.PCRs.Unmeasured()
 	if !slices.ContainsFunc(attestation.BootPCRs, func(pcr int) bool { return !slices.Contains(unmeasured, pcr) }) {
-		c.warn("the boot was not measured, so sealing and attestation pin nothing", "boot through UEFI, with the TPM's SHA-256 bank enabled")
+		c.warn("the boot was not measured, so sealing and attestation pin nothing",
+			"boot through UEFI, with the TPM's SHA-256 bank enabled")
 	}
 	c.eventLog(cfg.TPM.EventLog)
 	c.otherwise("it quotes a measured boot, and has an EK certificate and an event log")
@@ -83,7 +85,7 @@ func (c *check) eventLog(path string) {
 	case strings.HasPrefix(path, unitCredentials):
 		_, err = os.Stat(kernelEventLog)
 	default:
-		err = readable(path)
+		_, err = os.ReadFile(path)
 	}
 	if err != nil {
 		c.fail("the boot event log: "+err.Error(), "correct tpm.event_log, or delete it if the firmware keeps none")

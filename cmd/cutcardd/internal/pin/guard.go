@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -51,7 +50,8 @@ func (g Guard) Check(pin string) error {
 	if len(r.Refused) > 0 {
 		hash := r.hash(pin)
 		if slices.ContainsFunc(r.Refused, func(refused []byte) bool { return bytes.Equal(refused, hash) }) {
-			return fmt.Errorf("%w; correct the PIN or, if the token now takes it, run `cutcardd clear pin`", ErrRefusedBefore)
+			return fmt.Errorf("%w; correct the PIN or, if the token now takes it, run `cutcardd clear pin`",
+				ErrRefusedBefore)
 		}
 	}
 	draft, err := g.draft(r)
@@ -76,7 +76,7 @@ func (g Guard) Record(pin string) error {
 		// An empty record needs no space, and stops every PIN until it is cleared.
 		err = errors.Join(err, os.WriteFile(g.Path, nil, 0o600))
 	}
-	if err := errors.Join(err, g.syncFolder()); err != nil {
+	if err := errors.Join(err, syncFolder(g.Path)); err != nil {
 		return fmt.Errorf("recording the refused PIN; do not restart until the PIN is corrected: %w", err)
 	}
 	return nil
@@ -89,21 +89,22 @@ func (g Guard) Clear() error {
 	} else if err != nil {
 		return err
 	}
-	return g.syncFolder()
+	return syncFolder(g.Path)
 }
 
 func (g Guard) read() (r record, err error) {
 	text, err := textfile.Read(g.Path, maxRecordSize)
 	if errors.Is(err, fs.ErrNotExist) {
 		r = record{Format: recordFormat, Salt: make([]byte, saltSize)}
-		_, err = rand.Read(r.Salt)
-		return r, err
+		rand.Read(r.Salt)
+		return r, nil
 	}
 	if err == nil {
 		r, err = parseRecord(text)
 	}
 	if err != nil {
-		return r, fmt.Errorf("cannot tell from %s whether this PIN was refused before; make sure of the PIN, then run `cutcardd clear pin`: %w", g.Path, err)
+		return r, fmt.Errorf("cannot tell from %s whether this PIN was refused before; make sure of the PIN, "+
+			"then run `cutcardd clear pin`: %w", g.Path, err)
 	}
 	return r, nil
 }
@@ -117,23 +118,7 @@ func parseRecord(text []byte) (r record, err error) {
 	return r, nil
 }
 
-// draft writes r to a new, synced file beside the record, and returns its path.
 func (g Guard) draft(r record) (string, error) {
-	file, err := os.CreateTemp(filepath.Dir(g.Path), filepath.Base(g.Path)+".*")
-	if err != nil {
-		return "", err
-	}
-	if err := errors.Join(json.MarshalWrite(file, r), file.Sync(), file.Close()); err != nil {
-		return "", errors.Join(err, os.Remove(file.Name()))
-	}
-	return file.Name(), nil
-}
-
-func (g Guard) syncFolder() error {
-	folder, err := os.Open(filepath.Dir(g.Path))
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
-	return folder.Sync()
+	text, _ := json.Marshal(r) // A constant and some bytes always encode.
+	return writeDraft(g.Path, text)
 }

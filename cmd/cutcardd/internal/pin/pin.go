@@ -1,4 +1,4 @@
-// Package pin reads a token's PIN, and remembers on disk the PINs that the token refused.
+// Package pin reads a token's PIN, and keeps the files about it: the sealed PIN, and those that the token refused.
 package pin
 
 import (

@@ -1,5 +1,3 @@
-//go:build linux
-
 package sandbox
 
 import (
@@ -39,30 +37,34 @@ const (
 	// fileAccess is all that a rule may grant on what is not a folder.
 	fileAccess = ll.AccessFSReadFile | ll.AccessFSWriteFile | ll.AccessFSTruncate | ll.AccessFSIoctlDev
 
-	firstABIWithPorts = 4
+	// FirstABIWithPorts is the version of Landlock from which it limits TCP ports.
+	FirstABIWithPorts = 4
 )
 
 func confine(policy Policy) (files, ports Measure) {
-	files.Name, ports.Name = "landlock_files", "landlock_ports"
+	notInForce := func(why string) (Measure, Measure) {
+		return Measure{"landlock_files", false, why}, Measure{"landlock_ports", false, why}
+	}
+	if policy.NoLandlock {
+		return notInForce("switched off")
+	}
 	abi, err := ll.LandlockGetABIVersion()
 	if err != nil {
-		files.Detail = fmt.Sprintf("Landlock is not available (%v); it needs Linux 5.13 with landlock in lsm=", err)
-		ports.Detail = files.Detail
-		return files, ports
+		return notInForce(fmt.Sprintf("Landlock is not available (%v); it needs Linux 5.13 with landlock in lsm=", err))
 	}
 	rules, missing := policy.rules()
 	// Later versions would also cut off Unix sockets and signals.
 	if err := landlock.V5.BestEffort().Restrict(rules...); err != nil {
-		files.Detail, ports.Detail = err.Error(), err.Error()
-		return files, ports
+		return notInForce(err.Error())
 	}
+	files, ports = notInForce(fmt.Sprintf("Landlock ABI %d cannot limit TCP ports; that needs Linux 6.7", abi))
 	files.InForce, files.Detail = true, fmt.Sprintf("Landlock ABI %d", abi)
 	if len(missing) > 0 {
 		files.Detail += fmt.Sprintf("; not found, so not allowed: %q", missing)
 	}
-	ports.Detail = fmt.Sprintf("Landlock ABI %d cannot limit TCP ports; that needs Linux 6.7", abi)
-	if abi >= firstABIWithPorts {
-		ports.InForce, ports.Detail = true, fmt.Sprintf("TCP may connect to %v and bind %v; multipath TCP and UDP are not limited",
+	if abi >= FirstABIWithPorts {
+		ports.InForce = true
+		ports.Detail = fmt.Sprintf("TCP may connect to %v and bind %v; multipath TCP and UDP are not limited",
 			policy.ConnectPorts, policy.BindPorts)
 	}
 	return files, ports
@@ -86,7 +88,8 @@ func (p Policy) rules() (rules []landlock.Rule, missing []string) {
 	}
 	allow(readAccess, systemPaths...)
 	allow(writeAccess, os.DevNull)
-	missing = slices.Concat(allow(readAccess, p.ReadOnly...), allow(writeAccess, p.ReadWrite...), allow(deviceAccess, p.Devices...))
+	missing = slices.Concat(allow(readAccess, p.ReadOnly...), allow(writeAccess, p.ReadWrite...),
+		allow(deviceAccess, p.Devices...))
 	for _, port := range p.ConnectPorts {
 		rules = append(rules, landlock.ConnectTCP(port))
 	}

@@ -1,5 +1,3 @@
-//go:build linux
-
 // Package sandbox hardens the running process, as far as the kernel allows, and
 // reports what is in force. Nothing that it does can be undone.
 package sandbox
@@ -25,26 +23,19 @@ type Report []Measure
 // Protect keeps the process's memory out of core dumps, debuggers and swap.
 // Call it before any secret is read.
 func Protect() Report {
-	return Report{forbidDumps(), keepOutOfSwap()}
+	dumps := Measure{"non_dumpable", true, "no core dumps, and no debugger without CAP_SYS_PTRACE"}
+	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
+		dumps.InForce, dumps.Detail = false, "prctl: "+err.Error()
+	}
+	return Report{dumps, keepOutOfSwap()}
 }
 
 // Apply does what Protect does, then confines all threads to the policy and
 // stops them from gaining privileges. Files that are already open stay usable.
 func Apply(policy Policy) Report {
 	report := Protect()
-	files, ports := Measure{"landlock_files", false, "switched off"}, Measure{"landlock_ports", false, "switched off"}
-	if !policy.NoLandlock {
-		files, ports = confine(policy)
-	}
+	files, ports := confine(policy)
 	return append(report, forbidNewPrivileges(files.InForce), files, ports)
-}
-
-func forbidDumps() Measure {
-	const name = "non_dumpable"
-	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
-		return Measure{name, false, "prctl: " + err.Error()}
-	}
-	return Measure{name, true, "no core dumps, and no debugger without CAP_SYS_PTRACE"}
 }
 
 func forbidNewPrivileges(landlocked bool) Measure {
@@ -59,15 +50,11 @@ func forbidNewPrivileges(landlocked bool) Measure {
 
 // Exposed returns a warning for each path that its mode opens to others than
 // its owner. It passes over paths that are empty or missing.
-func Exposed(paths ...string) []string {
-	var warnings []string
+func Exposed(paths ...string) (warnings []string) {
+	const warning = "%q is open to other users (mode %04o); close it with chmod go-rwx"
 	for _, path := range paths {
-		info, err := os.Stat(path)
-		if err != nil {
-			continue
-		}
-		if mode := info.Mode().Perm(); mode&0o077 != 0 {
-			warnings = append(warnings, fmt.Sprintf("%q is open to other users (mode %04o); close it with chmod go-rwx", path, mode))
+		if info, err := os.Stat(path); err == nil && info.Mode()&0o077 != 0 {
+			warnings = append(warnings, fmt.Sprintf(warning, path, info.Mode().Perm()))
 		}
 	}
 	return warnings

@@ -1,5 +1,3 @@
-//go:build linux
-
 package sandbox
 
 import (
@@ -14,16 +12,24 @@ import (
 func keepOutOfSwap() Measure {
 	const name = "no_swap"
 	membership, _ := os.ReadFile("/proc/self/cgroup") // Without it, no cgroup is relied on.
-	var system unix.Sysinfo_t
+	swap, err := Swap()
 	switch {
 	case lockMemory() == nil:
 		return Measure{name, true, "all memory is locked"}
 	case cgroupForbidsSwap("/sys/fs/cgroup", string(membership)):
 		return Measure{name, true, "the cgroup's memory.swap.max is 0"}
-	case unix.Sysinfo(&system) == nil && system.Totalswap == 0:
+	case err == nil && swap == 0:
 		return Measure{name, true, "the machine had no swap at start"}
 	}
-	return Measure{name, false, "secrets can reach swap; set LimitMEMLOCK=infinity or MemorySwapMax=0 in the unit, or turn swap off"}
+	return Measure{name, false,
+		"secrets can reach swap; set LimitMEMLOCK=infinity or MemorySwapMax=0 in the unit, or turn swap off"}
+}
+
+// Swap returns how much swap the machine has.
+func Swap() (bytes uint64, err error) {
+	var system unix.Sysinfo_t
+	err = unix.Sysinfo(&system)
+	return system.Totalswap * uint64(system.Unit), err
 }
 
 // lockMemory locks each page as it is first used, but only where no limit

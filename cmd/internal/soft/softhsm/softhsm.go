@@ -32,7 +32,8 @@ func Use(dir string) error {
 		return err
 	}
 	if strings.ContainsAny(dir, "#=\r\n") {
-		return fmt.Errorf("SoftHSM cannot use the folder %q; choose one without # or = or a line break in its path", dir)
+		return fmt.Errorf("SoftHSM cannot use the folder %q; choose one without # or = or a line break in its path",
+			dir)
 	}
 	tokens, config := filepath.Join(dir, "tokens"), filepath.Join(dir, "softhsm2.conf")
 	if err := os.MkdirAll(tokens, 0o700); err != nil {

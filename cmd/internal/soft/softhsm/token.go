@@ -66,19 +66,16 @@ func blankSlot(api *pkcs11.Ctx, label string) (uint, error) {
 	if err != nil {
 		return 0, err
 	}
-	var blank []uint
+	blank, err := uint(0), errors.New("no slot is free")
 	for _, slot := range slots {
-		switch token, err := api.GetTokenInfo(slot); {
-		case err != nil:
-			return 0, err
+		switch token, failure := api.GetTokenInfo(slot); {
+		case failure != nil:
+			return 0, failure
 		case token.Flags&pkcs11.CKF_TOKEN_INITIALIZED == 0:
-			blank = append(blank, slot)
+			blank, err = slot, nil
 		case token.Label == label:
 			return 0, fmt.Errorf("a token is already labelled %q", label)
 		}
 	}
-	if len(blank) == 0 {
-		return 0, errors.New("no slot is free")
-	}
-	return blank[0], nil
+	return blank, err
 }

@@ -45,14 +45,16 @@ func (t *TPM) certify(device transport.TPM) error {
 	if err := store(device, certificate); err != nil {
 		return err
 	}
-	if err := os.WriteFile(t.Root+".new", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: root}), 0o644); err != nil {
+	text := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: root})
+	if err := os.WriteFile(t.Root+".new", text, 0o644); err != nil {
 		return err
 	}
 	return os.Rename(t.Root+".new", t.Root)
 }
 
 func endorsementKey(device transport.TPM) (crypto.PublicKey, error) {
-	ek, err := tpm2.CreatePrimary{PrimaryHandle: tpm2.TPMRHEndorsement, InPublic: tpm2.New2B(tpm2.ECCEKTemplate)}.Execute(device)
+	create := tpm2.CreatePrimary{PrimaryHandle: tpm2.TPMRHEndorsement, InPublic: tpm2.New2B(tpm2.ECCEKTemplate)}
+	ek, err := create.Execute(device)
 	if err != nil {
 		return nil, err
 	}
@@ -92,16 +94,18 @@ func issue(ek crypto.PublicKey) (root, certificate []byte, err error) {
 
 func store(device transport.TPM, certificate []byte) error {
 	public := tpm2.TPMSNVPublic{
-		NVIndex:    p256CertificateIndex,
-		NameAlg:    tpm2.TPMAlgSHA256,
-		Attributes: tpm2.TPMANV{PPWrite: true, PPRead: true, OwnerRead: true, AuthRead: true, NoDA: true, PlatformCreate: true},
-		DataSize:   uint16(len(certificate)),
+		NVIndex: p256CertificateIndex,
+		NameAlg: tpm2.TPMAlgSHA256,
+		Attributes: tpm2.TPMANV{PPWrite: true, PPRead: true, OwnerRead: true, AuthRead: true, NoDA: true,
+			PlatformCreate: true},
+		DataSize: uint16(len(certificate)),
 	}
 	name, err := tpm2.NVName(&public)
 	if err != nil {
 		return err
 	}
-	if _, err := (tpm2.NVDefineSpace{AuthHandle: tpm2.TPMRHPlatform, PublicInfo: tpm2.New2B(public)}).Execute(device); err != nil {
+	define := tpm2.NVDefineSpace{AuthHandle: tpm2.TPMRHPlatform, PublicInfo: tpm2.New2B(public)}
+	if _, err := define.Execute(device); err != nil {
 		return err
 	}
 	_, err = tpm2.NVWrite{

@@ -48,7 +48,7 @@ func Start(dir string) (*TPM, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &TPM{Socket: filepath.Join(dir, socketName), Root: filepath.Join(dir, "ek-root.pem"), exited: make(chan struct{})}
+	t := &TPM{Socket: filepath.Join(dir, socketName), Root: filepath.Join(dir, "ek-root.pem")}
 	if len(t.Socket+".ctrl") > maxSocketPath {
 		return nil, fmt.Errorf("%s is too long a path for the software TPM's sockets; choose a shorter one", dir)
 	}
@@ -60,8 +60,8 @@ func Start(dir string) (*TPM, error) {
 
 	// Relative paths, since swtpm would split an option at a comma in dir.
 	t.process = exec.Command("swtpm", "socket", "--tpm2", "--tpmstate", "dir=.,mode=0600",
-		"--server", "type=unixio,mode=0600,path="+socketName, "--ctrl", "type=unixio,mode=0600,path="+socketName+".ctrl",
-		"--flags", "not-need-init,startup-clear")
+		"--server", "type=unixio,mode=0600,path="+socketName,
+		"--ctrl", "type=unixio,mode=0600,path="+socketName+".ctrl", "--flags", "not-need-init,startup-clear")
 	var complaint bytes.Buffer
 	t.process.Dir, t.process.Stderr, t.process.ExtraFiles = dir, &complaint, []*os.File{lock}
 	// In a group of its own it outlasts Ctrl-C, while its user shuts down.
@@ -76,7 +76,8 @@ func Start(dir string) (*TPM, error) {
 	}
 	if err != nil {
 		t.Stop()
-		return nil, fmt.Errorf("the software TPM in %s did not start: %w; it said %q", dir, err, bytes.TrimSpace(complaint.Bytes()))
+		return nil, fmt.Errorf("the software TPM in %s did not start: %w; it said %q",
+			dir, err, bytes.TrimSpace(complaint.Bytes()))
 	}
 	return t, nil
 }
@@ -111,6 +112,7 @@ func lockFolder(dir string) (*os.File, error) {
 
 func (t *TPM) launch() error {
 	started := make(chan error)
+	t.exited = make(chan struct{})
 	go func() {
 		// The kernel sends Pdeathsig when the starting thread ends, so that thread must stay.
 		runtime.LockOSThread()

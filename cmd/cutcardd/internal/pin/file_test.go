@@ -1,4 +1,4 @@
-package attestation_test
+package pin
 
 import (
 	"errors"
@@ -7,7 +7,6 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/cutcard/cutcard/cmd/internal/attestation"
 	"github.com/cutcard/cutcard/shuffle/testdata/must"
 )
 
@@ -17,10 +16,10 @@ func TestSealedFileStaysPrivateAndReadableByTheDaemon(t *testing.T) {
 		daemon = 65534
 	}
 	path := filepath.Join(dir, "pin.sealed")
-	if err := errors.Join(os.Chown(dir, daemon, -1), attestation.ReplaceSealed(path, []byte("good"), func(string) error { return nil })); err != nil {
+	if err := errors.Join(os.Chown(dir, daemon, -1), ReplaceSealed(path, []byte("good"), func(string) error { return nil })); err != nil {
 		t.Fatal(err)
 	}
-	wantError(t, attestation.ReplaceSealed(path, []byte("bad"), func(string) error { return errors.New("refused") }), "is unchanged: refused")
+	wantError(t, ReplaceSealed(path, []byte("bad"), func(string) error { return errors.New("refused") }), "is unchanged: refused")
 
 	info := must.Get(os.Stat(path))
 	if text := must.Get(os.ReadFile(path)); string(text) != "good" || info.Mode() != 0o600 || int(info.Sys().(*syscall.Stat_t).Uid) != daemon {
