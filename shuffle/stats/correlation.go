@@ -1,5 +1,10 @@
 package stats
 
+import (
+	"fmt"
+	"math"
+)
+
 // A score gives each card a whole number, such that a deck sums to zero.
 type score struct {
 	shape
@@ -58,7 +63,19 @@ func (t *serial) results() []Result {
 	if t.pairs < minPairs {
 		return nil
 	}
-	return []Result{chiSquare("serial correlation: "+t.name+" across shuffles", t.statistic(), t.size())}
+	result := chiSquare("serial correlation: "+t.name+" across shuffles", t.statistic(), t.size())
+	var largest float64
+	for position, sum := range t.sums {
+		if r := float64(sum) / float64(t.pairs) / t.xx; math.Abs(r) > largest {
+			largest = math.Abs(r)
+			result.Worst = correlated(fmt.Sprintf("card %d and that of the shuffle before", position+1), r, 0)
+		}
+	}
+	return []Result{result}
+}
+
+func correlated(what string, correlation, expected float64) string {
+	return fmt.Sprintf("%s: a correlation of %.4f, where %.4f was expected", what, correlation, expected)
 }
 
 // A pair adds xx² to each sum's variance and xy² to each covariance. That
@@ -96,7 +113,9 @@ func (t *neighbours) results() []Result {
 	mean := (n - 1) * t.xy
 	variance := (n-1)*t.xxyy + 2*(n-2)*t.xxyz + (n-2)*(n-3)*t.wxyz - square(mean)
 	statistic := square(float64(t.sum)-shuffles*mean) / (shuffles * variance)
-	return []Result{chiSquare("serial correlation: "+t.name+" of neighbours", statistic, 1)}
+	result := chiSquare("serial correlation: "+t.name+" of neighbours", statistic, 1)
+	result.Worst = correlated("each card and the next", float64(t.sum)/shuffles/(n-1)/t.xx, t.xy/t.xx)
+	return []Result{result}
 }
 
 // interplay correlates every two positions of a shuffle. A shoe is cut into
@@ -151,5 +170,21 @@ func (t *interplay) results() []Result {
 		residue += 2 * square(total) / ((k - 1) * (k - 2))
 	}
 	variance := float64(t.shuffles) * (t.xxyy - 2*t.xxyz + t.wxyz)
-	return []Result{chiSquare("interplay correlation: "+t.name, residue/variance, t.copies*t.kinds*(t.kinds-3)/2)}
+	result := chiSquare("interplay correlation: "+t.name, residue/variance, t.copies*t.kinds*(t.kinds-3)/2)
+	result.Worst = t.worst()
+	return []Result{result}
+}
+
+func (t *interplay) worst() (worst string) {
+	largest, sums := 0.0, t.sums
+	for later := range t.size() {
+		for earlier := later - later%t.kinds; earlier < later; earlier++ {
+			mean := float64(sums[0]) / float64(t.shuffles)
+			if sums = sums[1:]; math.Abs(mean-t.xy) > largest {
+				largest = math.Abs(mean - t.xy)
+				worst = correlated(fmt.Sprintf("cards %d and %d", earlier+1, later+1), mean/t.xx, t.xy/t.xx)
+			}
+		}
+	}
+	return worst
 }

@@ -1,6 +1,9 @@
 package stats
 
-import "math/bits"
+import (
+	"fmt"
+	"math/bits"
+)
 
 // A histogram compares the values of a measure with their exact distribution.
 // The values are independent, so Pearson's test applies as it stands.
@@ -42,21 +45,37 @@ func (h *histogram) results() []Result {
 		return nil
 	}
 	// Pool neighbouring values into bins, leaving enough for the last.
-	var pearson, observed, expected float64
-	bins, remaining := 0, total
+	var pearson, observed, expected, largest float64
+	var worst string
+	bins, first, remaining := 0, 0, total
 	for value, p := range h.null {
 		observed += float64(h.counts[value])
 		expected += p * total
 		remaining -= p * total
 		if min(expected, remaining) >= minExpected || value == len(h.null)-1 {
-			pearson += square(observed-expected) / expected
-			bins, observed, expected = bins+1, 0, 0
+			term := square(observed-expected) / expected
+			if pearson += term; term > largest {
+				largest, worst = term, tallied(h.span(first, value), observed, expected)
+			}
+			bins, first, observed, expected = bins+1, value+1, 0, 0
 		}
 	}
 	if bins < 2 {
 		return nil
 	}
-	return []Result{chiSquare(h.name, pearson, bins-1)}
+	result := chiSquare(h.name, pearson, bins-1)
+	result.Worst = worst
+	return []Result{result}
+}
+
+func (h *histogram) span(first, last int) string {
+	switch {
+	case last == len(h.null)-1:
+		return fmt.Sprintf("a count of %d or more", first)
+	case first == last:
+		return fmt.Sprintf("a count of %d", first)
+	}
+	return fmt.Sprintf("a count of %d to %d", first, last)
 }
 
 // The overlap tests pair each shuffle with the one before. Pairs share a

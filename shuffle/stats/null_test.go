@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"testing"
+
+	"github.com/cutcard/cutcard/shuffle"
 )
 
 // everyOrder yields each different order of a small shoe once.
@@ -93,7 +95,7 @@ func TestQuadraticStatisticsHaveTheirMeans(t *testing.T) {
 			sums, want := map[string]float64{}, map[string]int{}
 			for cards := range everyOrder(s) {
 				orders++
-				for _, test := range []test{newPositions(s), &neighbours{score: sc}, newInterplay(sc)} {
+				for _, test := range []test{newPositions(s, deckOf(shuffle.Standard)), &neighbours{score: sc}, newInterplay(sc)} {
 					test.add(cards, nil)
 					r := test.results()[0]
 					sums[r.Name], want[r.Name] = sums[r.Name]+r.Statistic, r.DF
@@ -108,6 +110,61 @@ func TestQuadraticStatisticsHaveTheirMeans(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestWhatCardsHaveInCommonMatchesACountOfEveryOrder(t *testing.T) {
+	for _, s := range []shape{{8, 1}, {4, 2}} {
+		all, orders := newCommon(s), 0.0
+		var squares [relationCount][5]float64 // by distance
+		for cards := range everyOrder(s) {
+			orders++
+			all.add(cards, nil)
+			one := newCommon(s)
+			one.add(cards, nil)
+			one.count()
+			for i := range squares {
+				for distance, sum := range one.byDistance(i)[:5] {
+					squares[i][distance] += square(sum)
+				}
+			}
+		}
+		all.count()
+		for i, r := range s.relations() {
+			if i == nextRank { // it takes three ranks
+				continue
+			}
+			chance := float64(r.mates) / float64(s.size()-1)
+			if least, most := slices.Min(all.counts[i]), slices.Max(all.counts[i]); least != most || !near(float64(most), chance*orders) {
+				t.Errorf("%v, %s: counts of %d to %d, want %g", s, r.name, least, most, chance*orders)
+			}
+			for distance := 1; distance <= 4; distance++ {
+				mean, variance := s.distanceMoments(distance, chance)
+				if got := squares[i][distance]/orders - square(mean); !near(got, variance) {
+					t.Errorf("%v, %s, distance %d: the variance is %g, not %g", s, r.name, distance, got, variance)
+				}
+			}
+		}
+	}
+}
+
+func TestEveryCardHasItsMates(t *testing.T) {
+	for _, s := range []shape{{52, 1}, {48, 2}, {36, 3}} {
+		one, cards := newCommon(s), make(order, s.size())
+		for i := range cards {
+			cards[i] = uint8(i % s.kinds)
+		}
+		one.add(cards, nil)
+		one.count()
+		for i, r := range s.relations() {
+			var pairs int64
+			for _, count := range one.counts[i] {
+				pairs += count
+			}
+			if want := int64(s.size() * r.mates / 2); pairs != want {
+				t.Errorf("%v, %s: %d pairs, want %d", s, r.name, pairs, want)
+			}
+		}
 	}
 }
 

@@ -1,21 +1,23 @@
 package stats
 
 import (
-	"slices"
+	"fmt"
 
 	"gonum.org/v1/gonum/mathext"
-	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/cutcard/cutcard/shuffle"
 )
 
 // positions counts each card at each position.
 type positions struct {
 	shape
+	cards    []shuffle.Card
 	shuffles int64
 	counts   []int64 // by position, then card
 }
 
-func newPositions(s shape) *positions {
-	return &positions{shape: s, counts: make([]int64, s.size()*s.kinds)}
+func newPositions(s shape, cards []shuffle.Card) *positions {
+	return &positions{shape: s, cards: cards, counts: make([]int64, s.size()*s.kinds)}
 }
 
 func (t *positions) add(current, _ order) {
@@ -42,31 +44,18 @@ func (t *positions) results() []Result {
 	tooEven.Name = "card by position: too even"
 	tooEven.P = mathext.GammaIncReg(float64(uneven.DF)/2, uneven.Statistic/2)
 
-	return []Result{uneven, tooEven, t.worstCell()}
-}
-
-// worstCell finds one card that favours one position, which thousands of sound
-// cells would hide in the sum. Each count is binomial, and the p-value allows
-// for both tails of every cell.
-func (t *positions) worstCell() Result {
-	null := distuv.Binomial{N: float64(t.shuffles), P: 1 / float64(t.kinds)}
-	tail := func(count, outward float64) (sum float64) {
-		for x := count; null.Prob(x) > sum*1e-17; x += outward {
-			sum += null.Prob(x)
-		}
-		return sum
-	}
-	least, most := float64(slices.Min(t.counts)), float64(slices.Max(t.counts))
-	count, p := most, tail(most, 1)
-	if low := tail(least, -1); low < p {
-		count, p = least, low
-	}
-	return Result{Name: "card by position: worst cell", Statistic: count, P: min(1, p*2*float64(len(t.counts)))}
+	var cells search
+	cells.binomials(t.counts, t.shuffles, 1/float64(t.kinds), func(cell int) string {
+		return fmt.Sprintf("%v is card %d", t.cards[cell%t.kinds], cell/t.kinds+1)
+	})
+	worstCell := cells.result("card by position: worst cell")
+	uneven.Worst = worstCell.Worst
+	return []Result{uneven, tooEven, worstCell}
 }
 
 func chiSquare(name string, statistic float64, df int) Result {
 	statistic = max(statistic, 0) // rounding can take a projection below zero
-	return Result{name, statistic, df, mathext.GammaIncRegComp(float64(df)/2, statistic/2)}
+	return Result{Name: name, Statistic: statistic, DF: df, P: mathext.GammaIncRegComp(float64(df)/2, statistic/2)}
 }
 
 func square(x float64) float64 { return x * x }

@@ -4,11 +4,6 @@
 // these tests do not apply. Each null distribution here is derived for a
 // uniform order of a deck, or of a shoe in which cards repeat.
 //
-//	battery, err := stats.New(shuffle.Standard, 1)
-//	err = battery.Add("", cards) // for each shuffle
-//	results, err := battery.Results()
-//	pass := stats.Adjust(results) >= stats.Alpha
-//
 // A pass does not show that the shuffles are unpredictable.
 package stats
 
@@ -36,6 +31,12 @@ type Result struct {
 	Statistic float64 `json:"statistic"`
 	DF        int     `json:"df,omitzero"` // set if Statistic is a chi-square
 	P         float64 `json:"p"`
+
+	// Measures says in a line what the test measures.
+	Measures string `json:"measures,omitempty"`
+	// Worst names the card, place or value that strays most, if the test has any. An honest sample
+	// has one too: it shows a fault only if the test fails. Cards count from 1, and seats from 0.
+	Worst string `json:"worst,omitempty"`
 }
 
 // Adjust returns one p-value for all the results. It is Bonferroni's, which
@@ -90,7 +91,7 @@ func New(deck shuffle.Deck, decks int) (*Battery, error) {
 	s := shape{kinds: len(cards) / decks, copies: decks}
 	b := &Battery{
 		shape: s, cards: cards[:s.kinds], current: make(order, s.size()),
-		previous: map[string]order{}, positions: newPositions(s),
+		previous: map[string]order{}, positions: newPositions(s, cards),
 	}
 	rank, suit := rankScore(s), suitScore(s)
 	b.tests = []test{
@@ -100,7 +101,10 @@ func New(deck shuffle.Deck, decks int) (*Battery, error) {
 		risingRuns(s), colourRuns(s),
 		newSerial(rank), newSerial(suit), &neighbours{score: rank}, &neighbours{score: suit},
 		newInterplay(rank), newInterplay(suit),
-		&duplicates{},
+		&duplicates{}, newCommon(s),
+	}
+	if decks == 1 {
+		b.tests = append(b.tests, newPoker(deck, cards))
 	}
 	return b, nil
 }
@@ -160,6 +164,9 @@ func (b *Battery) Results() ([]Result, error) {
 	var results []Result
 	for _, t := range b.tests {
 		results = append(results, t.results()...)
+	}
+	for i := range results {
+		results[i].Measures = measures[results[i].Name]
 	}
 	return results, nil
 }

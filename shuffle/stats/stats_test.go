@@ -165,6 +165,17 @@ func TestEveryTestCatchesItsFault(t *testing.T) {
 		"serial correlation: suits of neighbours":   sortStart(suit),
 		"interplay correlation: ranks":              follow(rank, 9),
 		"interplay correlation: suits":              follow(suit, 9),
+		"in common: rank":                           follow(rank, 30),
+		"in common: suit":                           follow(suit, 30),
+		"in common: colour":                         follow(suit, 30),
+		"in common: rank and suit":                  follow(id, 30),
+		"in common: neighbouring ranks":             sortStart(id),
+		"poker: hold'em starting hands":             follow(rank, 1),
+		"poker: Omaha starting hands":               follow(suit, 3),
+		"poker: flops":                              sortStart(suit),
+		"poker: boards":                             sortStart(rank),
+		"poker: made hands by seat":                 follow(rank, 16),
+		"poker: winners by seat":                    follow(rank, 16),
 		"duplicates": func(c, previous cards) {
 			if c[0] == 0 {
 				copy(c, previous)
@@ -174,6 +185,9 @@ func TestEveryTestCatchesItsFault(t *testing.T) {
 	for _, game := range []shuffle.Game{oneDeck, {Deck: shuffle.Standard, Decks: 2, Layout: shuffle.Shoe}} {
 		for _, result := range run(game, stats.MinShuffles, uniform(game, seeded(2))) {
 			t.Run(fmt.Sprint(game.Decks, "/", result.Name), func(t *testing.T) {
+				if result.Measures == "" {
+					t.Error("nothing says what it measures")
+				}
 				deal := uniform(game, seeded(3))
 				previous := deal()
 				wantCaught(t, run(game, stats.MinShuffles, func() cards {
@@ -184,6 +198,76 @@ func TestEveryTestCatchesItsFault(t *testing.T) {
 				}), result.Name)
 			})
 		}
+	}
+}
+
+func wantNamed(t *testing.T, results []stats.Result, test, worst string) {
+	t.Helper()
+	wantCaught(t, results, test)
+	if got := results[slices.IndexFunc(results, func(r stats.Result) bool { return r.Name == test })]; !strings.HasPrefix(got.Worst, worst) {
+		t.Errorf("%s names %q, want %q", test, got.Worst, worst)
+	}
+}
+
+// Every card is still equally likely at every position, and no rank or suit is favoured.
+func TestTooManyPairsInTheFirstTwoCards(t *testing.T) {
+	decks, pairs := size(10_000, 100_000), size(866, 8655)
+	r := seeded(6)
+	deal, paired := uniform(oneDeck, r), r.Perm(decks)
+	results := run(oneDeck, decks, func() []shuffle.Card {
+		wanted := paired[0] < pairs
+		paired = paired[1:]
+		for {
+			if c := deal(); c[0]%13 == c[1]%13 == wanted {
+				return c
+			}
+		}
+	})
+	figures := fmt.Sprintf(": %d times, where %.1f were expected", pairs, float64(decks)/17)
+	wantNamed(t, results, "in common: rank", "cards 1 and 2 have the same rank"+figures)
+	wantNamed(t, results, "poker: hold'em starting hands", "seat 0 (cards 1 to 2) holds a pair"+figures)
+}
+
+// Each dealer deals again, one time in so many, until it likes the cards.
+func TestTheFaultIsNamed(t *testing.T) {
+	type cards = []shuffle.Card
+	suited := func(c ...shuffle.Card) bool {
+		return !slices.ContainsFunc(c, func(card shuffle.Card) bool { return card/13 != c[0]/13 })
+	}
+	r := seeded(7)
+	for _, fault := range []struct {
+		test, worst string
+		oneIn       int
+		likes       func(c cards) bool
+	}{
+		{"card by position: worst cell", "As is card 7:", 20, func(c cards) bool { return c[6] == 51 }},
+		{"in common: suit", "cards 3 and 48 have the same suit:", 5, func(c cards) bool { return suited(c[2], c[47]) }},
+		{"in common: rank", "cards at a distance of 1 have the same rank:", 3, func(c cards) bool {
+			return len(slices.CompactFunc(slices.Clone(c), func(a, b shuffle.Card) bool { return a%13 == b%13 })) < 49
+		}},
+		{"interplay correlation: ranks", "cards 5 and 20:", 2, func(c cards) bool { return c[4]%13 == c[19]%13 }},
+		{"poker: hold'em starting hands", "seat 3 (cards 7 to 8) holds AA:", 40, func(c cards) bool {
+			return c[6]%13 == 12 && c[7]%13 == 12
+		}},
+		{"poker: flops", "the flop of 6-seat hold'em (cards 13 to 15) has 3 or more of one suit:", 10, func(c cards) bool {
+			return suited(c[12:15]...)
+		}},
+		{"poker: made hands by seat", "seat 2 of 9-seat hold'em makes a flush", 10, func(c cards) bool {
+			return suited(c[4], c[5], c[18], c[20], c[22])
+		}},
+		{"poker: winners by seat", "seat 1 of 3-seat hold'em wins outright:", 4, func(c cards) bool {
+			board := c[6:11]
+			return stats.Showdown(c[2:4], board) > max(stats.Showdown(c[:2], board), stats.Showdown(c[4:6], board))
+		}},
+	} {
+		deal := uniform(oneDeck, r)
+		wantNamed(t, run(oneDeck, 2000, func() cards {
+			c := deal()
+			for cheating := r.IntN(fault.oneIn) == 0; cheating && !fault.likes(c); {
+				c = deal()
+			}
+			return c
+		}), fault.test, fault.worst)
 	}
 }
 
@@ -230,7 +314,7 @@ func TestPValuesAreUniform(t *testing.T) {
 		for range c.samples {
 			results := run(game, stats.MinShuffles, deal)
 			for _, r := range results {
-				if r.DF > 0 { // the two others are upper bounds
+				if r.DF > 0 { // the others are upper bounds
 					byTest[r.Name] = append(byTest[r.Name], r.P)
 				}
 			}
@@ -295,7 +379,7 @@ func TestShufflesAreComparedWithinTheirTable(t *testing.T) {
 			}
 		}
 	}
-	if results := must.Get(battery.Results()); len(results) != 17 || failures(results) != nil {
+	if results := must.Get(battery.Results()); len(results) != 27 || failures(results) != nil {
 		t.Errorf("of %d tests, these fail: %q", len(results), failures(results))
 	}
 }

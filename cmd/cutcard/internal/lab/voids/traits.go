@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/cutcard/cutcard/shuffle"
+	"github.com/cutcard/cutcard/shuffle/stats"
 )
 
 const maxTraits = 8
@@ -52,10 +53,13 @@ const (
 func rank(card shuffle.Card) int { return int(card) % rankCount }
 func suit(card shuffle.Card) int { return int(card) / rankCount }
 
+// lowestStraight is the strength of Ad 2c 3c 4c 5c.
+var lowestStraight = stats.Showdown(nil, []shuffle.Card{rankCount + ace, 0, 1, 2, 3})
+
 func observePoker(hole [][]shuffle.Card, board []shuffle.Card) []observation {
-	strengths := make([]strength, len(hole))
+	strengths := make([]uint64, len(hole))
 	for i, cards := range hole {
-		strengths[i] = showdown(cards, board)
+		strengths[i] = stats.Showdown(cards, board)
 	}
 	best, seen := slices.Max(strengths), make([]observation, len(hole))
 	for i, cards := range hole {
@@ -69,7 +73,7 @@ func observePoker(hole [][]shuffle.Card, board []shuffle.Card) []observation {
 			}
 		}
 		seen[i] = observation{place{seat, i}, [maxTraits]bool{
-			strengths[i] == best, strengths[i] >= straight, paired != 0, paired>>jack != 0,
+			strengths[i] == best, strengths[i] >= lowestStraight, paired != 0, paired>>jack != 0,
 			ranks>>ace != 0, high >= 2, high == 0, bits.OnesCount(suits) < len(cards),
 		}}
 	}

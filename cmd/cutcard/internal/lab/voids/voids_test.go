@@ -5,7 +5,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/cutcard/cutcard/shuffle"
@@ -18,68 +17,10 @@ var (
 	shoe   = shuffle.Game{Deck: shuffle.Spanish, Decks: 2, Layout: shuffle.Shoe}
 )
 
-func cardsNamed(names string) (cards []shuffle.Card) {
-	for name := range strings.FieldsSeq(names) {
-		card, err := shuffle.ParseCard(name)
-		if err != nil {
-			panic(err)
-		}
-		cards = append(cards, card)
-	}
-	return cards
-}
-
 func shuffled(r *rand.Rand, game shuffle.Game) []shuffle.Card {
 	cards, _ := game.Unshuffled()
 	r.Shuffle(len(cards), func(i, j int) { cards[i], cards[j] = cards[j], cards[i] })
 	return cards
-}
-
-func TestEveryFiveCardHand(t *testing.T) {
-	var byCategory [9]int
-	var visit func(set cardSet, from shuffle.Card, left int)
-	visit = func(set cardSet, from shuffle.Card, left int) {
-		if left == 0 {
-			byCategory[evaluate(set)>>32]++
-			return
-		}
-		for card := from; card < 52; card++ {
-			visit(set|setOf(card), card+1, left-1)
-		}
-	}
-	visit(0, 0, 5)
-	if want := [9]int{1302540, 1098240, 123552, 54912, 10200, 5108, 3744, 624, 40}; byCategory != want {
-		t.Errorf("got %v, want %v", byCategory, want)
-	}
-}
-
-func TestSevenCardsAreWorthTheirBestFive(t *testing.T) {
-	r := rand.New(rand.NewPCG(1, 1))
-	for range 5000 {
-		cards := shuffled(r, shuffle.Game{Deck: shuffle.Short, Decks: 1, Layout: shuffle.Holdem})[:7]
-		var best strength
-		for _, without := range pairsOf(cards) {
-			best = max(best, evaluate(setOf(cards...)&^without))
-		}
-		if got := showdown(cards[:2], cards[2:]); got != best {
-			t.Fatalf("%v is %x, want %x", cards, got, best)
-		}
-	}
-}
-
-func TestWhoWins(t *testing.T) {
-	for _, c := range []struct{ winner, loser, board string }{
-		{"6c 9d", "Ac Kd", "2h 3s 4c 5d Jh"},             // the wheel is the lowest straight
-		{"Ac Kd", "Ad Qd", "Ah 7s 4c 9d 2h"},             // kicker
-		{"Kc Kd", "Qc Jd", "Qh Js 4c 4d 2h"},             // the higher of two pairs
-		{"2c 2d 7s 8s", "Ah Kc Qd 9s", "2h 5h Jh Th 5c"}, // one heart is no flush in Omaha
-		{"3c 3d 7s 8s", "Ah Kc Qd 9s", "2h 6h Jh 4h 8c"},
-	} {
-		board := cardsNamed(c.board)
-		if showdown(cardsNamed(c.winner), board) <= showdown(cardsNamed(c.loser), board) {
-			t.Errorf("%s should beat %s on %s", c.winner, c.loser, c.board)
-		}
-	}
 }
 
 func TestExactTest(t *testing.T) {
