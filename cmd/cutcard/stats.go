@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
@@ -49,6 +50,10 @@ for input that is unreadable or has fewer than 1,000 shuffles.`,
 func (s *statsCommand) run(cmd *cobra.Command, args []string) error {
 	// Most of the heap is what is kept of each shuffle, which should not be doubled.
 	debug.SetGCPercent(30)
+	self, _ := os.Executable() // Checksums says if it cannot be found
+	if err := lab.CheckPage(s.html, append([]string{args[0], s.trust, self}, s.checksums...)...); err != nil {
+		return err
+	}
 	checksums, err := lab.Checksums(s.checksums...)
 	if err != nil {
 		return err

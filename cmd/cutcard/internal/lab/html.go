@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/cutcard/cutcard/shuffle"
+	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
 //go:embed report.html
@@ -20,6 +21,7 @@ func (r *Report) WriteHTML(w io.Writer) error {
 		"fails":   r.Fails,
 		"figure":  figure,
 		"heatMap": heatMap,
+		"listed":  func(tables []proof.TableReport) []proof.TableReport { return tables[:min(len(tables), 5000)] },
 		"join":    strings.Join,
 		"share":   share,
 		"sum":     func(a, b int64) int64 { return a + b },

@@ -35,7 +35,8 @@ func TestLog(log *hands.Log) (*Report, error) {
 			return err
 		}
 		return comparison.Add(voids.Hand{
-			Table: commit.Table, Number: commit.Hand, Game: commit.Game, Seats: len(hand.Deal.Seats),
+			Table: commit.Table, Number: commit.Hand, Seats: len(hand.Deal.Seats),
+			Game:  voids.Game{Deck: shoe.Deck, Decks: shoe.Decks, Hole: map[shuffle.Layout]int{shuffle.Holdem: 2, shuffle.Omaha: 4}[commit.Game.Layout]},
 			Cards: cards, Voided: hand.Reveal.Outcome == proof.Voided,
 		})
 	})

@@ -120,7 +120,7 @@ func TestHonestLogPasses(t *testing.T) {
 	report.Print(&text)
 	for _, want := range []string{
 		"1080 shuffles of a standard deck", "976 hands played, 122 voided, 122 unused", "voids: by table and seat",
-		"a shoe of 6 spanish decks were not tested", "PASS at 99% confidence", "allowing for 19 tests",
+		"a shoe of 6 spanish decks were not tested", "PASS at 99% confidence", "allowing for 29 tests",
 	} {
 		if !strings.Contains(text.String(), want) {
 			t.Errorf("no %q in\n%s", want, &text)

@@ -1,7 +1,6 @@
 package lab
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -25,11 +24,9 @@ func (r *Report) Print(w io.Writer) {
 			r.Source, total.Played, total.Voided, total.Unused, total.Open)
 		r.printTests(&text, r.Log.Tests)
 		if len(r.Log.Voids) > 0 {
-			fmt.Fprintf(&text, "The least likely of %d comparisons:\n", len(r.Log.Voids))
+			fmt.Fprintf(&text, "The least likely of %d comparisons:\n", r.Log.Comparisons())
 			for _, row := range r.Log.LeastLikely(printedVoids) {
-				fmt.Fprintf(&text, "  %s, %s: %s in %d of %d voided hands, and %d of %d played (p = %.3g)\n",
-					cmp.Or(row.Table, "all tables"), row.Place, row.Trait,
-					row.VoidedWith, row.Voided, row.PlayedWith, row.Played, row.P)
+				fmt.Fprintf(&text, "  %v (p = %.3g)\n", row, row.P)
 			}
 			text.WriteByte('\n')
 		}
@@ -50,7 +47,10 @@ func (r *Report) printTests(w io.Writer, results []stats.Result) {
 		if r.Fails(result.P) {
 			fmt.Fprint(w, "  FAIL")
 		}
-		fmt.Fprintln(w)
+		fmt.Fprintf(w, "\n      %s\n", result.Measures)
+		if r.Fails(result.P) && result.Worst != "" {
+			fmt.Fprintf(w, "      Worst: %s.\n", result.Worst)
+		}
 	}
 	fmt.Fprintln(w)
 }

@@ -68,7 +68,7 @@ type Log struct {
 	Total      proof.Counts        `json:"total"`
 	Tables     []proof.TableReport `json:"tables"`
 	Tests      []stats.Result      `json:"tests"`
-	Voids      []voids.Row         `json:"voids"`
+	Voids      []voids.Row         `json:"voids"` // the least likely, up to voids.MaxRows
 }
 
 // A Checksum identifies a file.
@@ -149,6 +149,14 @@ func describe(deck shuffle.Deck, decks int) string {
 		return fmt.Sprintf("a %s deck", deck)
 	}
 	return fmt.Sprintf("a shoe of %d %s decks", decks, deck)
+}
+
+// Comparisons counts those of voided against played hands.
+func (l *Log) Comparisons() (count int) {
+	for _, test := range l.Tests {
+		count += int(test.Statistic)
+	}
+	return count
 }
 
 // LeastLikely returns the first few comparisons.

@@ -10,6 +10,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -19,8 +20,9 @@ import (
 )
 
 const (
-	maxLine     = 64 << 10
-	maxHeadings = 10 // lines without a card, before the first shuffle
+	maxLine      = 64 << 10
+	maxHeadings  = 10 // titles and column names, before the first shuffle
+	smallestDeck = 36
 )
 
 // TestSample tests shuffles given one a line. The first tells the deck.
@@ -50,8 +52,8 @@ func TestSample(name string, in io.Reader) (*Report, error) {
 	if err := report.addBattery(s.shoe, s.battery); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	if s.headings > 0 {
-		report.notef("Lines skipped as headings, since they name no card: %d.", s.headings)
+	if len(s.headings) > 0 {
+		report.notef("Lines skipped as headings: %d.", len(s.headings))
 	}
 	report.SHA256 = hex.EncodeToString(checksum.Sum(nil))
 	report.judge()
@@ -59,15 +61,16 @@ func TestSample(name string, in io.Reader) (*Report, error) {
 }
 
 type sampleReader struct {
-	line, headings int
-	cards          []shuffle.Card
-	shoe           shuffle.Game
-	battery        *stats.Battery
+	line     int
+	headings []string // each one's words, sorted
+	cards    []shuffle.Card
+	shoe     shuffle.Game
+	battery  *stats.Battery
 }
 
 func (s *sampleReader) read(line []byte) error {
-	if bytes.Contains(line, noBreakSpace) {
-		line = bytes.ReplaceAll(line, noBreakSpace, []byte(" "))
+	if slices.ContainsFunc(line, func(b byte) bool { return b >= utf8.RuneSelf }) {
+		line = []byte(plainSpelling.Replace(string(line)))
 	}
 	s.cards = s.cards[:0]
 	var stranger []byte
@@ -87,13 +90,12 @@ func (s *sampleReader) read(line []byte) error {
 	switch {
 	case len(s.cards) == 0 && stranger == nil:
 		return nil
-	case len(s.cards) == 0 && s.battery == nil && s.headings < maxHeadings:
-		s.headings++
+	case s.battery == nil && s.skipHeading(string(line)):
 		return nil
 	case bytes.ContainsRune(stranger, '\r'):
 		return errors.New("its lines end in CR alone; save it with LF or CRLF")
 	case stranger != nil:
-		return fmt.Errorf("%.16q is not a card: want a rank of 23456789TJQKA, then a suit of cdhs, "+
+		return fmt.Errorf("%.16q is not a card: want a rank of 23456789TJQKA, then a suit of cdhs or ♣♦♥♠, "+
 			"and nothing but cards on a line", stranger)
 	case s.battery == nil:
 		if err := s.begin(); err != nil {
@@ -104,6 +106,20 @@ func (s *sampleReader) read(line []byte) error {
 		return fmt.Errorf("%w; every line must be a whole shuffle of %s", err, describe(s.shoe.Deck, s.shoe.Decks))
 	}
 	return nil
+}
+
+// skipHeading takes a line for a heading if at most half its words are cards, as "as" is. But a
+// line with a deck's worth of words, the same as an earlier one's, is a shuffle in another notation.
+func (s *sampleReader) skipHeading(line string) bool {
+	words := strings.FieldsFunc(line, func(r rune) bool { return r < utf8.RuneSelf && separates[r] })
+	slices.Sort(words)
+	sorted := strings.Join(words, " ")
+	if 2*len(s.cards) > len(words) || len(s.headings) == maxHeadings ||
+		len(words) >= smallestDeck && slices.Contains(s.headings, sorted) {
+		return false
+	}
+	s.headings = append(s.headings, sorted)
+	return true
 }
 
 // begin finds the shoe that the first shuffle is of. Its size is not enough:
@@ -127,16 +143,19 @@ func (s *sampleReader) begin() (err error) {
 // Spreadsheets also separate with tabs or semicolons, and quote their cells.
 var separates = [256]bool{' ': true, ',': true, '\t': true, ';': true, '"': true}
 
-// Text copied from a web page has these, and its first lines would pass for headings.
-var noBreakSpace = []byte("\u00a0")
+// Text from a web page or a chat has no-break spaces, and suit symbols with or without a variation selector.
+var plainSpelling = strings.NewReplacer("\u00a0", " ", "\ufe0e", "", "\ufe0f", "",
+	"♣", "c", "♦", "d", "♥", "h", "♠", "s", "♧", "c", "♢", "d", "♡", "h", "♤", "s")
 
-// cardsByName holds each card's id plus one, under its name in either case. A
-// million decks are 52 million look-ups.
+// cardsByName holds each card's id plus one, under its name in either case and
+// with the rank or the suit first. A million decks are 52 million look-ups.
 var cardsByName = func() (table [256][256]uint8) {
 	for card := range shuffle.Card(52) {
 		lower, upper := strings.ToLower(card.String()), strings.ToUpper(card.String())
 		for _, rank := range []byte{lower[0], upper[0]} {
-			table[rank][lower[1]], table[rank][upper[1]] = uint8(card)+1, uint8(card)+1
+			for _, suit := range []byte{lower[1], upper[1]} {
+				table[rank][suit], table[suit][rank] = uint8(card)+1, uint8(card)+1
+			}
 		}
 	}
 	return table
@@ -147,8 +166,10 @@ func cardNamed(word []byte) (card shuffle.Card, ok bool) {
 	switch {
 	case len(word) == 2:
 		entry = cardsByName[word[0]][word[1]]
-	case len(word) == 3 && word[0] == '1' && word[1] == '0':
+	case len(word) == 3 && string(word[:2]) == "10":
 		entry = cardsByName['T'][word[2]]
+	case len(word) == 3 && string(word[1:]) == "10":
+		entry = cardsByName['T'][word[0]]
 	}
 	return shuffle.Card(entry - 1), entry != 0
 }

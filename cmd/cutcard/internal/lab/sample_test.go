@@ -2,9 +2,12 @@ package lab_test
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -42,9 +45,10 @@ func test(text string) (*lab.Report, error) { return lab.TestSample("s.txt", str
 func TestSampleAsPeopleSaveIt(t *testing.T) {
 	clean := sample(holdem, 1000)
 	want := must.Get(test(clean))
-	if want.Verdict != lab.Pass || want.TestCount != 17 || want.SHA256 != fmt.Sprintf("%x", sha256.Sum256([]byte(clean))) {
+	if want.Verdict != lab.Pass || want.TestCount != 27 || want.SHA256 != fmt.Sprintf("%x", sha256.Sum256([]byte(clean))) {
 		t.Fatalf("%s, %s", want.Summary(), want.SHA256)
 	}
+	symbols := strings.NewReplacer("c", "♣", "d", "♦\ufe0f", "h", "♡", "s", "♠")
 	for name, text := range map[string]string{
 		"commas":           strings.ReplaceAll(clean, " ", ", "),
 		"Windows":          "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
@@ -52,6 +56,10 @@ func TestSampleAsPeopleSaveIt(t *testing.T) {
 		"no-break spaces":  strings.Replace(clean, " ", "\u00a0", 60),
 		"no final newline": strings.TrimSpace(clean),
 		"spreadsheet":      "Our shuffles\n\nfirst;second\n;;\n\"" + strings.NewReplacer(" ", `";"`, "\n", "\";\n\"").Replace(clean) + `"`,
+		"title with as":    "Shuffles as dealt\nas saved\nc1,c2,c3,c4,c5,c6,c7,c8,c9,c10,c11,c12,c13,c14,c15,c16,c17,c18\n" + clean,
+		"suit symbols":     symbols.Replace(clean),
+		"ten with symbols": symbols.Replace(clean[:10*156]) + clean[10*156:],
+		"suits first":      regexp.MustCompile(`(\S)(\S)`).ReplaceAllString(clean[:156], "$2$1") + clean[156:],
 		"capitals and 10":  strings.ReplaceAll(strings.ToUpper(clean), "T", "10"),
 	} {
 		if got, err := test(text); err != nil || !reflect.DeepEqual(got.Samples, want.Samples) {
@@ -80,9 +88,10 @@ func TestUnreadableSamplesNameTheCause(t *testing.T) {
 		line + "\x1b[2J " + line:      `line 2: "\x1b[2J" is not a card`,
 		"As Kd As\n":                  "line 1: its 3 cards, 2 of them different, are not a whole shuffle",
 		line + "\n" + line[3:]:        "line 3: the shuffle has 51 cards, not 52",
-		line + strings.Replace(line, "Kd", "As", 1): "is one As more than the deck holds",
-		strings.Repeat(line[:155]+"\r", 3):          "CR alone",
-		strings.Repeat("As ", 1<<20):                "line 1: it is longer than",
+		line + strings.Replace(line, "Kd", "As", 1):                                                   "is one As more than the deck holds",
+		strings.Repeat(line[:155]+"\r", 3):                                                            "CR alone",
+		strings.NewReplacer("c", "?", "d", "?", "h", "?", "s", "?").Replace(sample(holdem, 2)) + line: `line 2: "`,
+		strings.Repeat("As ", 1<<20):                                                                  "line 1: it is longer than",
 	} {
 		if _, err := test(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q: got %v, want %q", text, err, want)
@@ -104,6 +113,43 @@ func TestPageKeepsTextAsText(t *testing.T) {
 	} {
 		if got := strings.Count(page.String(), want); got != times {
 			t.Errorf("%q appears %d times, want %d", want, got, times)
+		}
+	}
+}
+
+func TestReportsNameTheFaultAndSayWhatIsMeasured(t *testing.T) {
+	lines := strings.SplitAfter(sample(holdem, 1000), "\n")
+	for i := range 100 {
+		lines[i] = "As " + strings.Replace(strings.TrimSpace(lines[i])+" ", "As ", "", 1) + "\n"
+	}
+	report := must.Get(test(strings.Join(lines, "")))
+	var text, page strings.Builder
+	report.Print(&text)
+	if err := report.WriteHTML(&page); err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{"Worst: As is card 1: ", "whether one card favours or avoids one position"} {
+		if !strings.Contains(text.String(), want) || !strings.Contains(page.String(), want) {
+			t.Errorf("no %q in the page, or in\n%s", want, &text)
+		}
+	}
+}
+
+func TestAPageReplacesNoInput(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := errors.Join(
+		os.MkdirAll("log/tile", 0o777), os.WriteFile("log/tile/000", nil, 0o666), os.WriteFile("s.csv", nil, 0o666),
+		os.WriteFile("old.html", nil, 0o666), os.Link("s.csv", "hard"), os.Symlink("s.csv", "soft"),
+		os.Symlink("log/tile/000", "tile"), must.Get(test(sample(holdem, 1000))).SaveHTML("log/report.html"),
+	); err != nil {
+		t.Fatal(err)
+	}
+	for page, refused := range map[string]bool{
+		"s.csv": true, "log/../s.csv": true, "hard": true, "soft": true, "log/tile/000": true, "tile": true,
+		"": false, "new.html": false, "old.html": false, "log/report.html": false, os.DevNull: false,
+	} {
+		if err := lab.CheckPage(page, "s.csv", "log", "", "-"); (err != nil) != refused {
+			t.Errorf("%q: %v", page, err)
 		}
 	}
 }

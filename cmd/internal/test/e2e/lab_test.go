@@ -77,6 +77,14 @@ func TestLabCollectors(t *testing.T) {
 	stats(csv).Want(t, 2, "too small")
 	stats(csv+csv).Want(t, 1, "duplicates", "FAIL at 99%")
 
+	same := a.Path("same.csv")
+	rig.Check(t, os.WriteFile(same, []byte(csv+csv), 0o600))
+	rig.Run(t, "cutcard", "stats", "--html", same, same).Want(t, 2, "would overwrite")
+	rig.Finish(t, exec.Command("bash", "-c", `"$0" stats --html "$1" - <"$1"`, rig.Program(t, "cutcard"), same)).Want(t, 2, "standard input")
+	if kept, err := os.ReadFile(same); err != nil || string(kept) != csv+csv {
+		t.Errorf("the sample was changed: %v", err)
+	}
+
 	// The software TPM stops with the daemon.
 	a.Stop()
 	a.Admin("collect", "raw", "--bytes", "32").Want(t, 0, "tpm degraded", "development appliance")

@@ -10,7 +10,10 @@ import (
 	"github.com/cutcard/cutcard/shuffle/stats"
 )
 
-const maxTraits = 8
+const (
+	maxTraits  = 8
+	boardCards = 5
+)
 
 // A place is whose cards are compared: a seat, or part of a shoe.
 type place struct {
@@ -25,9 +28,43 @@ type placeKind struct {
 
 func (p place) String() string { return strings.Replace(p.kind.name, "#", strconv.Itoa(p.number), 1) }
 
-type observation struct {
-	place
-	traits [maxTraits]bool // in the order of the kind's
+// traits has a bit for each trait of a place's kind, the first lowest.
+type traits = byte
+
+func traitsOf(has ...bool) (set traits) {
+	for i, holds := range has {
+		if holds {
+			set |= 1 << i
+		}
+	}
+	return set
+}
+
+// placeOf names the ith set of traits that is tallied for a hand of the stratum.
+func (s stratum) placeOf(i int) place {
+	switch {
+	case s.poker():
+		return place{[]*placeKind{seat, chairByPlayed, chairByNumber}[i/s.seats], i % s.seats}
+	case i < openingCards:
+		return place{shoeCard, i + 1}
+	}
+	return place{kind: shoeHalf}
+}
+
+// observed is how many sets of traits observe returns.
+func (s stratum) observed() int {
+	if s.poker() {
+		return s.seats
+	}
+	return openingCards + 1
+}
+
+func (s stratum) observe(cards []shuffle.Card) []traits {
+	if !s.poker() {
+		return observeShoe(cards)
+	}
+	dealt := s.seats * s.Hole
+	return observePoker(slices.Collect(slices.Chunk(cards[:dealt], s.Hole)), cards[dealt:][:boardCards])
 }
 
 // A trait is something that a cheat might care about.
@@ -56,12 +93,12 @@ func suit(card shuffle.Card) int { return int(card) / rankCount }
 // lowestStraight is the strength of Ad 2c 3c 4c 5c.
 var lowestStraight = stats.Showdown(nil, []shuffle.Card{rankCount + ace, 0, 1, 2, 3})
 
-func observePoker(hole [][]shuffle.Card, board []shuffle.Card) []observation {
+func observePoker(hole [][]shuffle.Card, board []shuffle.Card) []traits {
 	strengths := make([]uint64, len(hole))
 	for i, cards := range hole {
 		strengths[i] = stats.Showdown(cards, board)
 	}
-	best, seen := slices.Max(strengths), make([]observation, len(hole))
+	best, seen := slices.Max(strengths), make([]traits, len(hole))
 	for i, cards := range hole {
 		var ranks, paired, suits uint
 		high := 0
@@ -72,10 +109,10 @@ func observePoker(hole [][]shuffle.Card, board []shuffle.Card) []observation {
 				high++
 			}
 		}
-		seen[i] = observation{place{seat, i}, [maxTraits]bool{
+		seen[i] = traitsOf(
 			strengths[i] == best, strengths[i] >= lowestStraight, paired != 0, paired>>jack != 0,
 			ranks>>ace != 0, high >= 2, high == 0, bits.OnesCount(suits) < len(cards),
-		}}
+		)
 	}
 	return seen
 }
@@ -84,12 +121,11 @@ func observePoker(hole [][]shuffle.Card, board []shuffle.Card) []observation {
 // does not say which seat got which.
 const openingCards = 8
 
-func observeShoe(cards []shuffle.Card) []observation {
-	var seen []observation
-	for i, card := range cards[:openingCards] {
+func observeShoe(cards []shuffle.Card) []traits {
+	var seen []traits
+	for _, card := range cards[:openingCards] {
 		r := rank(card)
-		traits := [maxTraits]bool{r == ace, r >= ten && r < ace, r <= six}
-		seen = append(seen, observation{place{shoeCard, i + 1}, traits})
+		seen = append(seen, traitsOf(r == ace, r >= ten && r < ace, r <= six))
 	}
 	mostlyEarly := func(leastRank int) bool {
 		lead := 0
@@ -104,5 +140,5 @@ func observeShoe(cards []shuffle.Card) []observation {
 		}
 		return lead > 0
 	}
-	return append(seen, observation{place{kind: shoeHalf}, [maxTraits]bool{mostlyEarly(ace), mostlyEarly(ten)}})
+	return append(seen, traitsOf(mostlyEarly(ace), mostlyEarly(ten)))
 }

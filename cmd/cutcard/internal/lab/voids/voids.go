@@ -6,6 +6,8 @@ package voids
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -13,11 +15,20 @@ import (
 	"github.com/cutcard/cutcard/shuffle/stats"
 )
 
+// A Game is what hands must share to be compared.
+type Game struct {
+	Deck     shuffle.Deck
+	Decks    int
+	Jokers   int // they are not among a hand's Cards
+	Hole     int // each seat's cards, which a board of five follows; 0 for a game that draws as from a shoe
+	FaceDown bool
+}
+
 // A Hand is a dealt hand that has closed.
 type Hand struct {
 	Table  string
 	Number uint64
-	Game   shuffle.Game
+	Game   Game
 	Seats  int
 	Cards  []shuffle.Card
 	Voided bool
@@ -35,29 +46,31 @@ type Row struct {
 	P          float64 `json:"p"` // allows for the number of traits
 }
 
+// MaxRows is the most rows that are kept: the least likely ones.
+const MaxRows = 100_000
+
 // A Comparison tallies hands as they stream past. The zero value is ready.
 type Comparison struct {
-	tables  map[string]*group
+	tables  map[string]*table
 	all     group
-	scratch []observation
+	strata  []stratum
+	numbers map[stratum]int // their places in strata
 }
 
-type group struct {
-	played uint64
-	strata map[stratum]*tally
-}
+type group struct{ strata map[stratum]*tally }
 
 // Hands are compared only with their like. A full table may honestly void more
 // often than an empty one, and each of its seats wins less often.
 type stratum struct {
-	game  shuffle.Game
-	seats int
+	Game
+	seats int // 0 for a shoe
 }
 
+func (s stratum) poker() bool { return s.Hole > 0 }
+
 type tally struct {
-	hands  counts
-	places []place
-	with   [][maxTraits]counts // by place, then trait
+	hands counts
+	with  [][maxTraits]counts // by place, then trait
 }
 
 type counts struct{ played, voided uint32 }
@@ -72,98 +85,93 @@ func (c *counts) add(voided bool) {
 
 // Add takes a table's hands in order.
 func (c *Comparison) Add(h Hand) error {
-	table := c.tables[h.Table]
-	if table == nil {
-		if c.tables == nil {
-			c.tables = map[string]*group{}
-		}
-		table = &group{}
-		c.tables[strings.Clone(h.Table)] = table
+	like := stratum{Game: h.Game}
+	if like.poker() {
+		like.seats = h.Seats
 	}
-	if h.Game.Layout == shuffle.Shoe {
-		seen := observeShoe(h.Cards)
-		c.all.add(stratum{game: h.Game}, h.Voided, seen)
-		table.add(stratum{game: h.Game}, h.Voided, seen)
-		return nil
+	if like.observed() < 1 || len(h.Cards) < max(like.seats*like.Hole+boardCards, openingCards) {
+		return fmt.Errorf("%d cards cannot be dealt to %d seats", len(h.Cards), h.Seats)
 	}
-	hole, board, err := h.Game.Split(h.Cards, h.Seats)
-	if err != nil {
-		return err
+	if c.tables == nil {
+		c.tables, c.numbers = map[string]*table{}, map[stratum]int{}
 	}
-	seats, like := observePoker(hole, board), stratum{h.Game, h.Seats}
-	c.all.add(like, h.Voided, seats)
-	c.scratch = append(c.scratch[:0], seats...)
-	c.scratch = appendChairs(c.scratch, seats, chairByPlayed, table.played)
-	c.scratch = appendChairs(c.scratch, seats, chairByNumber, h.Number-1)
-	table.add(like, h.Voided, c.scratch)
+	if _, known := c.numbers[like]; !known {
+		c.numbers[like], c.strata = len(c.strata), append(c.strata, like)
+	}
+	t := c.tables[h.Table]
+	if t == nil {
+		t = &table{}
+		c.tables[strings.Clone(h.Table)] = t
+	}
+	seen := like.observe(h.Cards)
+	c.all.add(like, h.Voided, seen)
+	if t.note(c.numbers[like], h, seen); len(t.backlog) > maxBacklog {
+		t.flush(c.strata)
+	}
 	return nil
 }
 
-// appendChairs undoes that many moves of the button. Seat 0 is the small blind,
-// so a favoured player has another seat in each hand, but stays in one chair.
-func appendChairs(to, seats []observation, kind *placeKind, moves uint64) []observation {
-	n := len(seats)
-	for chair := range n {
-		seat := (chair + n - int(moves%uint64(n))) % n
-		to = append(to, observation{place{kind, chair}, seats[seat].traits})
-	}
-	return to
-}
-
-func (g *group) add(like stratum, voided bool, seen []observation) {
+func (g *group) add(like stratum, voided bool, seen []traits) {
 	t := g.strata[like]
 	if t == nil {
 		if g.strata == nil {
 			g.strata = map[stratum]*tally{}
 		}
 		t = &tally{with: make([][maxTraits]counts, len(seen))}
-		for _, o := range seen {
-			t.places = append(t.places, o.place)
-		}
 		g.strata[like] = t
 	}
-	if !voided {
-		g.played++
-	}
 	t.hands.add(voided)
-	for i, o := range seen {
-		for trait, has := range o.traits {
-			if has {
-				t.with[i][trait].add(voided)
-			}
+	for i, set := range seen {
+		for ; set != 0; set &= set - 1 {
+			t.with[i][bits.TrailingZeros8(set)].add(voided)
 		}
 	}
 }
 
 // Results returns a test of all tables together and one of each table apart,
 // and their rows, the least likely first. There are none without both voided
-// and played hands of one kind.
+// and played hands of one kind. Each test's statistic is its number of rows.
 func (c *Comparison) Results() (results []stats.Result, rows []Row) {
-	together := c.all.rows("")
-	var apart []Row
-	for name, table := range c.tables {
-		apart = append(apart, table.rows(name)...)
+	together := stats.Result{
+		Name:     "voids: by seat, all tables together",
+		Measures: "whether voided hands gave a seat better or worse cards than played ones did",
 	}
-	results = judge("voids: by seat, all tables together", together)
-	results = append(results, judge("voids: by table and seat", apart)...)
-	rows = slices.Concat(together, apart)
-	slices.SortFunc(rows, func(a, b Row) int {
-		return cmp.Or(cmp.Compare(a.P, b.P), cmp.Compare(a.Table, b.Table), cmp.Compare(a.Place, b.Place))
-	})
-	return results, rows
+	apart := stats.Result{
+		Name:     "voids: by table and seat",
+		Measures: "the same at each table alone, and for a player who moves with the button",
+	}
+	keep := func(test *stats.Result, more []Row) {
+		slices.SortFunc(more, leastLikelyFirst)
+		if len(more) > 0 && (test.Statistic == 0 || more[0].P < test.P) {
+			test.P, test.Worst = more[0].P, more[0].String()
+		}
+		test.Statistic += float64(len(more))
+		if rows = append(rows, more...); len(rows) > 2*MaxRows {
+			slices.SortFunc(rows, leastLikelyFirst)
+			rows = rows[:MaxRows]
+		}
+	}
+	keep(&together, c.all.rows(""))
+	for _, name := range slices.Sorted(maps.Keys(c.tables)) {
+		keep(&apart, c.tables[name].whole(c.strata).rows(name))
+	}
+	// Many rows make one test, so that thousands of tables do not blunt the rest of the battery.
+	for _, test := range []stats.Result{together, apart} {
+		if test.P = min(1, test.P*test.Statistic); test.Statistic > 0 {
+			results = append(results, test)
+		}
+	}
+	slices.SortFunc(rows, leastLikelyFirst)
+	return results, rows[:min(len(rows), MaxRows)]
 }
 
-// judge makes one test of many rows, so that thousands of tables do not blunt
-// the rest of the battery. Its statistic is the number of rows.
-func judge(name string, rows []Row) []stats.Result {
-	if len(rows) == 0 {
-		return nil
-	}
-	result := stats.Result{Name: name, Statistic: float64(len(rows)), P: 1}
-	for _, row := range rows {
-		result.P = min(result.P, row.P*float64(len(rows)))
-	}
-	return []stats.Result{result}
+func leastLikelyFirst(a, b Row) int {
+	return cmp.Or(cmp.Compare(a.P, b.P), cmp.Compare(a.Table, b.Table), cmp.Compare(a.Place, b.Place))
+}
+
+func (r Row) String() string {
+	return fmt.Sprintf("%s, %s: %s in %d of %d voided hands, and %d of %d played",
+		cmp.Or(r.Table, "all tables"), r.Place, r.Trait, r.VoidedWith, r.Voided, r.PlayedWith, r.Played)
 }
 
 func (g *group) rows(table string) (rows []Row) {
@@ -179,7 +187,8 @@ func (g *group) rows(table string) (rows []Row) {
 	byPlace := map[place]*[maxTraits][]twoByTwo{}
 	for _, like := range likes {
 		t := g.strata[like]
-		for i, where := range t.places {
+		for i := range t.with {
+			where := like.placeOf(i)
 			if byPlace[where] == nil {
 				byPlace[where] = new([maxTraits][]twoByTwo)
 			}
@@ -196,14 +205,14 @@ func (g *group) rows(table string) (rows []Row) {
 	return rows
 }
 
-func compare(traits []string, byTrait *[maxTraits][]twoByTwo) Row {
+func compare(names []string, byTrait *[maxTraits][]twoByTwo) Row {
 	worst, least := 0, 1.0
-	for trait := range traits {
+	for trait := range names {
 		if p := exactTest(byTrait[trait]); p < least {
 			worst, least = trait, p
 		}
 	}
-	row := Row{Trait: traits[worst], P: min(1, least*float64(len(traits)))}
+	row := Row{Trait: names[worst], P: min(1, least*float64(len(names)))}
 	for _, s := range byTrait[worst] {
 		row.Voided, row.VoidedWith = row.Voided+int64(s.all.voided), row.VoidedWith+int64(s.with.voided)
 		row.Played, row.PlayedWith = row.Played+int64(s.all.played), row.PlayedWith+int64(s.with.played)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"testing"
 
@@ -12,13 +13,13 @@ import (
 )
 
 var (
-	holdem = shuffle.Game{Deck: shuffle.Standard, Decks: 1, Layout: shuffle.Holdem}
-	omaha  = shuffle.Game{Deck: shuffle.Standard, Decks: 1, Layout: shuffle.Omaha}
-	shoe   = shuffle.Game{Deck: shuffle.Spanish, Decks: 2, Layout: shuffle.Shoe}
+	holdem = Game{Deck: shuffle.Standard, Decks: 1, Hole: 2}
+	omaha  = Game{Deck: shuffle.Standard, Decks: 1, Hole: 4}
+	shoe   = Game{Deck: shuffle.Spanish, Decks: 2}
 )
 
-func shuffled(r *rand.Rand, game shuffle.Game) []shuffle.Card {
-	cards, _ := game.Unshuffled()
+func shuffled(r *rand.Rand, game Game) []shuffle.Card {
+	cards, _ := shuffle.Game{Deck: game.Deck, Decks: game.Decks, Layout: shuffle.Shoe}.Unshuffled()
 	r.Shuffle(len(cards), func(i, j int) { cards[i], cards[j] = cards[j], cards[i] })
 	return cards
 }
@@ -45,7 +46,7 @@ func TestExactTest(t *testing.T) {
 
 // play deals at four tables. They honestly void 1 hand in 50, and table t2 also
 // voids those that it dislikes.
-func play(t *testing.T, r *rand.Rand, game shuffle.Game, hands uint64, dislikes func(h Hand, played int) bool) ([]stats.Result, []Row) {
+func play(t *testing.T, r *rand.Rand, game Game, hands uint64, dislikes func(h Hand, played int) bool) ([]stats.Result, []Row) {
 	t.Helper()
 	var c Comparison
 	for table := range 4 {
@@ -64,14 +65,13 @@ func play(t *testing.T, r *rand.Rand, game shuffle.Game, hands uint64, dislikes 
 }
 
 func wins(h Hand, seat int) bool {
-	hole, board, _ := h.Game.Split(h.Cards, h.Seats)
-	return observePoker(hole, board)[seat].traits[0]
+	return stratum{h.Game, h.Seats}.observe(h.Cards)[seat]&1 != 0
 }
 
 func TestCheatsAreFoundAndNamed(t *testing.T) {
 	r := rand.New(rand.NewPCG(2, 2))
 	for _, c := range []struct {
-		game         shuffle.Game
+		game         Game
 		place, trait string
 		dislikes     func(h Hand, played int) bool
 	}{
@@ -124,4 +124,25 @@ func TestVoidingMoreAtAFullTableIsNoCheating(t *testing.T) {
 	if results, rows := c.Results(); len(results) != 2 || stats.Adjust(results) < stats.Alpha {
 		t.Errorf("%v, %+v", results, rows[0])
 	}
+}
+
+func TestATableOfOneHandTakesLittleMemory(t *testing.T) {
+	heap := func() int64 {
+		var memory runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&memory)
+		return int64(memory.HeapAlloc)
+	}
+	const tables = 10_000
+	var c Comparison
+	cards, before := shuffled(rand.New(rand.NewPCG(5, 5)), holdem), heap()
+	for n := range tables {
+		if err := c.Add(Hand{Table: fmt.Sprint("t", n), Number: 1, Game: holdem, Seats: 9, Cards: cards}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if each := (heap() - before) / int64(len(c.tables)); each > 200 {
+		t.Errorf("a table takes %d bytes", each)
+	}
+	runtime.KeepAlive(&c)
 }
