@@ -55,7 +55,7 @@ func TestMalformedReceiptsNameTheirCause(t *testing.T) {
 	node, root := must.Get(ParseProof(good.Proof)).Path[0].String(), must.Get(tlog.TreeHash(3, l)).String()
 	for _, edit := range [][3]string{
 		{node, node + "\r", "carriage return"},
-		{good.Proof, proofLine + "\n", "does not begin with"},
+		{proofLine, "c2sp.org", "does not begin with"},
 		{node, "!" + node[1:], "hash 1 of the proof"},
 		{node, "AAAA" + node, "hash 1 of the proof"},
 		{"\n3\n", "\n03\n", "the checkpoint's size"},
