@@ -16,27 +16,27 @@ const (
 )
 
 // A batcher merges concurrent calls. One call's ops stay together and in order.
-type batcher struct {
-	post func(ops [][]byte) ([]wire.Reply, error)
+type batcher[R any] struct {
+	post func(ops [][]byte) ([]R, error)
 
 	mu         sync.Mutex
-	waiting    []*call
+	waiting    []*call[R]
 	waitingOps int
 	inFlight   int
 }
 
-type call struct {
+type call[R any] struct {
 	ctx   context.Context
 	ops   [][]byte
 	bytes int
 
-	replies []wire.Reply
+	replies []R
 	err     error
 	done    chan struct{}
 }
 
-func (b *batcher) send(ctx context.Context, ops [][]byte) ([]wire.Reply, error) {
-	c := &call{ctx: ctx, ops: ops, done: make(chan struct{})}
+func (b *batcher[R]) send(ctx context.Context, ops [][]byte) ([]R, error) {
+	c := &call[R]{ctx: ctx, ops: ops, done: make(chan struct{})}
 	for _, op := range ops {
 		c.bytes += len(op) + len(",")
 	}
@@ -59,7 +59,7 @@ func (b *batcher) send(ctx context.Context, ops [][]byte) ([]wire.Reply, error) 
 }
 
 // take removes as many waiting calls as fit in a batch. The lock is held.
-func (b *batcher) take() (calls []*call) {
+func (b *batcher[R]) take() (calls []*call[R]) {
 	ops, bytes := 0, 0
 	for len(b.waiting) > 0 {
 		c := b.waiting[0]
@@ -75,7 +75,7 @@ func (b *batcher) take() (calls []*call) {
 }
 
 // fly sends batches until no call is waiting.
-func (b *batcher) fly(calls []*call) {
+func (b *batcher[R]) fly(calls []*call[R]) {
 	for {
 		b.exchange(calls)
 		b.mu.Lock()
@@ -88,7 +88,7 @@ func (b *batcher) fly(calls []*call) {
 	}
 }
 
-func (b *batcher) exchange(calls []*call) {
+func (b *batcher[R]) exchange(calls []*call[R]) {
 	var ops [][]byte
 	for _, c := range calls {
 		ops = append(ops, c.ops...)

@@ -2,6 +2,9 @@
 // receipt and deck against a pinned trust file, repeats requests safely, and
 // merges concurrent calls into batches.
 //
+// A [FaceDownHand] keeps each card from all who may not see it, the game server included. A [Hand] gives the game
+// server the whole deck, and shows it to everyone at the end:
+//
 //	c := client.New("/run/cutcard/game.sock", trust)
 //	hand := &client.Hand{Table: "holdem-7", Number: 1}
 //	err := c.Do(ctx, client.Commit(hand, game))
@@ -18,7 +21,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/cutcard/cutcard/seedsvc/internal/wire"
@@ -47,9 +49,10 @@ func refusal(e *wire.Error) error { return &Error{string(e.Code), e.Message} }
 
 // A Client is safe for concurrent use, and is best shared by all tables.
 type Client struct {
-	trust   *proof.Trust
-	http    *http.Client
-	batcher batcher
+	trust    *proof.Trust
+	http     *http.Client
+	batcher  batcher[wire.Reply]
+	faceDown batcher[faceDownReply]
 }
 
 // New returns a client of the socket at path. It connects when it is first used.
@@ -65,7 +68,8 @@ func New(path string, trust *proof.Trust) *Client {
 			DisableCompression:  true,
 		},
 	}}
-	c.batcher.post = c.postBatch
+	c.batcher.post = postTo[wire.Reply](c, "/v1/batch")
+	c.faceDown.post = postTo[faceDownReply](c, "/v2/batch")
 	return c
 }
 
@@ -80,46 +84,69 @@ func (c *Client) Close() { c.http.CloseIdleConnections() }
 // not hold up the hand in play. If ctx ends, or the code is "unavailable", a step
 // may or may not have been taken: calling Do again with it is always safe.
 func (c *Client) Do(ctx context.Context, steps ...Step) error {
-	var unsent error
-	sent, ops := make([]Step, 0, len(steps)), make([][]byte, 0, len(steps))
+	return do(ctx, c, &c.batcher, steps)
+}
+
+// DoFaceDown is Do for the steps of face-down hands.
+func (c *Client) DoFaceDown(ctx context.Context, steps ...FaceDownStep) error {
+	return do(ctx, c, &c.faceDown, steps)
+}
+
+// A request is a step of either kind of hand, whose reply is an R.
+type request[R any] interface {
+	encode() ([]byte, error)
+	refused(*R) *wire.Error
+	// accept checks a reply, and only then changes the step's hand.
+	accept(context.Context, *Client, *R) error
+	// failed names the step in an error.
+	failed(error) error
+}
+
+func do[S request[R], R any](ctx context.Context, c *Client, b *batcher[R], steps []S) error {
+	var failures []error
+	sent, ops := make([]S, 0, len(steps)), make([][]byte, 0, len(steps))
 	for _, step := range steps {
 		if op, err := step.encode(); err != nil {
-			unsent = errors.Join(unsent, step.failed(err))
+			failures = append(failures, step.failed(err))
 		} else {
 			sent, ops = append(sent, step), append(ops, op)
 		}
 	}
 	if len(sent) == 0 {
-		return unsent
+		return errors.Join(failures...)
 	}
-	return errors.Join(unsent, c.take(ctx, sent, ops))
-}
-
-func (c *Client) take(ctx context.Context, steps []Step, ops [][]byte) error {
-	var replies []wire.Reply
+	var replies []R
 	err := repeating(ctx, func() (err error) {
-		if replies, err = c.batcher.send(ctx, ops); err != nil {
+		if replies, err = b.send(ctx, ops); err != nil {
 			return err
 		}
-		if slices.ContainsFunc(replies, func(r wire.Reply) bool { return r.Error == nil }) {
-			return nil
-		}
-		for _, reply := range replies {
-			if err := refusal(reply.Error); passing(err) {
-				return err
-			}
-		}
-		return nil
+		return heldUp(sent, replies)
 	})
 	if err != nil {
-		return err
+		return errors.Join(append(failures, err)...)
 	}
-	for i, step := range steps {
-		if stepErr := c.accept(ctx, step, &replies[i]); stepErr != nil {
-			err = errors.Join(err, step.failed(stepErr))
+	for i, step := range sent {
+		if refused := step.refused(&replies[i]); refused != nil {
+			failures = append(failures, step.failed(refusal(refused)))
+		} else if err := step.accept(ctx, c, &replies[i]); err != nil {
+			failures = append(failures, step.failed(err))
 		}
 	}
-	return err
+	return errors.Join(failures...)
+}
+
+// heldUp returns a refusal that may pass, unless some step got through.
+func heldUp[S request[R], R any](steps []S, replies []R) (first error) {
+	for i, step := range steps {
+		refused := step.refused(&replies[i])
+		if refused == nil {
+			return nil
+		}
+		if first == nil && passing(refusal(refused)) {
+			first = refusal(refused)
+		}
+	}
+	return first
 }
 
 // repeating tries until it succeeds, fails for good, or ctx ends.

@@ -38,28 +38,24 @@ type Hand struct {
 	proven proof.Hand
 }
 
-// accept checks a step's reply, and only then changes its hand.
-func (c *Client) accept(ctx context.Context, step Step, reply *wire.Reply) error {
-	if reply.Error != nil {
-		return refusal(reply.Error)
-	}
-	h := *step.hand
+func (s Step) accept(ctx context.Context, c *Client, reply *wire.Reply) error {
+	h := *s.hand
 	// After a restart or a lost reply, the earlier steps come from the log.
-	lacksDeal := step.kind == wire.Reveal && reply.Outcome != proof.Unused && h.proven.Deal == nil
-	if step.kind != wire.Commit && h.proven.Commit == nil || lacksDeal {
+	lacksDeal := s.kind == wire.Reveal && reply.Outcome != proof.Unused && h.proven.Deal == nil
+	if s.kind != wire.Commit && h.proven.Commit == nil || lacksDeal {
 		if err := c.loadFile(ctx, &h); err != nil {
 			return err
 		}
 	}
-	err := h.add(c.trust, step.kind, reply.Receipt)
+	err := h.add(c.trust, s.kind, reply.Receipt)
 	if err == nil {
-		err = h.matches(step)
+		err = h.matches(s)
 	}
-	if err == nil && step.kind == wire.Deal {
+	if err == nil && s.kind == wire.Deal {
 		err = h.takeDeck(reply)
 	}
 	if err == nil {
-		*step.hand = h
+		*s.hand = h
 	}
 	return err
 }

@@ -13,19 +13,23 @@ import (
 	"github.com/cutcard/cutcard/seedsvc/internal/wire"
 )
 
-const maxReplySize = 32 << 20
+const maxReplySize = 128 << 20 // a full batch of deals of the largest deck, with room to spare
 
-// postBatch belongs to no one caller, so only the client's timeout ends it.
-func (c *Client) postBatch(ops [][]byte) ([]wire.Reply, error) {
-	body := slices.Concat([]byte(`{"ops":[`), bytes.Join(ops, []byte(",")), []byte("]}"))
-	reply := wire.BatchReply{Results: make([]wire.Reply, 0, len(ops))}
-	if err := c.exchange(context.Background(), http.MethodPost, "/v1/batch", body, &reply); err != nil {
-		return nil, err
+// postTo returns what sends a batch. That belongs to no one caller, so only the client's timeout ends it.
+func postTo[R any](c *Client, path string) func(ops [][]byte) ([]R, error) {
+	return func(ops [][]byte) ([]R, error) {
+		body := slices.Concat([]byte(`{"ops":[`), bytes.Join(ops, []byte(",")), []byte("]}"))
+		var reply struct {
+			Results []R `json:"results"`
+		}
+		if err := c.exchange(context.Background(), http.MethodPost, path, body, &reply); err != nil {
+			return nil, err
+		}
+		if len(reply.Results) != len(ops) {
+			return nil, unverified("%d results for %d steps", len(reply.Results), len(ops))
+		}
+		return reply.Results, nil
 	}
-	if len(reply.Results) != len(ops) {
-		return nil, unverified("%d results for %d steps", len(reply.Results), len(ops))
-	}
-	return reply.Results, nil
 }
 
 func (c *Client) get(ctx context.Context, path string, reply any) error {

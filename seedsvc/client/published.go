@@ -18,39 +18,130 @@ import (
 // It outlasts any trouble with the publisher until ctx ends. If the public was
 // shown another commitment for the hand, the error is ErrUnverified.
 func (c *Client) AwaitWitnessed(ctx context.Context, publisher string, hand *Hand) error {
-	if hand.File.Commit != nil && c.needsNoWitness(hand) {
-		return errors.New("waiting for witnesses needs a trust file whose quorum is not none")
+	commit, err := c.awaited(hand)
+	if err != nil {
+		return err
 	}
-	return c.await(ctx, publisher, hand, func(file proof.HandFile, public *proof.Hand) error {
-		if !public.CommitAt.Witnessed {
-			return errors.New("too few witnesses have cosigned")
-		}
-		hand.File.Commit = file.Commit
-		return nil
-	})
+	receipt, err := c.awaitWitnessed(ctx, publisher, commit)
+	if err == nil {
+		hand.File.Commit = receipt
+	}
+	return err
 }
 
 // AwaitAnchored waits in the same way until the publisher names a confirmed anchor
 // of the hand's commit, and puts it in hand.File. It checks the anchor's proof, but
 // takes the publisher's word for the chain; players ask a node of their own.
 func (c *Client) AwaitAnchored(ctx context.Context, publisher string, hand *Hand) error {
-	return c.await(ctx, publisher, hand, func(file proof.HandFile, public *proof.Hand) error {
+	commit, err := c.awaited(hand)
+	if err != nil {
+		return err
+	}
+	anchor, err := commit.anchor(ctx, publisher)
+	if err == nil {
+		hand.File.Anchor = anchor
+	}
+	return err
+}
+
+// AwaitWitnessedFaceDown is AwaitWitnessed for a face-down hand, whose feeds and files then have that receipt.
+func (c *Client) AwaitWitnessedFaceDown(ctx context.Context, publisher string, hand *FaceDownHand) error {
+	commit, err := c.awaitedFaceDown(hand)
+	if err != nil {
+		return err
+	}
+	receipt, err := c.awaitWitnessed(ctx, publisher, commit)
+	if err == nil {
+		hand.commit = *receipt
+	}
+	return err
+}
+
+// AwaitAnchoredFaceDown is AwaitAnchored for a face-down hand, whose files then have the anchor.
+func (c *Client) AwaitAnchoredFaceDown(ctx context.Context, publisher string, hand *FaceDownHand) error {
+	commit, err := c.awaitedFaceDown(hand)
+	if err != nil {
+		return err
+	}
+	anchor, err := commit.anchor(ctx, publisher)
+	if err == nil {
+		hand.anchor = anchor
+	}
+	return err
+}
+
+// An awaited is the commit of either kind of hand, as the appliance gave it.
+type awaited struct {
+	*proof.Step
+	receipt proof.Receipt
+	at      proof.Position
+	// locate verifies another commit's receipt.
+	locate func(proof.Receipt) (*proof.Step, proof.Position, error)
+}
+
+var errNoCommit = errors.New("commit or load the hand before waiting for it")
+
+func (c *Client) awaited(hand *Hand) (awaited, error) {
+	if hand.proven.Commit == nil {
+		return awaited{}, errNoCommit
+	}
+	locate := func(receipt proof.Receipt) (*proof.Step, proof.Position, error) {
+		var public proof.Hand
+		if err := public.Add(c.trust, receipt); err != nil {
+			return nil, proof.Position{}, err
+		}
+		return &public.Commit.Step, public.CommitAt, nil
+	}
+	return awaited{&hand.proven.Commit.Step, *hand.File.Commit, hand.proven.CommitAt, locate}, hand.checkReuse()
+}
+
+func (c *Client) awaitedFaceDown(hand *FaceDownHand) (awaited, error) {
+	if hand.Records.Commit == nil {
+		return awaited{}, errNoCommit
+	}
+	locate := func(receipt proof.Receipt) (*proof.Step, proof.Position, error) {
+		var public proof.FaceDownHand
+		step, err := public.Add(c.trust, receipt)
+		return step.Step, public.CommitAt, err
+	}
+	return awaited{&hand.Records.Commit.Step, hand.commit, hand.Records.CommitAt, locate}, hand.checkReuse()
+}
+
+func (c *Client) awaitWitnessed(ctx context.Context, publisher string, commit awaited) (*proof.Receipt, error) {
+	if c.needsNoWitness(commit) {
+		return nil, errors.New("waiting for witnesses needs a trust file whose quorum is not none")
+	}
+	file, err := commit.await(ctx, publisher, func(_ proof.HandFile, at proof.Position) error {
+		if !at.Witnessed {
+			return errors.New("too few witnesses have cosigned")
+		}
+		return nil
+	})
+	return file.Commit, err
+}
+
+func (a awaited) anchor(ctx context.Context, publisher string) (*proof.Anchor, error) {
+	file, err := a.await(ctx, publisher, func(file proof.HandFile, _ proof.Position) error {
 		if file.Anchor == nil {
 			return errors.New("the commitment has no confirmed anchor yet")
 		}
-		if err := public.Add(c.trust, proof.Receipt{Record: file.Commit.Record, Proof: file.Anchor.Proof}); err != nil {
+		_, at, err := a.locate(proof.Receipt{Record: file.Commit.Record, Proof: file.Anchor.Proof})
+		if err != nil {
 			return fmt.Errorf("the anchor's proof: %w", err)
 		}
-		hand.File.Anchor = file.Anchor
+		if at.Index != a.at.Index || at.Checkpoint.Origin != a.at.Checkpoint.Origin {
+			return errors.New("the anchor's proof is of another entry")
+		}
 		return nil
 	})
+	return file.Anchor, err
 }
 
 // needsNoWitness reports whether the log's signature alone meets the quorum.
-func (c *Client) needsNoWitness(hand *Hand) bool {
-	at := hand.proven.CommitAt.Checkpoint
+func (c *Client) needsNoWitness(commit awaited) bool {
+	at := commit.at.Checkpoint
 	bare := at.Text() + "\n"
-	for line := range strings.Lines(hand.File.Commit.Proof) {
+	for line := range strings.Lines(commit.receipt.Proof) {
 		if strings.HasPrefix(line, "— "+at.Origin+" ") {
 			bare += line
 		}
@@ -59,40 +150,38 @@ func (c *Client) needsNoWitness(hand *Hand) bool {
 	return witnessed
 }
 
-// await polls the hand's public file until it holds our commit and take accepts it.
-func (c *Client) await(ctx context.Context, publisher string, hand *Hand,
-	take func(proof.HandFile, *proof.Hand) error) error {
-	if hand.proven.Commit == nil {
-		return errors.New("commit or load the hand before waiting for it")
-	}
-	if err := hand.checkReuse(); err != nil {
-		return err
-	}
+// await polls the hand's public file until it holds this commit, and ready accepts it.
+func (a awaited) await(ctx context.Context, publisher string,
+	ready func(proof.HandFile, proof.Position) error) (file proof.HandFile, err error) {
 	base, err := url.Parse(publisher)
 	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Host == "" {
-		return errors.New("the publisher's address must be a URL that begins with https:// or http://")
+		return file, errors.New("the publisher's address must be a URL that begins with https:// or http://")
 	}
-	address := base.JoinPath("hands", hand.Table, fmt.Sprint(hand.Number)).String()
-	return repeating(ctx, func() error {
-		file, err := fetchPublished(ctx, address)
-		public := new(proof.Hand)
-		if err == nil {
-			err = public.Add(c.trust, *file.Commit)
-		}
-		if err == nil && (public.Origin() != hand.proven.Origin() || !hand.is(public.Commit)) {
-			err = errors.New("the publisher served another hand")
-		}
-		if err == nil {
-			if file.Commit.Record != hand.File.Commit.Record || public.CommitAt.Index != hand.proven.CommitAt.Index {
-				return unverified("the log has forked: %s has another commit for this hand", address)
-			}
-			err = take(file, public)
-		}
-		if err == nil || errors.Is(err, ctx.Err()) {
+	address := base.JoinPath("hands", a.Table, fmt.Sprint(a.Hand)).String()
+	look := func() (err error) {
+		if file, err = fetchPublished(ctx, address); err != nil {
 			return err
 		}
-		return brokenExchange{fmt.Errorf("waiting for hand %d of table %s: %w", hand.Number, hand.Table, err)}
+		step, at, err := a.locate(*file.Commit)
+		if err != nil {
+			return err
+		}
+		if at.Checkpoint.Origin != a.at.Checkpoint.Origin || step.Table != a.Table || step.Hand != a.Hand {
+			return errors.New("the publisher served another hand")
+		}
+		if file.Commit.Record != a.receipt.Record || at.Index != a.at.Index {
+			return unverified("the log has forked: %s has another commit for this hand", address)
+		}
+		return ready(file, at)
+	}
+	err = repeating(ctx, func() error {
+		err := look()
+		if err == nil || errors.Is(err, ErrUnverified) || errors.Is(err, ctx.Err()) {
+			return err
+		}
+		return brokenExchange{fmt.Errorf("waiting for hand %d of table %s: %w", a.Hand, a.Table, err)}
 	})
+	return file, err
 }
 
 func fetchPublished(ctx context.Context, address string) (proof.HandFile, error) {

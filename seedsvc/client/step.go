@@ -57,6 +57,8 @@ func (s Step) encode() ([]byte, error) {
 	return op, nil
 }
 
+func (Step) refused(reply *wire.Reply) *wire.Error { return reply.Error }
+
 func (s Step) failed(err error) error {
 	return fmt.Errorf("%s hand %d of table %s: %w", s.kind, s.hand.Number, s.hand.Table, err)
 }
