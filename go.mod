@@ -3,6 +3,7 @@ module github.com/cutcard/cutcard
 go 1.26.0
 
 require (
+	github.com/cloudflare/circl v1.6.5
 	github.com/coreos/go-systemd/v22 v22.7.0
 	github.com/ethereum/go-ethereum v1.17.10
 	github.com/getkin/kin-openapi v0.153.0

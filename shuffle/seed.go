@@ -11,6 +11,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // A Seed is a server seed or a deck seed. It is secret until its hand is revealed.
@@ -66,6 +67,14 @@ func (s *Seed) UnmarshalText(text []byte) error { return decodeHex((*[32]byte)(s
 
 // UnmarshalText reads 64 hex digits in either case.
 func (h *Hash) UnmarshalText(text []byte) error { return decodeHex((*[32]byte)(h), text) }
+
+// ParseHex reads a seed or a hash as people paste it: 64 hex digits in either
+// case, perhaps after 0x, and with any space around them.
+func ParseHex(typed string) (h Hash, err error) {
+	digits := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(typed)), "0x")
+	err = h.UnmarshalText([]byte(digits))
+	return h, err
+}
 
 // decodeHex quotes none of its input, which may be a seed.
 func decodeHex(dst *[32]byte, text []byte) error {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/cutcard/cutcard/shuffle"
 	"github.com/cutcard/cutcard/shuffle/facedown"
 )
 
@@ -248,26 +247,4 @@ func (h *FaceDownHand) close(c *Close) error {
 
 func checkOneLog(a, b Position) error {
 	return cmp.Or(require(sameOrigin(a, b), differentLogs), require(unforked(a, b), forkedLog))
-}
-
-// findSeed returns the one seat that disclosed seed, or checks that the given seat did.
-func (h *FaceDownHand) findSeed(seed shuffle.Seed, seat int) (int, error) {
-	pledge := facedown.Pledge(seed)
-	var givers []int
-	for i, ticket := range h.Commit.Seats {
-		if ticket.Pledge != nil && *ticket.Pledge == pledge {
-			givers = append(givers, i)
-		}
-	}
-	switch {
-	case len(givers) == 0:
-		return 0, errors.New("no seat pledged that seed")
-	case len(givers) > 1:
-		return 0, fmt.Errorf("seats %v all pledged that seed, so a ticket was copied", givers)
-	case seat != AnySeat && seat != givers[0]:
-		return 0, fmt.Errorf("seat %d pledged that seed, not seat %d; seats count from 0", givers[0], seat)
-	case h.Deal == nil && h.Close != nil:
-		return 0, fmt.Errorf("seat %d pledged that seed, but the hand was given up without a deal", givers[0])
-	}
-	return givers[0], nil
 }

@@ -16,7 +16,7 @@ import (
 type FaceDownResult struct {
 	Verdict    Verdict
 	Problem    string  // why the verdict is Invalid or Undecided
-	Unreadable bool    // the verdict is Undecided because the file was damaged on its way
+	Unreadable bool    // the verdict is Undecided because the input was damaged or mistyped
 	Checks     []Check // in order; VerifyFaceDown stops at the first that fails
 
 	// Hand holds the records that were proved to be in a trusted log, as far as they keep the rules.
@@ -227,36 +227,11 @@ func (h *FaceDownHand) tie(history string) ([]int, error) {
 	return tied, nil
 }
 
-// RequireSeed adds the check that exactly one seat pledged seed, which is the given one unless that is AnySeat, and
-// that the hand did not close without it. It returns that seat. Only with RequireCommit does it show a fair cut.
-func (r *FaceDownResult) RequireSeed(seed shuffle.Seed, seat int) (found int, ok bool) {
-	if !r.judgeable() {
-		return 0, false
-	}
-	check := "your seed cut the deck"
-	if r.Hand.Deal == nil {
-		check = "your seed is pledged"
-	}
-	found, err := r.Hand.findSeed(seed, seat)
-	return found, r.record(check, Invalid, err)
-}
-
-// RequireCommit adds the check that the hand's commit has the given id. A house that has seen a seed could otherwise
-// lock a new deck to suit it.
-func (r *FaceDownResult) RequireCommit(id shuffle.Hash) (ok bool) {
-	return r.judgeable() && r.record("this is the commit that you disclosed your seed for", Invalid,
-		require(id == r.Hand.Steps[0].ID, "the hand's commit is not the one for which you disclosed your seed"))
-}
-
-func (r *FaceDownResult) judgeable() bool {
-	return r.Verdict != Invalid && !r.Unreadable && r.Hand.Commit != nil
-}
-
 // record notes a check, and reports whether it passed.
 func (r *FaceDownResult) record(name string, onFailure Verdict, err error) bool {
 	check := newCheck(name, onFailure, err)
 	if r.Checks = append(r.Checks, check); err != nil {
-		r.Verdict, r.Problem, r.Unreadable = check.Verdict, check.Problem, errors.Is(err, ErrDamaged)
+		r.Verdict, r.Problem, r.Unreadable = check.Verdict, check.Problem, unreadable(err)
 	}
 	return err == nil
 }

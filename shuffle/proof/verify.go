@@ -30,7 +30,7 @@ type Check struct {
 type Result struct {
 	Verdict    Verdict
 	Problem    string  // why the verdict is Invalid or Undecided
-	Unreadable bool    // the verdict is Undecided because the file was damaged on its way
+	Unreadable bool    // the verdict is Undecided because the input was damaged or mistyped
 	Checks     []Check // in order; Verify stops at the first that fails
 
 	// Hand holds the records that were proved to be in a trusted log.
@@ -153,55 +153,22 @@ func (r *Result) derive(deckSeed shuffle.Seed) (err error) {
 func (r *Result) record(name string, onFailure Verdict, err error) bool {
 	check := newCheck(name, onFailure, err)
 	if r.Checks = append(r.Checks, check); err != nil {
-		r.Verdict, r.Problem, r.Unreadable = check.Verdict, check.Problem, errors.Is(err, ErrDamaged)
+		r.Verdict, r.Problem, r.Unreadable = check.Verdict, check.Problem, unreadable(err)
 	}
 	return err == nil
+}
+
+func unreadable(err error) bool {
+	_, slipped := errors.AsType[slip](err)
+	return slipped || errors.Is(err, ErrDamaged)
 }
 
 func newCheck(name string, onFailure Verdict, err error) Check {
 	switch {
 	case err == nil:
 		return Check{Name: name, Verdict: Valid}
-	case errors.Is(err, ErrDamaged):
+	case unreadable(err):
 		return Check{name, Undecided, err.Error()}
 	}
 	return Check{name, onFailure, err.Error()}
-}
-
-// AnySeat asks RequireSeed to find the seat.
-const AnySeat = -1
-
-// RequireSeed adds the check that the given seat gave playerSeed, or for
-// AnySeat that exactly one did: a house that copied a seed to several seats
-// could choose among them. It returns that seat, if there is one. A hand that
-// is still waiting for its deal stays Open.
-func (r *Result) RequireSeed(playerSeed string, seat int) (found int, ok bool) {
-	if r.Verdict == Invalid || r.Unreadable || !begun(&r.Hand) {
-		return 0, false
-	}
-	found, err := r.Hand.findSeed(playerSeed, seat)
-	return found, r.record("your seed is in the deal", Invalid, err)
-}
-
-func (h *Hand) findSeed(playerSeed string, seat int) (int, error) {
-	if !dealt(h) {
-		return 0, errors.New("the hand closed without a deal, so no seat gave that seed")
-	}
-	want := shuffle.SeatHash(h.Commit.SeedHash, playerSeed)
-	var givers []int
-	for i, hash := range h.Deal.Seats {
-		if hash == want && (seat == AnySeat || seat == i) {
-			givers = append(givers, i)
-		}
-	}
-	switch {
-	case len(givers) == 1:
-		return givers[0], nil
-	case len(givers) > 1:
-		return 0, fmt.Errorf(
-			"seats %v all gave that seed, so it does not show which was yours; name your seat", givers)
-	case seat != AnySeat:
-		return 0, fmt.Errorf("seat %d did not give that seed; seats count from 0, and spaces and case matter", seat)
-	}
-	return 0, errors.New("no seat gave that seed; spaces and case matter")
 }

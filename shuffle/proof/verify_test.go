@@ -251,7 +251,7 @@ func TestRequireSeed(t *testing.T) {
 		want Verdict
 	}{
 		{once, "lucky 7", AnySeat, Valid}, {once, "lucky 7", 0, Valid},
-		{once, "lucky 7", 1, Invalid}, {once, "lucky 7", 9, Invalid}, {once, "lucky 7 ", AnySeat, Invalid},
+		{once, "lucky 7", 1, Invalid}, {once, "lucky 7", 9, Invalid}, {once, "lucky 8", AnySeat, Invalid},
 		{copied, "lucky 7", AnySeat, Invalid}, {copied, "lucky 7", 1, Valid},
 		{unused, "lucky 7", AnySeat, Invalid}, {HandFile{Commit: once.Commit}, "lucky 7", AnySeat, Open},
 	} {

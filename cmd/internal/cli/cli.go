@@ -15,6 +15,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
+
+	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
 // Version names the release. The Makefile sets it at link time.
@@ -70,10 +72,15 @@ func Printable(text string) string {
 	}, text)
 }
 
-// PrintJSON writes value to the command's output, indented.
+// PrintJSON writes value to the command's output, indented and in ASCII.
 func PrintJSON(cmd *cobra.Command, value any) error {
-	out := jsontext.NewEncoder(cmd.OutOrStdout(), jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
-	return json.MarshalEncode(out, value, json.Deterministic(true))
+	text, err := json.Marshal(value,
+		jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
+	if err != nil {
+		return err
+	}
+	_, err = cmd.OutOrStdout().Write(append(proof.ASCIIJSON(text), '\n'))
+	return err
 }
 
 // Report writes a report for a person, or as JSON.

@@ -7,9 +7,12 @@ package envelope
 import (
 	"crypto/ecdh"
 	"crypto/hpke"
+	"crypto/rand"
 	"encoding/binary"
 	"errors"
 	"slices"
+
+	circl "github.com/cloudflare/circl/hpke"
 
 	"github.com/cutcard/cutcard/shuffle"
 	"github.com/cutcard/cutcard/shuffle/facedown"
@@ -94,16 +97,27 @@ func OpenEscrow(
 	return deck, nil
 }
 
+// seal is most of the appliance's work for a face-down hand, and CIRCL does it faster than crypto/hpke.
 func seal(key facedown.Key, label string, subject shuffle.Hash, plaintext []byte) ([]byte, error) {
-	public, err := hpke.DHKEM(ecdh.X25519()).NewPublicKey(key[:])
+	const kem = circl.KEM_X25519_HKDF_SHA256
+	public, err := kem.Scheme().UnmarshalBinaryPublicKey(key[:])
 	if err != nil {
 		return nil, ErrKey
 	}
-	sealed, err := hpke.Seal(public, hpke.HKDFSHA256(), hpke.AES128GCM(), info(label, subject), plaintext)
+	suite := circl.NewSuite(kem, circl.KDF_HKDF_SHA256, circl.AEAD_AES128GCM)
+	sender, err := suite.NewSender(public, info(label, subject))
+	if err != nil {
+		return nil, err
+	}
+	encapsulated, sealer, err := sender.Setup(rand.Reader) // which cannot fail, so only the key can
 	if err != nil {
 		return nil, ErrKey
 	}
-	return sealed, nil
+	ciphertext, err := sealer.Seal(plaintext, nil)
+	if err != nil {
+		return nil, err
+	}
+	return append(encapsulated, ciphertext...), nil
 }
 
 func open(key *ecdh.PrivateKey, label string, subject shuffle.Hash, sealed []byte) ([]byte, error) {
