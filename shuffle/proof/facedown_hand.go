@@ -47,7 +47,7 @@ func (h *FaceDownHand) Cut() facedown.Cut {
 // Add verifies one receipt in live play, where the log's signature is enough, and returns its step. Receipts come in
 // the order of the log, the commit first, and any of them may be repeated. After an error h is unchanged.
 func (h *FaceDownHand) Add(trust *Trust, receipt Receipt) (FaceDownStep, error) {
-	at, err := trust.locate(receipt)
+	at, err := trust.Locate(receipt)
 	if err != nil {
 		return FaceDownStep{}, err
 	}

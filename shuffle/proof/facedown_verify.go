@@ -67,7 +67,7 @@ func (r *FaceDownResult) admitCommit(t *Trust, file FaceDownFile) bool {
 	if file.Commit == nil {
 		return r.record("there is a commit", Invalid, errors.New("the hand file has no commit"))
 	}
-	at, err := t.locate(*file.Commit)
+	at, err := t.Locate(*file.Commit)
 	if !r.record("the commit is in the signed log", commitFailure(err), inStep("commit", err)) {
 		return false
 	}
@@ -113,7 +113,7 @@ func (t *Trust) locateSteps(steps []string, proof string) ([]Link, Position, err
 		return nil, Position{}, errors.New("a hand file has a proof if and only if it has steps")
 	}
 	last := len(steps) - 1
-	at, err := t.locate(Receipt{steps[last], proof})
+	at, err := t.Locate(Receipt{steps[last], proof})
 	if err != nil {
 		return nil, at, inStep("the last step", err)
 	}

@@ -32,7 +32,7 @@ func (h *Hand) DeckSeed() (seed shuffle.Seed, known bool) {
 // and adds its record to h. The commit comes first. A receipt may be repeated.
 // After an error h is unchanged.
 func (h *Hand) Add(trust *Trust, receipt Receipt) error {
-	at, err := trust.locate(receipt)
+	at, err := trust.Locate(receipt)
 	if err != nil {
 		return err
 	}

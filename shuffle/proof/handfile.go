@@ -78,8 +78,8 @@ type Position struct {
 	Witnessed  bool // the checkpoint meets the trust file's quorum
 }
 
-// locate checks that a trusted log holds the receipt's record.
-func (t *Trust) locate(r Receipt) (Position, error) {
+// Locate checks that a trusted log holds the receipt's record, whatever that says.
+func (t *Trust) Locate(r Receipt) (Position, error) {
 	at, err := t.prove(r)
 	if err != nil {
 		return Position{}, cmp.Or(t.receiptDamage(r), err)

@@ -95,7 +95,7 @@ func admit[R Record](r *Result, t *Trust, step string, receipt *Receipt, slot *R
 		}
 		return r.record("the "+step+" is "+check, failure, inStep(step, err))
 	}
-	at, err := t.locate(*receipt)
+	at, err := t.Locate(*receipt)
 	if !passed("in the signed log", err) {
 		return false
 	}
