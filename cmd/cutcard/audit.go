@@ -58,7 +58,7 @@ func (a *auditCommand) run(cmd *cobra.Command, args []string) error {
 	// The ballast is never touched, and spaces out collections while that set is small.
 	debug.SetGCPercent(50)
 	defer runtime.KeepAlive(make([]byte, 24<<20))
-	pin, err := a.chain.pin(cmd)
+	site, err := a.chain.site(cmd)
 	if err != nil {
 		return err
 	}
@@ -73,7 +73,7 @@ func (a *auditCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	audit := auditor.New(log, trust, pin, a.evidence)
+	audit := auditor.New(log, trust, site, a.evidence)
 	if a.follow {
 		err = audit.Follow(cmd.Context(), a.interval, func(news string) {
 			fmt.Fprintln(cmd.ErrOrStderr(), time.Now().UTC().Format(time.RFC3339), cli.Printable(news))

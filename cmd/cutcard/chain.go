@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -21,15 +22,16 @@ type chainFlags struct {
 }
 
 func (f *chainFlags) add(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.rpc, "rpc", "", "check anchors through your own node at this `URL`; or set "+rpcVariable)
-	cmd.Flags().Uint64Var(&f.chainID, "chain-id", 0, "the `ID` of the chain that holds the anchors")
-	cmd.Flags().StringVar(&f.account, "account", "", "the `ADDRESS` that sends them")
-	cmd.Flags().Uint64Var(&f.confirmations, "confirmations", 1, "count an anchor once it is `N` blocks deep, its own included")
+	flags := cmd.Flags()
+	flags.StringVar(&f.rpc, "rpc", "", "check anchors through your own node at this `URL`; or set "+rpcVariable)
+	flags.Uint64Var(&f.chainID, "chain-id", 0, "the `ID` of the chain that holds the anchors")
+	flags.StringVar(&f.account, "account", "", "the `ADDRESS` that sends them")
+	flags.Uint64Var(&f.confirmations, "confirmations", 1, "count an anchor `N` blocks deep, its own included")
 }
 
-// pin returns nil if the user did not ask about anchors.
-func (f *chainFlags) pin(cmd *cobra.Command) (*chain.Pin, error) {
-	if given := cmd.Flags().Changed; !given("rpc") && !given("chain-id") && !given("account") && !given("confirmations") {
+// site returns nil if the user did not ask about anchors.
+func (f *chainFlags) site(cmd *cobra.Command) (*chain.Site, error) {
+	if !slices.ContainsFunc([]string{"rpc", "chain-id", "account", "confirmations"}, cmd.Flags().Changed) {
 		return nil, nil
 	}
 	address := cmp.Or(f.rpc, os.Getenv(rpcVariable))
@@ -43,9 +45,9 @@ func (f *chainFlags) pin(cmd *cobra.Command) (*chain.Pin, error) {
 	if err != nil {
 		return nil, err
 	}
-	pin := &chain.Pin{Node: node, ChainID: f.chainID, Confirmations: f.confirmations}
-	if err := pin.Account.UnmarshalText([]byte(f.account)); err != nil {
+	site := &chain.Site{Node: node, ChainID: f.chainID, Confirmations: f.confirmations}
+	if err := site.Account.UnmarshalText([]byte(f.account)); err != nil {
 		return nil, fmt.Errorf("--account: %w", err)
 	}
-	return pin, nil
+	return site, nil
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -45,7 +46,8 @@ For a table's first hand, --origin and --table can stand in for --prev-seed.`,
 	flags.StringArrayVar(&s.playerSeeds, "seat", nil, "the next seat's seed, as `TEXT`")
 	flags.StringVar((*string)(&s.game.Deck), "deck", string(shuffle.Standard), "standard, spanish or short")
 	flags.IntVar(&s.game.Decks, "decks", 1, "how many decks a shoe holds")
-	flags.StringVar((*string)(&s.game.Layout), "layout", "", "holdem, omaha or shoe (default holdem, or shoe for several decks)")
+	flags.StringVar((*string)(&s.game.Layout), "layout", "",
+		"holdem, omaha or shoe (default holdem, or shoe for several decks)")
 	flags.BoolVar(&s.steps, "steps", false, "show each swap")
 	flags.BoolVar(&s.json, "json", false, "print JSON")
 	cmd.MarkFlagsOneRequired("server-seed", "deck-seed")
@@ -79,13 +81,14 @@ func (s *shuffleCommand) deckSeedFromFlags() (none show.Derivation, err error) {
 	case s.seedHash.given && s.seedHash.value == s.serverSeed.value:
 		return none, errors.New("--server-seed is the seed's hash; the seed itself is in the hand's reveal")
 	case s.seedHash.given && shuffle.Hash(s.seedHash.value) != s.serverSeed.value.Hash():
-		return none, fmt.Errorf("--server-seed hashes to %s, not to --seed-hash; are both from one hand?", s.serverSeed.value.Hash())
+		return none, fmt.Errorf("--server-seed hashes to %s, not to --seed-hash; are both from one hand?",
+			s.serverSeed.value.Hash())
 	case s.prevSeed.given:
 		return show.FromSeeds(s.serverSeed.value, s.prevSeed.value, s.playerSeeds), nil
 	case s.origin == "":
 		return none, errors.New("give --prev-seed, or for a table's first hand --origin and --table")
 	}
-	err = errors.Join(proof.CheckOrigin(s.origin), proof.CheckTable(s.table))
+	err = cmp.Or(proof.CheckOrigin(s.origin), proof.CheckTable(s.table))
 	return show.FromSeeds(s.serverSeed.value, shuffle.Genesis(s.origin, s.table), s.playerSeeds), err
 }
 

@@ -50,7 +50,7 @@ func (v *verifyCommand) run(cmd *cobra.Command, args []string) error {
 	case !given("seat"):
 		v.seat = proof.AnySeat
 	}
-	pin, err := v.chain.pin(cmd)
+	site, err := v.chain.site(cmd)
 	if err != nil {
 		return err
 	}
@@ -63,26 +63,20 @@ func (v *verifyCommand) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	result := trust.Verify(file)
-	yourSeat, err := v.requireSeed(result)
-	if err != nil {
-		return err
+	var yourSeat *int
+	if v.seed != "" && result.Verdict != proof.Invalid {
+		if seat, found := result.RequireSeed(v.seed, v.seat); found {
+			yourSeat = &seat
+		} else if err := show.MistakenSeed(&result.Hand, v.seed); err != nil {
+			return err
+		}
 	}
 	report := show.NewHand(result, yourSeat)
-	if pin != nil {
-		report.Anchor = new(pin.Judge(cmd.Context(), trust, file, &result.Hand))
+	if site != nil {
+		report.Anchor = new(site.Judge(cmd.Context(), trust, file, &result.Hand))
 	}
 	if err := cli.Report(cmd, v.json, report); err != nil {
 		return err
 	}
 	return report.Exit()
-}
-
-func (v *verifyCommand) requireSeed(result *proof.Result) (*int, error) {
-	if v.seed == "" || result.Verdict == proof.Invalid {
-		return nil, nil
-	}
-	if seat, found := result.RequireSeed(v.seed, v.seat); found {
-		return &seat, nil
-	}
-	return nil, show.MistakenSeed(&result.Hand, v.seed)
 }

@@ -30,12 +30,12 @@ type Anchor struct {
 	chain.Sighting
 }
 
-// An anchorAudit accounts for every nonce of the pinned account. The publisher's
+// An anchorAudit accounts for every nonce of the site's account. The publisher's
 // list only says where to look: all that counts comes from the user's node.
 type anchorAudit struct {
 	log   *logsource.Log
 	trust *proof.Trust
-	pin   *chain.Pin
+	site  *chain.Site
 
 	tip    chain.Block
 	sent   uint64
@@ -46,14 +46,15 @@ type anchorAudit struct {
 // check goes through the nonces that are not yet accounted for.
 func (a *anchorAudit) check(ctx context.Context, head logsource.Head) (problems []error) {
 	if a.sent == 0 {
-		return []error{fmt.Errorf("the account %s has no confirmed transaction, so nothing is anchored", a.pin.Account)}
+		return []error{fmt.Errorf("the account %s has no confirmed transaction, so nothing is anchored", a.site.Account)}
 	}
 	for nonce := range a.sent {
 		if _, done := a.found[nonce]; done {
 			continue
 		}
 		if len(problems) == maxAnchorProblems {
-			return append(problems, fmt.Errorf("the anchors from nonce %d on were not checked, after so many problems", nonce))
+			return append(problems,
+				fmt.Errorf("the anchors from nonce %d on were not checked, after so many problems", nonce))
 		}
 		sighting, err := a.find(ctx, head, nonce)
 		if err != nil {
@@ -71,12 +72,12 @@ func (a *anchorAudit) check(ctx context.Context, head logsource.Head) (problems 
 // count learns how many transactions are deep enough. After a reorganisation
 // that reached one of those found, it starts again.
 func (a *anchorAudit) count(ctx context.Context) error {
-	tip, err := a.pin.Node.Tip(ctx, a.pin.ChainID)
+	tip, err := a.site.Node.Tip(ctx, a.site.ChainID)
 	if err != nil {
 		return err
 	}
 	if a.latest != nil {
-		block, err := a.pin.Node.Block(ctx, a.latest.Block)
+		block, err := a.site.Node.Block(ctx, a.latest.Block)
 		if err != nil {
 			return err
 		}
@@ -86,7 +87,7 @@ func (a *anchorAudit) count(ctx context.Context) error {
 		}
 	}
 	blocks := tip.Depth(0)
-	sent, err := a.pin.Node.Sent(ctx, a.pin.Account, blocks-min(a.pin.Confirmations, blocks))
+	sent, err := a.site.Node.Sent(ctx, a.site.Account, blocks-min(a.site.Confirmations, blocks))
 	if err == nil {
 		a.tip, a.sent = tip, sent
 	}
@@ -94,7 +95,7 @@ func (a *anchorAudit) count(ctx context.Context) error {
 }
 
 func (a *anchorAudit) find(ctx context.Context, head logsource.Head, nonce uint64) (*chain.Sighting, error) {
-	text, err := a.log.Read(chain.ListingPath(a.pin.ChainID, a.pin.Account, nonce))
+	text, err := a.log.Read(chain.ListingPath(a.site.ChainID, a.site.Account, nonce))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, errors.New("the account has used this nonce, but it is left out of the publisher's list")
 	}
@@ -105,15 +106,15 @@ func (a *anchorAudit) find(ctx context.Context, head logsource.Head, nonce uint6
 	if err != nil {
 		return nil, fmt.Errorf("its listing cannot be read: %w", err)
 	}
-	hash, tx, err := a.pin.Node.FindMined(ctx, listing)
+	hash, tx, err := a.site.Node.FindMined(ctx, listing)
 	switch {
 	case err != nil:
 		return nil, err
 	case tx == nil:
 		return nil, errors.New("your node has none of the transactions that are listed for it")
-	case tx.From != a.pin.Account || uint64(tx.Nonce) != nonce:
+	case tx.From != a.site.Account || uint64(tx.Nonce) != nonce:
 		return nil, chain.Falsef("the listed transaction %s has another sender or nonce", hash)
-	case !a.pin.Owns(tx):
+	case !a.site.Owns(tx):
 		return nil, chain.Falsef("the transaction %s is not an anchor: it is not from the account to itself", hash)
 	}
 	anchored, err := logsource.OpenHead(a.trust, string(tx.Input))
@@ -130,11 +131,11 @@ func (a *anchorAudit) find(ctx context.Context, head logsource.Head, nonce uint6
 		// The log may yet grow in another way, so this is not settled.
 		return nil, fmt.Errorf("it covers %d records, and the log showed only %d; try again", anchored.Size, head.Size)
 	}
-	return a.pin.Sight(ctx, a.tip, hash, tx, anchored.Size)
+	return a.site.Sight(ctx, a.tip, hash, tx, anchored.Size)
 }
 
 func (a *anchorAudit) report() *Anchors {
-	r := &Anchors{ChainID: a.pin.ChainID, Account: a.pin.Account, Sent: a.sent}
+	r := &Anchors{ChainID: a.site.ChainID, Account: a.site.Account, Sent: a.sent}
 	for _, nonce := range slices.Sorted(maps.Keys(a.found)) {
 		r.Found = append(r.Found, a.found[nonce])
 	}

@@ -17,7 +17,7 @@ type Auditor struct {
 	log         *logsource.Log
 	trust       *proof.Trust
 	entries     *proof.Audit
-	anchors     *anchorAudit // nil without a pin
+	anchors     *anchorAudit // nil without a site
 	evidenceDir string
 
 	head     logsource.Head // the largest so far; it extends all the others
@@ -38,11 +38,11 @@ type Report struct {
 	Fork    *logsource.Fork `json:"fork,omitzero"`
 }
 
-// New returns an Auditor that checks anchors if pin is not nil.
-func New(log *logsource.Log, trust *proof.Trust, pin *chain.Pin, evidenceDir string) *Auditor {
+// New returns an Auditor that checks anchors if site is not nil.
+func New(log *logsource.Log, trust *proof.Trust, site *chain.Site, evidenceDir string) *Auditor {
 	a := &Auditor{log: log, trust: trust, entries: proof.NewAudit(trust), evidenceDir: evidenceDir}
-	if pin != nil {
-		a.anchors = &anchorAudit{log: log, trust: trust, pin: pin, found: map[uint64]Anchor{}}
+	if site != nil {
+		a.anchors = &anchorAudit{log: log, trust: trust, site: site, found: map[uint64]Anchor{}}
 	}
 	return a
 }

@@ -16,7 +16,8 @@ func (a *Auditor) keep(fork *logsource.Fork, problem error) error {
 	a.evidence = fork
 	path, err := save(a.evidenceDir, fork)
 	if err != nil {
-		return fmt.Errorf("%w; the evidence cannot be saved (%w), so copy it from here:\n%s\n%s", problem, err, fork.Smaller, fork.Larger)
+		return fmt.Errorf("%w; the evidence cannot be saved (%w), so copy it from here:\n%s\n%s",
+			problem, err, fork.Smaller, fork.Larger)
 	}
 	return fmt.Errorf("%w; both checkpoints are in %s", problem, path)
 }

@@ -83,7 +83,8 @@ func (a *Auditor) accept(head logsource.Head) error {
 	}
 	a.setAside(head)
 	if older {
-		err = fmt.Errorf("the log has gone back from %d entries to %d, and the two cannot be compared: %w", a.head.Size, head.Size, err)
+		err = fmt.Errorf("the log has gone back from %d entries to %d, and the two cannot be compared: %w",
+			a.head.Size, head.Size, err)
 		if a.evidence == nil {
 			return a.keep(logsource.Suspect(head, a.head), err)
 		}
@@ -117,9 +118,11 @@ func (a *Auditor) compareAgain() (err error) {
 	case forked:
 		return err
 	case len(a.uncompared) > 0:
-		return fmt.Errorf("the log showed a checkpoint of %d entries that has not yet been compared with the latest", a.uncompared[0].Size)
+		return fmt.Errorf("the log showed a checkpoint of %d entries that has not yet been compared with the latest",
+			a.uncompared[0].Size)
 	case a.forgot:
-		return fmt.Errorf("the log showed over %d checkpoints without their tiles, and some were never compared", maxUncompared)
+		return fmt.Errorf("the log showed over %d checkpoints without their tiles, and some were never compared",
+			maxUncompared)
 	}
 	a.evidence = nil // a suspect has turned out sound; a proven fork ends the following
 	return nil

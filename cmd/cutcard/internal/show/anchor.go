@@ -35,19 +35,20 @@ func printJudgement(w io.Writer, j chain.Judgement) {
 		line(w, anchorCaveat)
 	case proof.Invalid:
 		line(w, "THE ANCHOR IS FALSE: %s\n", j.Problem)
-	default:
+	case proof.Open, proof.Undecided:
 		line(w, "THE ANCHOR IS NOT CONFIRMED: %s\n", j.Problem)
 	}
 }
 
 func printAnchors(w io.Writer, a auditor.Anchors) {
-	line(w, "Of the %d transactions that %s has sent on chain %d, %d are anchors of this log.", a.Sent, a.Account, a.ChainID, len(a.Found))
+	line(w, "Of the %d transactions that %s has sent on chain %d, %d are anchors of this log.",
+		a.Sent, a.Account, a.ChainID, len(a.Found))
 	skipped := max(len(a.Found)-anchorsListed, 0)
 	if skipped > 0 {
 		line(w, "  (--json also lists the first %d)", skipped)
 	}
-	for _, anchor := range a.Found[skipped:] {
-		line(w, "  nonce %d: %d records, in block %d at %s", anchor.Nonce, anchor.Size, anchor.Block, anchor.Time.Format(time.RFC3339))
+	for _, f := range a.Found[skipped:] {
+		line(w, "  nonce %d: %d records, in block %d at %s", f.Nonce, f.Size, f.Block, f.Time.Format(time.RFC3339))
 	}
 	line(w, anchorCaveat)
 }

@@ -1,9 +1,7 @@
 package show
 
 import (
-	"fmt"
 	"io"
-	"strings"
 	"text/tabwriter"
 
 	"github.com/cutcard/cutcard/cmd/cutcard/internal/auditor"
@@ -26,7 +24,7 @@ func (a Audit) Print(w io.Writer) {
 		columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 		line(columns, "table\tplayed\tvoided\tunused\topen\topen hands")
 		for _, t := range a.Tables {
-			line(columns, "%s\t%d\t%d\t%d\t%d\t%s", t.Table, t.Played, t.Voided, t.Unused, t.Open, strings.Trim(fmt.Sprint(t.OpenHands), "[]"))
+			line(columns, "%s\t%d\t%d\t%d\t%d\t%s", t.Table, t.Played, t.Voided, t.Unused, t.Open, words(t.OpenHands))
 		}
 		line(columns, "(all)\t%d\t%d\t%d\t%d\t", a.Total.Played, a.Total.Voided, a.Total.Unused, a.Total.Open)
 		columns.Flush()
@@ -54,9 +52,9 @@ func (a Audit) Print(w io.Writer) {
 	switch a.Verdict {
 	case proof.Valid:
 		line(w, "VALID: every record is under the signed checkpoint and keeps the rules.")
-	case proof.Undecided:
+	case proof.Undecided, proof.Open:
 		line(w, "UNDECIDED (neither a pass nor an accusation): see above.")
-	default:
+	case proof.Invalid:
 		line(w, "INVALID: see above.")
 	}
 }

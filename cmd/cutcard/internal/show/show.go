@@ -12,7 +12,8 @@ import (
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
-const developmentWarning = "Note: this is a development appliance. Its key is not in real hardware, so do not play for money on it."
+const developmentWarning = "Note: this is a development appliance. " +
+	"Its key is not in real hardware, so do not play for money on it."
 
 // Exit returns the error that ends a command with the verdict's exit code.
 func Exit(verdict proof.Verdict) error {
@@ -21,10 +22,11 @@ func Exit(verdict proof.Verdict) error {
 		return nil
 	case proof.Open:
 		return cli.Open
+	case proof.Invalid:
+		return cli.Invalid
 	case proof.Undecided:
-		return cli.Undecided
 	}
-	return cli.Invalid
+	return cli.Undecided
 }
 
 // A Deck is a shuffled deck, as its game deals it.
@@ -41,19 +43,19 @@ func (d Deck) print(w io.Writer, yours *int) {
 		if yours != nil && *yours == seat {
 			mark = "   <- your seed"
 		}
-		line(w, "  seat %-2d  %s%s", seat, names(cards), mark)
+		line(w, "  seat %-2d  %s%s", seat, words(cards), mark)
 	}
 	if len(d.Board) > 0 {
-		line(w, "  board    %s", names(d.Board))
+		line(w, "  board    %s", words(d.Board))
 	}
 	label := "deck"
 	for row := range slices.Chunk(d.Cards, 13) {
-		line(w, "  %-7s  %s", label, names(row))
+		line(w, "  %-7s  %s", label, words(row))
 		label = ""
 	}
 }
 
-func names(cards []shuffle.Card) string { return strings.Trim(fmt.Sprintf("%v", cards), "[]") }
+func words[T any](list []T) string { return strings.Trim(fmt.Sprint(list), "[]") }
 
 func development(origin string) bool { return strings.HasPrefix(origin, proof.DevelopmentPrefix) }
 

@@ -9,8 +9,8 @@ import (
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
-// A Pin says where anchors must be. All of it is the user's word, never a file's.
-type Pin struct {
+// A Site says where anchors must be. All of it is the user's word, never a file's.
+type Site struct {
 	Node          *Node
 	ChainID       uint64
 	Account       Address
@@ -34,15 +34,14 @@ type Judgement struct {
 	*Sighting
 }
 
-// A Falsehood is an error that the evidence proves. Any other leaves things undecided.
-type Falsehood struct{ error }
+type falsehood struct{ error }
 
-// Falsef makes a Falsehood.
-func Falsef(format string, args ...any) error { return Falsehood{fmt.Errorf(format, args...)} }
+// Falsef makes an error that the evidence proves. Any other leaves things undecided.
+func Falsef(format string, args ...any) error { return falsehood{fmt.Errorf(format, args...)} }
 
 // VerdictOf classifies an error.
 func VerdictOf(err error) proof.Verdict {
-	if _, proven := errors.AsType[Falsehood](err); proven {
+	if _, proven := errors.AsType[falsehood](err); proven {
 		return proof.Invalid
 	} else if err != nil {
 		return proof.Undecided
@@ -51,15 +50,15 @@ func VerdictOf(err error) proof.Verdict {
 }
 
 // Judge checks the anchor of a hand file, given the records that were proved from it.
-func (p *Pin) Judge(ctx context.Context, trust *proof.Trust, file proof.HandFile, hand *proof.Hand) Judgement {
-	sighting, err := p.find(ctx, trust, file, hand)
+func (s *Site) Judge(ctx context.Context, trust *proof.Trust, file proof.HandFile, hand *proof.Hand) Judgement {
+	sighting, err := s.find(ctx, trust, file, hand)
 	if err != nil {
 		return Judgement{VerdictOf(err), err.Error(), sighting}
 	}
 	return Judgement{Verdict: proof.Valid, Sighting: sighting}
 }
 
-func (p *Pin) find(ctx context.Context, trust *proof.Trust, file proof.HandFile, hand *proof.Hand) (*Sighting, error) {
+func (s *Site) find(ctx context.Context, trust *proof.Trust, file proof.HandFile, hand *proof.Hand) (*Sighting, error) {
 	var hash Hash
 	switch {
 	case hand.Commit == nil:
@@ -68,8 +67,8 @@ func (p *Pin) find(ctx context.Context, trust *proof.Trust, file proof.HandFile,
 		return nil, errors.New("the hand file names no anchor; the publisher's copy will, once one is confirmed")
 	case hash.UnmarshalText([]byte(file.Anchor.Tx)) != nil:
 		return nil, errors.New("the hand file's anchor cannot be read")
-	case file.Anchor.ChainID != p.ChainID:
-		return nil, fmt.Errorf("the anchor is said to be on chain %d, not on chain %d", file.Anchor.ChainID, p.ChainID)
+	case file.Anchor.ChainID != s.ChainID:
+		return nil, fmt.Errorf("the anchor is said to be on chain %d, not on chain %d", file.Anchor.ChainID, s.ChainID)
 	}
 	var anchored proof.Hand
 	if err := anchored.Add(trust, proof.Receipt{Record: file.Commit.Record, Proof: file.Anchor.Proof}); err != nil {
@@ -80,44 +79,47 @@ func (p *Pin) find(ctx context.Context, trust *proof.Trust, file proof.HandFile,
 	}
 	for _, at := range []proof.Position{hand.CommitAt, hand.DealAt, hand.RevealAt} {
 		if ours, its := at.Checkpoint, anchored.CommitAt.Checkpoint; ours.Size == its.Size && ours.Root != its.Root {
-			return nil, Falsef("the log has forked: the anchor and a receipt sign two histories of %d entries; keep this file", its.Size)
+			return nil, Falsef(
+				"the log has forked: the anchor and a receipt sign two histories of %d entries; keep this file", its.Size)
 		}
 	}
 	under, err := proof.ParseProof(file.Anchor.Proof)
 	if err != nil {
 		return nil, err
 	}
-	tip, err := p.Node.Tip(ctx, p.ChainID)
+	tip, err := s.Node.Tip(ctx, s.ChainID)
 	if err != nil {
 		return nil, err
 	}
-	tx, err := p.Node.Transaction(ctx, hash)
+	tx, err := s.Node.Transaction(ctx, hash)
 	switch {
 	case err != nil:
 		return nil, err
 	case !tx.Mined():
-		return nil, fmt.Errorf("your node has no block with the transaction %s; after a reorganisation, get the hand file again", hash)
-	case !p.Owns(tx):
-		return nil, Falsef("the transaction %s is not from the account %s to itself", hash, p.Account)
+		return nil, fmt.Errorf(
+			"your node has no block with the transaction %s; after a reorganisation, get the hand file again", hash)
+	case !s.Owns(tx):
+		return nil, Falsef("the transaction %s is not from the account %s to itself", hash, s.Account)
 	case string(tx.Input) != under.Checkpoint:
 		return nil, Falsef("the transaction %s does not carry the checkpoint of the anchor's proof", hash)
 	}
-	sighting, err := p.Sight(ctx, tip, hash, tx, anchored.CommitAt.Checkpoint.Size)
-	if err == nil && sighting.Confirmations < p.Confirmations {
-		err = fmt.Errorf("it has %d of the %d confirmations that you asked for", sighting.Confirmations, p.Confirmations)
+	sighting, err := s.Sight(ctx, tip, hash, tx, anchored.CommitAt.Checkpoint.Size)
+	if err == nil && sighting.Confirmations < s.Confirmations {
+		err = fmt.Errorf("it has %d of the %d confirmations that you asked for",
+			sighting.Confirmations, s.Confirmations)
 	}
 	return sighting, err
 }
 
-// Owns reports whether a transaction is from the pinned account to itself.
-func (p *Pin) Owns(tx *Transaction) bool {
-	return tx.From == p.Account && tx.To != nil && *tx.To == p.Account
+// Owns reports whether a transaction is from the site's account to itself.
+func (s *Site) Owns(tx *Transaction) bool {
+	return tx.From == s.Account && tx.To != nil && *tx.To == s.Account
 }
 
 // Sight dates a mined transaction.
-func (p *Pin) Sight(ctx context.Context, tip Block, hash Hash, tx *Transaction, size int64) (*Sighting, error) {
+func (s *Site) Sight(ctx context.Context, tip Block, hash Hash, tx *Transaction, size int64) (*Sighting, error) {
 	number := uint64(*tx.BlockNumber)
-	block, err := p.Node.Block(ctx, number)
+	block, err := s.Node.Block(ctx, number)
 	if err != nil {
 		return nil, err
 	}
