@@ -8,18 +8,24 @@ import (
 	"github.com/cutcard/cutcard/cmd/internal/cli"
 )
 
-type exportCommand struct{ trust, table, from, to, dir string }
+type exportCommand struct {
+	trust, table, from, to, dir string
+	keys                        []string
+}
 
 func init() {
 	var e exportCommand
 	cmd := &cobra.Command{
-		Use:   "export --trust FILE --table NAME [--from TIME] [--to TIME] [--dir DIR] LOG",
+		Use:   "export --trust FILE --table NAME [--from TIME] [--to TIME] [--dir DIR] [--escrow-key FILE] LOG",
 		Short: "Export a table's closed hands as CSV or as hand files",
 		Long: `Export a table's closed hands as CSV on standard output, or with --dir as hand
 files. LOG is a tlog-tiles folder, its URL, or the game socket's path.
 
 TIME is a UTC date such as 2026-12-25, or a time with its zone such as
-2026-12-25T17:00:00Z. A hand's time is its deal's, or else its reveal's.
+2026-12-25T17:00:00Z. A hand's time is its deal's, or else its close's.
+
+A face-down hand comes with all its cards if its escrow key is given, and
+otherwise with none.
 
 Nothing is written unless the whole log passes its audit. Exits 0 when done, 1
 for an invalid log, and 2 for anything else.`,
@@ -31,6 +37,7 @@ for an invalid log, and 2 for anything else.`,
 	cmd.Flags().StringVar(&e.from, "from", "", "leave out hands before this `TIME`")
 	cmd.Flags().StringVar(&e.to, "to", "", "leave out hands at or after this `TIME`")
 	cmd.Flags().StringVar(&e.dir, "dir", "", "write hand files into this new or empty `DIR`")
+	cmd.Flags().StringArrayVar(&e.keys, "escrow-key", nil, escrowKeyUsage)
 	root.AddCommand(cmd)
 }
 
@@ -39,7 +46,7 @@ func (e *exportCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	log, err := hands.Open(cli.UntilSignal(cmd.Context()), e.trust, args[0])
+	log, err := hands.Open(cli.UntilSignal(cmd.Context()), e.trust, args[0], e.keys...)
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -16,23 +17,25 @@ import (
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
+const escrowKeyUsage = "read face-down decks with the private key in this PEM `FILE`; may be repeated"
+
 type statsCommand struct {
-	trust, html string
-	checksums   []string
-	json        bool
+	trust, html     string
+	checksums, keys []string
+	json            bool
 }
 
 func init() {
 	var s statsCommand
 	cmd := &cobra.Command{
-		Use:   "stats [--json] [--html PAGE] (FILE | --trust FILE LOG)",
+		Use:   "stats [--json] [--html PAGE] (FILE | --trust FILE [--escrow-key FILE] LOG)",
 		Short: "Test a sample of shuffles, or the revealed hands of a log",
 		Long: `Test a sample of shuffles, or the revealed hands of a log.
 
 FILE has one whole shuffle a line, as card names with spaces or commas between
 them; - is standard input. LOG is a tlog-tiles folder, its URL, or the game
 socket's path. A log is audited too, and its voided hands are compared with its
-played ones.
+played ones. Face-down hands are counted, but tested only with their escrow key.
 
 Exits 0 for a pass at 99% confidence, 1 for a failure or an invalid log, and 2
 for input that is unreadable or has fewer than 1,000 shuffles.`,
@@ -43,6 +46,7 @@ for input that is unreadable or has fewer than 1,000 shuffles.`,
 	cmd.Flags().StringVar(&s.html, "html", "", "also write the report to this HTML `PAGE`")
 	cmd.Flags().StringArrayVar(&s.checksums, "checksum", nil,
 		"also give this `FILE`'s SHA-256 in the report; may be repeated")
+	cmd.Flags().StringArrayVar(&s.keys, "escrow-key", nil, escrowKeyUsage)
 	cmd.Flags().BoolVar(&s.json, "json", false, "print JSON")
 	root.AddCommand(cmd, submissionCommand())
 }
@@ -51,7 +55,7 @@ func (s *statsCommand) run(cmd *cobra.Command, args []string) error {
 	// Most of the heap is what is kept of each shuffle, which should not be doubled.
 	debug.SetGCPercent(30)
 	self, _ := os.Executable() // Checksums says if it cannot be found
-	if err := lab.CheckPage(s.html, append([]string{args[0], s.trust, self}, s.checksums...)...); err != nil {
+	if err := lab.CheckPage(s.html, slices.Concat(args, s.checksums, s.keys, []string{s.trust, self})...); err != nil {
 		return err
 	}
 	checksums, err := lab.Checksums(s.checksums...)
@@ -75,10 +79,13 @@ func (s *statsCommand) run(cmd *cobra.Command, args []string) error {
 }
 
 func (s *statsCommand) test(ctx context.Context, input string) (*lab.Report, error) {
+	if s.trust == "" && len(s.keys) > 0 {
+		return nil, errors.New("--escrow-key is for a log, which needs --trust too")
+	}
 	if s.trust == "" {
 		return lab.TestFile(input)
 	}
-	log, err := hands.Open(ctx, s.trust, input)
+	log, err := hands.Open(ctx, s.trust, input, s.keys...)
 	if err != nil {
 		return nil, err
 	}
@@ -121,6 +128,7 @@ report.json and SHA256SUMS. No table or log is touched. Exits as 'stats' does.`,
 		"the daemon's `PROGRAM` (default: beside this one, or on the PATH)")
 	cmd.Flags().StringVar(&s.Deck, "deck", string(shuffle.Standard), "standard, spanish or short")
 	cmd.Flags().IntVar(&s.Decks, "decks", 1, "decks in the shoe, 1 to 8")
+	cmd.Flags().BoolVar(&s.Cut, "cut", false, "collect the cut decks of face-down hands")
 	cmd.Flags().Uint64Var(&s.Shuffles, "count", 1_000_000, "shuffles to collect")
 	cmd.Flags().Uint64Var(&s.RawBytes, "bytes", 32_000_000, "bytes of seeds to collect")
 	return cmd

@@ -48,12 +48,12 @@ func collectRawCommand() *cobra.Command {
 
 func collectShufflesCommand() *cobra.Command {
 	var (
-		game  = shuffle.Game{Layout: shuffle.Shoe}
-		count uint64
-		csv   bool
+		game     = shuffle.Game{Layout: shuffle.Shoe}
+		count    uint64
+		csv, cut bool
 	)
 	cmd := configured(&cobra.Command{
-		Use:   "shuffles [--count N] [--deck NAME] [--decks N] [--csv]",
+		Use:   "shuffles [--count N] [--deck NAME] [--decks N] [--cut] [--csv]",
 		Short: "Write shuffles in dealing order, one a line, as for cutcard stats",
 	}, func(cmd *cobra.Command, cfg *config.Config, _ []string) error {
 		if err := game.Check(); err != nil {
@@ -63,13 +63,18 @@ func collectShufflesCommand() *cobra.Command {
 		if csv {
 			separator = ','
 		}
+		write := collect.Shuffles
+		if cut {
+			write = collect.CutDecks
+		}
 		return sample(cmd, cfg, func(w io.Writer, draw collect.Source) error {
-			return collect.Shuffles(w, draw, game, count, separator)
+			return write(w, draw, game, count, separator)
 		})
 	})
 	cmd.Flags().Uint64Var(&count, "count", collect.Endless, "stop after `N` shuffles; 0 is never")
 	cmd.Flags().StringVar((*string)(&game.Deck), "deck", string(shuffle.Standard), "standard, spanish or short")
 	cmd.Flags().IntVar(&game.Decks, "decks", 1, "decks in the shoe, 1 to 8")
+	cmd.Flags().BoolVar(&cut, "cut", false, "shuffle and cut each deck as for a face-down hand")
 	cmd.Flags().BoolVar(&csv, "csv", false, "put commas between the cards")
 	return cmd
 }

@@ -67,7 +67,8 @@ func newPoker(deck shuffle.Deck, cards []shuffle.Card) *poker {
 	boards := func(name string, size int) (names []string) {
 		for n := leastSeats; n*holdemCards+boardCards <= len(cards); n++ {
 			first := n*holdemCards + 1
-			names = append(names, fmt.Sprintf("the %s of %d-seat hold'em (cards %d to %d)", name, n, first, first+size-1))
+			last := first + size - 1
+			names = append(names, fmt.Sprintf("the %s of %d-seat hold'em (cards %d to %d)", name, n, first, last))
 		}
 		return names
 	}

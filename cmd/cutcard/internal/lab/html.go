@@ -40,6 +40,7 @@ type heat struct {
 	Cards    []shuffle.Card
 	Rows     []heatRow
 	Expected float64
+	Jokers   int
 }
 
 type heatRow struct {
@@ -60,6 +61,7 @@ const darkestShade = 5
 func heatMap(s Sample) heat {
 	chance := 1 / float64(len(s.Cards))
 	h := heat{Expected: float64(s.Shuffles) * chance, Rows: make([]heatRow, len(s.Cards)*s.Decks)}
+	h.Jokers = s.Jokers
 	deviation := math.Sqrt(h.Expected * (1 - chance))
 	for _, card := range s.Cards {
 		h.Cards = append(h.Cards, card.Card)

@@ -91,7 +91,7 @@ func (h *house) write(path string, data []byte) {
 	}
 }
 
-func (h *house) publish(t *testing.T) *hands.Log {
+func (h *house) publish(t *testing.T, keys ...string) *hands.Log {
 	h.dir = t.TempDir()
 	size := int64(len(h.entries))
 	for _, tile := range tlog.NewTiles(proof.TileHeight, 0, size) {
@@ -109,7 +109,7 @@ func (h *house) publish(t *testing.T) *hands.Log {
 	head := proof.Checkpoint{Origin: origin, Size: size, Root: must.Get(tlog.TreeHash(size, h))}
 	h.write("checkpoint", must.Get(note.Sign(&note.Note{Text: head.Text()}, must.Get(note.NewSigner(must.Get(skey, err))))))
 	h.write("trust", []byte("log "+vkey+"\nquorum none\n"))
-	return must.Get(hands.Open(t.Context(), filepath.Join(h.dir, "trust"), h.dir))
+	return must.Get(hands.Open(t.Context(), filepath.Join(h.dir, "trust"), h.dir, keys...))
 }
 
 func TestHonestLogPasses(t *testing.T) {
@@ -192,15 +192,20 @@ func TestExport(t *testing.T) {
 
 func TestNothingComesOfALogThatFailsItsAudit(t *testing.T) {
 	const bundle = "tile/entries/001"
-	for verdict, damage := range map[proof.Verdict]func(h *house){
-		proof.Invalid: func(h *house) {
+	for _, c := range []struct {
+		verdict       proof.Verdict
+		signed, later func(h *house)
+	}{
+		{proof.Invalid, func(h *house) { h.play("a", holdem, 1, honestly) }, func(*house) {}},
+		{proof.Undecided, func(*house) {}, func(h *house) {
 			h.write(bundle, bytes.Replace(must.Get(os.ReadFile(filepath.Join(h.dir, bundle))), []byte("-1-1"), []byte("lost"), 1))
-		},
-		proof.Undecided: func(h *house) { _ = os.Remove(filepath.Join(h.dir, bundle)) },
+		}},
+		{proof.Undecided, func(*house) {}, func(h *house) { _ = os.Remove(filepath.Join(h.dir, bundle)) }},
 	} {
-		h := new(house).play("a", holdem, 200, honestly)
+		h, verdict := new(house).play("a", holdem, 200, honestly), c.verdict
+		c.signed(h)
 		log, all, dir := h.publish(t), must.Get(export.Select("a", "", "")), t.TempDir()
-		damage(h)
+		c.later(h)
 		var text bytes.Buffer
 		_, statsErr := lab.TestLog(log)
 		_, csvErr := all.CSV(log, &text)
@@ -233,7 +238,7 @@ func TestHandsAreVisitedInOrderUntilAnErrorOrASignal(t *testing.T) {
 				return full
 			}
 			return nil
-		})
+		}, nil)
 		if !errors.Is(err, full) || visited != stopAt {
 			t.Errorf("an error at hand %d gave %v after %d visits", stopAt, err, visited)
 		}
@@ -242,7 +247,7 @@ func TestHandsAreVisitedInOrderUntilAnErrorOrASignal(t *testing.T) {
 				cancel()
 			}
 			return nil
-		})
+		}, nil)
 		if cancel(); err == nil {
 			t.Errorf("a signal at hand %d gave no error", stopAt)
 		}

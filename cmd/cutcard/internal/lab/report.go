@@ -15,6 +15,7 @@ import (
 	"github.com/cutcard/cutcard/cmd/cutcard/internal/lab/voids"
 	"github.com/cutcard/cutcard/cmd/internal/cli"
 	"github.com/cutcard/cutcard/shuffle"
+	"github.com/cutcard/cutcard/shuffle/facedown"
 	"github.com/cutcard/cutcard/shuffle/proof"
 	"github.com/cutcard/cutcard/shuffle/stats"
 )
@@ -47,10 +48,17 @@ type Report struct {
 	Log       *Log       `json:"log,omitzero"`
 }
 
+// A Shoe is a deck or shoe whose shuffles are tested together.
+type Shoe struct {
+	Deck     shuffle.Deck `json:"deck"`
+	Decks    int          `json:"decks"` // or how many numbers
+	Jokers   int          `json:"jokers,omitzero"`
+	FaceDown bool         `json:"face_down,omitzero"`
+}
+
 // A Sample is the battery's findings for one deck or shoe.
 type Sample struct {
-	Deck     shuffle.Deck   `json:"deck"`
-	Decks    int            `json:"decks"`
+	Shoe
 	Shuffles int64          `json:"shuffles"`
 	Tests    []stats.Result `json:"tests"`
 	Cards    []CardCounts   `json:"card_by_position"`
@@ -69,6 +77,14 @@ type Log struct {
 	Tables     []proof.TableReport `json:"tables"`
 	Tests      []stats.Result      `json:"tests"`
 	Voids      []voids.Row         `json:"voids"` // the least likely, up to voids.MaxRows
+	FaceDown   FaceDown            `json:"face_down,omitzero"`
+}
+
+// FaceDown says what became of a log's closed face-down hands.
+type FaceDown struct {
+	Checked int64                 `json:"checked"`  // their decks came out of escrow, and match their locks
+	Sealed  int64                 `json:"left_out"` // they were dealt, but no key that was given opens them
+	Tables  []proof.FaceDownTable `json:"tables"`
 }
 
 // A Checksum identifies a file.
@@ -88,17 +104,15 @@ func (r *Report) notef(format string, args ...any) {
 	r.Notes = append(r.Notes, fmt.Sprintf(format, args...))
 }
 
-func (r *Report) addBattery(shoe shuffle.Game, battery *stats.Battery) error {
-	results, err := battery.Results()
-	if err != nil {
+func (s *Sample) take(battery *stats.Battery) (err error) {
+	if s.Tests, err = battery.Results(); err != nil {
 		return err
 	}
-	cards, err := shuffle.Game{Deck: shoe.Deck, Decks: 1, Layout: shuffle.Shoe}.Unshuffled()
-	sample := Sample{Deck: shoe.Deck, Decks: shoe.Decks, Shuffles: battery.Shuffles(), Tests: results}
+	s.Shuffles = battery.Shuffles()
+	cards, err := shuffle.Game{Deck: s.Deck, Decks: 1, Layout: shuffle.Shoe}.Unshuffled()
 	for _, card := range cards {
-		sample.Cards = append(sample.Cards, CardCounts{card, battery.Counts(card)})
+		s.Cards = append(s.Cards, CardCounts{card, battery.Counts(card)})
 	}
-	r.Samples = append(r.Samples, sample)
 	return err
 }
 
@@ -129,26 +143,41 @@ func (r *Report) judge() {
 // Fails reports whether one test's p-value is enough to fail the report.
 func (r *Report) Fails(p float64) bool { return p*float64(r.TestCount) < r.Alpha }
 
-// Summary puts the verdict into a sentence.
+// Summary puts the verdict into a sentence, and says if it leaves hands out.
 func (r *Report) Summary() string {
+	summary := fmt.Sprintf("%s at %g%% confidence: p = %.3g, allowing for %d tests.",
+		strings.ToUpper(string(r.Verdict)), 100*(1-r.Alpha), r.AdjustedP, r.TestCount)
 	if r.Verdict == TooSmall {
-		return fmt.Sprintf("NO VERDICT: the log is too small. The tests need %d revealed hands of one deck or shoe.",
+		summary = fmt.Sprintf("NO VERDICT: the log is too small. The tests need %d revealed hands of one deck or shoe.",
 			stats.MinShuffles)
 	}
-	return fmt.Sprintf("%s at %g%% confidence: p = %.3g, allowing for %d tests.",
-		strings.ToUpper(string(r.Verdict)), 100*(1-r.Alpha), r.AdjustedP, r.TestCount)
+	if r.Log != nil && r.Log.FaceDown.Sealed > 0 {
+		summary += fmt.Sprintf(" This leaves out %d face-down hands that no key opened.", r.Log.FaceDown.Sealed)
+	}
+	return summary
 }
 
 // Title names the sample.
 func (s Sample) Title() string {
-	return fmt.Sprintf("%d shuffles of %s", s.Shuffles, describe(s.Deck, s.Decks))
+	return fmt.Sprintf("%d shuffles of %v", s.Shuffles, s.Shoe)
 }
 
-func describe(deck shuffle.Deck, decks int) string {
-	if decks == 1 {
-		return fmt.Sprintf("a %s deck", deck)
+func (s Shoe) String() string {
+	text := fmt.Sprintf("a %s deck", s.Deck)
+	if s.Deck == facedown.Numbers {
+		text = fmt.Sprintf("a deck of %d numbers", s.Decks)
+	} else if s.Decks > 1 {
+		text = fmt.Sprintf("a shoe of %d %s decks", s.Decks, s.Deck)
 	}
-	return fmt.Sprintf("a shoe of %d %s decks", decks, deck)
+	if s.Jokers == 1 {
+		text += " with a joker"
+	} else if s.Jokers > 1 {
+		text += fmt.Sprintf(" with %d jokers", s.Jokers)
+	}
+	if s.FaceDown {
+		text += " (face down)"
+	}
+	return text
 }
 
 // Comparisons counts those of voided against played hands.

@@ -49,7 +49,7 @@ func TestSample(name string, in io.Reader) (*Report, error) {
 		return nil, fmt.Errorf("%s has no shuffles; "+
 			"give one a line, as card names such as As or Tc, with spaces or commas between them", name)
 	}
-	if err := report.addBattery(s.shoe, s.battery); err != nil {
+	if err := report.addPile(s.shoe, &pile{battery: s.battery}); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	if len(s.headings) > 0 {
@@ -64,7 +64,7 @@ type sampleReader struct {
 	line     int
 	headings []string // each one's words, sorted
 	cards    []shuffle.Card
-	shoe     shuffle.Game
+	shoe     Shoe
 	battery  *stats.Battery
 }
 
@@ -103,7 +103,7 @@ func (s *sampleReader) read(line []byte) error {
 		}
 	}
 	if err := s.battery.Add("", s.cards); err != nil {
-		return fmt.Errorf("%w; every line must be a whole shuffle of %s", err, describe(s.shoe.Deck, s.shoe.Decks))
+		return fmt.Errorf("%w; every line must be a whole shuffle of %v", err, s.shoe)
 	}
 	return nil
 }
@@ -127,10 +127,11 @@ func (s *sampleReader) skipHeading(line string) bool {
 func (s *sampleReader) begin() (err error) {
 	sorted := slices.Sorted(slices.Values(s.cards))
 	for _, deck := range []shuffle.Deck{shuffle.Standard, shuffle.Spanish, shuffle.Short} {
-		for s.shoe = (shuffle.Game{Deck: deck, Decks: 1, Layout: shuffle.Shoe}); s.shoe.Check() == nil; s.shoe.Decks++ {
-			cards, _ := s.shoe.Unshuffled() // checked above
+		for game := (shuffle.Game{Deck: deck, Decks: 1, Layout: shuffle.Shoe}); game.Check() == nil; game.Decks++ {
+			cards, _ := game.Unshuffled() // checked above
 			if slices.Sort(cards); slices.Equal(cards, sorted) {
-				s.battery, err = stats.New(deck, s.shoe.Decks)
+				s.shoe = Shoe{Deck: deck, Decks: game.Decks}
+				s.battery, err = stats.New(deck, game.Decks)
 				return err
 			}
 		}

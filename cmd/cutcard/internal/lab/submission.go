@@ -26,6 +26,7 @@ type Submission struct {
 	Config   string // if empty, the daemon's default
 	Deck     string
 	Decks    int
+	Cut      bool // the decks are those of face-down hands
 	Shuffles uint64
 	RawBytes uint64
 }
@@ -62,8 +63,11 @@ func (s Submission) fill(ctx context.Context, dir string, lineSize uint64) (*Rep
 	if err != nil {
 		return nil, err
 	}
-	shufflesNote, err := s.collect(ctx, shuffles, s.Shuffles*lineSize,
-		"shuffles", "--deck", s.Deck, "--decks", fmt.Sprint(s.Decks), "--count", fmt.Sprint(s.Shuffles))
+	args := []string{"shuffles", "--deck", s.Deck, "--decks", fmt.Sprint(s.Decks), "--count", fmt.Sprint(s.Shuffles)}
+	if s.Cut {
+		args = append(args, "--cut")
+	}
+	shufflesNote, err := s.collect(ctx, shuffles, s.Shuffles*lineSize, args...)
 	if err != nil {
 		return nil, err
 	}
@@ -72,13 +76,14 @@ func (s Submission) fill(ctx context.Context, dir string, lineSize uint64) (*Rep
 		return nil, err
 	}
 	report.Source, report.Notes = shufflesFile, []string{seedsNote, shufflesNote}
+	report.Samples[0].FaceDown = s.Cut
 	if report.Checksums, err = Checksums(s.Daemon, seeds); err != nil {
 		return nil, err
 	}
 	if err := report.SaveHTML(filepath.Join(dir, pageFile)); err != nil {
 		return nil, err
 	}
-	if err := export.SaveJSON(filepath.Join(dir, jsonFile), report); err != nil {
+	if err := export.SaveJSON(filepath.Join(dir, jsonFile), report, 0o666); err != nil {
 		return nil, err
 	}
 	return report, writeSums(dir, seedsFile, shufflesFile, pageFile, jsonFile)

@@ -2,6 +2,7 @@ package collect_test
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/cutcard/cutcard/cmd/cutcardd/internal/collect"
 	"github.com/cutcard/cutcard/shuffle"
+	"github.com/cutcard/cutcard/shuffle/facedown"
 	"github.com/cutcard/cutcard/shuffle/testdata/must"
 )
 
@@ -45,11 +47,35 @@ func TestCollectorsGiveTheProtocolsOutput(t *testing.T) {
 	}
 }
 
+func TestACutDeckIsWhatItsLocksOpenTo(t *testing.T) {
+	draw, game := seeded(1), facedown.Game{Deck: shuffle.Short, Count: 2, Layout: facedown.Free}
+	deck, seatSeed := must.Get(facedown.NewDeck(game, must.Get(draw()))), must.Get(draw())
+	pledge := facedown.Pledge(seatSeed)
+	cut := facedown.NewCut(game, sha256.Sum256(pledge[:]), []*shuffle.Seed{&seatSeed})
+
+	var line strings.Builder
+	err := collect.CutDecks(&line, seeded(1), shuffle.Game{Deck: shuffle.Short, Decks: 2, Layout: shuffle.Shoe}, 1, ' ')
+	cards := strings.Fields(line.String())
+	if err != nil || len(cards) != 72 {
+		t.Fatalf("%q, %v", cards, err)
+	}
+	for position, card := range cards {
+		opening := deck.Open(cut, []int{position})[0]
+		opening.Card = card
+		if err := deck.Locks().Check(game, cut, opening); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
 func TestCollectorsStopWithTheirSource(t *testing.T) {
 	halted := errors.New("halted")
 	draw := func() (shuffle.Seed, error) { return shuffle.Seed{}, halted }
 	var out bytes.Buffer
-	for _, err := range []error{collect.Raw(&out, draw, collect.Endless), collect.Shuffles(&out, draw, holdem, collect.Endless, ',')} {
+	for _, err := range []error{
+		collect.Raw(&out, draw, collect.Endless), collect.Shuffles(&out, draw, holdem, collect.Endless, ','),
+		collect.CutDecks(&out, draw, holdem, collect.Endless, ','),
+	} {
 		if !errors.Is(err, halted) || out.Len() > 0 {
 			t.Errorf("%v after %d bytes", err, out.Len())
 		}

@@ -4,6 +4,7 @@ import (
 	"encoding/csv"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -26,22 +27,27 @@ func (s Selection) CSV(log *hands.Log, w io.Writer) (Summary, error) {
 	if err != nil {
 		return Summary{}, err
 	}
-	defer os.Remove(spool.Name())
+	// Hole cards must not outlive a killed export. Only Windows cannot remove an open file.
+	if os.Remove(spool.Name()) != nil {
+		defer os.Remove(spool.Name())
+	}
 	defer spool.Close()
 
-	out := csv.NewWriter(spool)
-	_ = out.Write(columns) // out.Error has it
+	out, allColumns := csv.NewWriter(spool), slices.Concat(columns, faceDownColumns)
+	write := func(header []string, cells map[string]string) error {
+		row := make([]string, len(header))
+		for i, column := range header {
+			row[i] = cells[column]
+		}
+		return out.Write(row)
+	}
 	summary, err := s.each(log, func(hand proof.Hand) error {
 		cells, err := cellsOf(hand)
 		if err != nil {
 			return err
 		}
-		row := make([]string, len(columns))
-		for i, column := range columns {
-			row[i] = cells[column]
-		}
-		return out.Write(row)
-	})
+		return write(columns, cells)
+	}, func(hand hands.FaceDown) error { return write(allColumns, faceDownCells(hand)) })
 	if err != nil {
 		return Summary{}, err
 	}
@@ -51,7 +57,11 @@ func (s Selection) CSV(log *hands.Log, w io.Writer) (Summary, error) {
 	if _, err := spool.Seek(0, io.SeekStart); err != nil {
 		return Summary{}, err
 	}
-	_, err = io.Copy(w, spool)
+	header := columns
+	if summary.FaceDown {
+		header = allColumns
+	}
+	_, err = io.Copy(w, io.MultiReader(strings.NewReader(strings.Join(header, ",")+"\n"), spool))
 	return summary, err
 }
 
@@ -64,25 +74,26 @@ func cellsOf(hand proof.Hand) (map[string]string, error) {
 		"layout": string(commit.Game.Layout), "seed_hash": commit.SeedHash.String(),
 		"server_seed": reveal.ServerSeed.String(), "prev_seed": reveal.PrevSeed.String(),
 	}
-	addStep := func(step proof.Step, timeColumn, contextColumn string) {
-		cells[timeColumn] = step.Time.UTC().Format("2006-01-02T15:04:05.000Z")
-		if step.Context != nil {
-			cells[contextColumn] = step.Context.String()
-		}
-	}
-	addStep(commit.Step, "committed", "commit_context")
-	addStep(reveal.Step, "revealed", "reveal_context")
+	addStep(cells, commit.Step, "committed", "commit_context")
+	addStep(cells, reveal.Step, "revealed", "reveal_context")
 	cards, err := hands.Cards(hand)
 	if cards == nil {
 		return cells, err
 	}
-	addStep(hand.Deal.Step, "dealt", "deal_context")
+	addStep(cells, hand.Deal.Step, "dealt", "deal_context")
 	deckSeed, _ := hand.DeckSeed()
 	hole, board, err := commit.Game.Split(cards, len(hand.Deal.Seats))
 	cells["seats"], cells["seat_hashes"] = strconv.Itoa(len(hand.Deal.Seats)), join(hand.Deal.Seats, " ", seatHash)
 	cells["deck_seed"], cells["cards"] = deckSeed.String(), names(cards)
 	cells["hole_cards"], cells["board"] = join(hole, " / ", names), names(board)
 	return cells, err
+}
+
+func addStep(cells map[string]string, step proof.Step, timeColumn, contextColumn string) {
+	cells[timeColumn] = step.Time.UTC().Format("2006-01-02T15:04:05.000Z")
+	if step.Context != nil {
+		cells[contextColumn] = step.Context.String()
+	}
 }
 
 func names(cards []shuffle.Card) string { return join(cards, " ", shuffle.Card.String) }

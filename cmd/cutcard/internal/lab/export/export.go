@@ -14,7 +14,7 @@ import (
 )
 
 // A Selection is a table's hands from one time up to, but not including, another.
-// A hand's time is its deal's, or its reveal's if it was never dealt.
+// A hand's time is its deal's, or its reveal's or close's if it was never dealt.
 type Selection struct {
 	Table    string
 	From, To *time.Time // nil leaves that end open
@@ -24,12 +24,19 @@ type Selection struct {
 type Summary struct {
 	Origin string
 	Hands  int
-	Open   []uint64 // the table's hands that have no reveal yet, and were left out
+	Open   []uint64 // the table's hands that have not closed yet, and were left out
+
+	FaceDown  bool // the table is
+	Sealed    int  // dealt hands that were exported without their cards
+	whySealed string
 }
 
 // Print writes the summary for a person.
 func (s Summary) Print(w io.Writer) {
 	fmt.Fprintf(w, "Hands exported from %s: %d.\n", s.Origin, s.Hands)
+	if s.Sealed > 0 {
+		fmt.Fprintf(w, "%d face-down hands were exported without any card: %s.\n", s.Sealed, s.whySealed)
+	}
 	for _, hand := range s.Open {
 		fmt.Fprintf(w, "Hand %d is still open, and was left out.\n", hand)
 	}
@@ -68,21 +75,32 @@ func parseTime(text string) (*time.Time, error) {
 		"or a time with its zone such as 2026-12-25T17:00:00Z", text)
 }
 
-func (s Selection) holds(hand proof.Hand) bool {
-	at := hand.Reveal.Time
-	if hand.Deal != nil {
-		at = hand.Deal.Time
-	}
-	return hand.Commit.Table == s.Table && (s.From == nil || !at.Before(*s.From)) && (s.To == nil || at.Before(*s.To))
+func (s Selection) holds(step proof.Step) bool {
+	return step.Table == s.Table &&
+		(s.From == nil || !step.Time.Before(*s.From)) && (s.To == nil || step.Time.Before(*s.To))
 }
 
-func (s Selection) each(log *hands.Log, write func(proof.Hand) error) (summary Summary, err error) {
+func (s Selection) each(
+	log *hands.Log, writeFaceUp func(proof.Hand) error, writeFaceDown func(hands.FaceDown) error,
+) (summary Summary, err error) {
 	audit, err := log.Each(func(hand proof.Hand) error {
-		if !s.holds(hand) {
+		timed := hand.Reveal.Step
+		if hand.Deal != nil {
+			timed = hand.Deal.Step
+		}
+		if !s.holds(timed) {
 			return nil
 		}
 		summary.Hands++
-		return write(hand)
+		return writeFaceUp(hand)
+	}, func(hand hands.FaceDown) error {
+		if !s.holds(*hand.Steps[1].Step) { // the deal, or else the close
+			return nil
+		}
+		if summary.Hands++; hand.Sealed() {
+			summary.Sealed++
+		}
+		return writeFaceDown(hand)
 	})
 	if err != nil {
 		return Summary{}, err
@@ -92,6 +110,8 @@ func (s Selection) each(log *hands.Log, write func(proof.Hand) error) (summary S
 		return Summary{}, fmt.Errorf("the log has no table %s; names are case-sensitive, "+
 			"and 'cutcard audit' lists them", s.Table)
 	}
-	summary.Origin, summary.Open = audit.Origin, audit.Tables[i].OpenHands
+	summary.Origin, summary.Open, summary.whySealed = audit.Origin, audit.Tables[i].OpenHands, log.WhySealed()
+	summary.FaceDown = slices.ContainsFunc(audit.FaceDown,
+		func(t proof.FaceDownTable) bool { return t.Table == s.Table })
 	return summary, nil
 }

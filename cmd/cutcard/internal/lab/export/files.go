@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 
 	"golang.org/x/mod/sumdb/tlog"
@@ -17,16 +18,30 @@ import (
 func (s Selection) Files(log *hands.Log, dir string) (summary Summary, err error) {
 	hashes := tlog.TileHashReader(tlog.Tree{N: log.Checkpoint.Size, Hash: log.Checkpoint.Root}, &tiles{read: log.Source.Read})
 	err = FillFolder(dir, func(unfinished string) error {
+		save := func(number uint64, file any, mode os.FileMode, unproved error) error {
+			if unproved != nil {
+				return fmt.Errorf("cannot prove hand %d from the log's hash tiles: %w", number, unproved)
+			}
+			return SaveJSON(filepath.Join(unfinished, fmt.Sprintf("%d.json", number)), file, mode)
+		}
 		summary, err = s.each(log, func(hand proof.Hand) error {
 			file, err := handFile(log, hashes, hand)
-			if err != nil {
-				return fmt.Errorf("cannot prove hand %d from the log's hash tiles: %w", hand.Commit.Hand, err)
+			return save(hand.Commit.Hand, file, 0o666, err)
+		}, func(hand hands.FaceDown) error {
+			file, err := faceDownFile(log, hashes, hand)
+			if hand.Deck != nil { // it has folded cards
+				return save(hand.Commit.Hand, file, 0o600, err)
 			}
-			return SaveJSON(filepath.Join(unfinished, fmt.Sprintf("%d.json", hand.Commit.Hand)), file)
+			return save(hand.Commit.Hand, file, 0o666, err)
 		})
 		return err
 	})
 	return summary, err
+}
+
+func prove(log *hands.Log, hashes tlog.HashReader, index int64) (string, error) {
+	path, err := tlog.ProveRecord(log.Checkpoint.Size, index, hashes)
+	return proof.Proof{Index: index, Path: path, Checkpoint: log.Signed}.String(), err
 }
 
 func handFile(log *hands.Log, hashes tlog.HashReader, hand proof.Hand) (file proof.HandFile, err error) {
@@ -35,9 +50,8 @@ func handFile(log *hands.Log, hashes tlog.HashReader, hand proof.Hand) (file pro
 		if err != nil {
 			return nil, err
 		}
-		path, err := tlog.ProveRecord(log.Checkpoint.Size, at.Index, hashes)
-		proved := proof.Proof{Index: at.Index, Path: path, Checkpoint: log.Signed}
-		return &proof.Receipt{Record: string(text), Proof: proved.String()}, err
+		proved, err := prove(log, hashes, at.Index)
+		return &proof.Receipt{Record: string(text), Proof: proved}, err
 	}
 	if file.Commit, err = receipt(hand.Commit, hand.CommitAt); err != nil {
 		return file, err

@@ -7,6 +7,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
 // FillFolder has write fill dir/unfinished, and moves the files up into dir if it succeeds, so that a run that was
@@ -42,10 +44,10 @@ func FillFolder(dir string, write func(unfinished string) error) error {
 }
 
 // SaveJSON writes value to path, indented.
-func SaveJSON(path string, value any) error {
+func SaveJSON(path string, value any, mode os.FileMode) error {
 	text, err := json.Marshal(value, jsontext.WithIndent("  "))
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(path, append(text, '\n'), 0o666)
+	return os.WriteFile(path, append(proof.ASCIIJSON(text), '\n'), mode)
 }

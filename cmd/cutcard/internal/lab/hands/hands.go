@@ -2,12 +2,15 @@
 package hands
 
 import (
+	"cmp"
 	"context"
+	"crypto/ecdh"
 	"errors"
 	"fmt"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/cutcard/cutcard/cmd/cutcard/internal/escrow"
 	"github.com/cutcard/cutcard/cmd/cutcard/internal/show"
 	"github.com/cutcard/cutcard/cmd/internal/logsource"
 	"github.com/cutcard/cutcard/cmd/internal/textfile"
@@ -28,6 +31,7 @@ type Log struct {
 	ctx        context.Context
 	Source     *logsource.Log
 	Trust      *proof.Trust
+	Keys       []*ecdh.PrivateKey // for escrow
 	Signed     string
 	Checkpoint proof.Checkpoint
 }
@@ -42,9 +46,13 @@ func (e *AuditError) Error() string {
 	return fmt.Sprintf("the log's audit is %s: %s; see 'cutcard audit'", e.Verdict, e.Problem)
 }
 
-// Open reads the trust file and the latest checkpoint of the log at location.
-func Open(ctx context.Context, trustPath, location string) (*Log, error) {
+// Open reads the trust file, any private escrow keys and the latest checkpoint of the log at location.
+func Open(ctx context.Context, trustPath, location string, keyPaths ...string) (*Log, error) {
 	trust, err := textfile.Trust(trustPath)
+	if err != nil {
+		return nil, err
+	}
+	keys, err := escrow.Keys(keyPaths)
 	if err != nil {
 		return nil, err
 	}
@@ -53,33 +61,44 @@ func Open(ctx context.Context, trustPath, location string) (*Log, error) {
 		return nil, err
 	}
 	signed, checkpoint, err := source.Checkpoint()
-	return &Log{ctx, source, trust, signed, checkpoint}, err
+	return &Log{ctx, source, trust, keys, signed, checkpoint}, err
 }
 
-// Each visits the hands in the order of their reveals. They are known to be
+// Each visits the hands in the order in which they closed. They are known to be
 // genuine and complete only once it has returned no error.
-func (l *Log) Each(visit func(proof.Hand) error) (proof.Report, error) {
+func (l *Log) Each(faceUp func(proof.Hand) error, faceDown func(FaceDown) error) (proof.Report, error) {
 	bar := show.Progress("records", max(l.Checkpoint.Size, 1))
 	defer bar.Finish() //nolint:errcheck // only a display
 
 	// The visits cost as much as the audit, so they get a core of their own.
-	queue := make(chan proof.Hand, queuedHands)
+	queue := make(chan func() error, queuedHands)
 	visits, ctx := errgroup.WithContext(l.ctx)
 	visits.Go(func() error {
-		for hand := range queue {
-			if err := visit(hand); err != nil {
+		for visit := range queue {
+			if err := visit(); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
-	audit := proof.NewAudit(l.Trust)
-	audit.OnProgress = func(done, _ int64) { _ = bar.Set64(done) }
-	audit.OnHand = func(hand proof.Hand) {
+	enqueue := func(visit func() error) {
 		select {
-		case queue <- hand:
+		case queue <- visit:
 		case <-ctx.Done():
 		}
+	}
+	var spoiled error // it accuses the house, so it waits until the audit shows that the records are signed
+	audit := proof.NewAudit(l.Trust)
+	audit.OnProgress = func(done, _ int64) { _ = bar.Set64(done) }
+	audit.OnHand = func(hand proof.Hand) { enqueue(func() error { return faceUp(hand) }) }
+	audit.OnFaceDownHand = func(hand proof.FaceDownHand) {
+		enqueue(func() error {
+			unsealed, err := l.unseal(hand)
+			if spoiled = cmp.Or(spoiled, err); spoiled != nil {
+				return nil
+			}
+			return faceDown(unsealed)
+		})
 	}
 	read := l.Source.InOrder(l.Checkpoint.Size)
 	err := audit.Advance(l.Signed, func(path string) ([]byte, error) {
@@ -95,18 +114,16 @@ func (l *Log) Each(visit func(proof.Hand) error) (proof.Report, error) {
 	}
 	report := audit.Report()
 	// A false entry may be why a visit failed, so it is told first.
-	if report.Verdict != proof.Invalid {
-		if failed != nil {
-			return report, failed
-		}
-		if err != nil {
-			return report, err
-		}
+	if err := cmp.Or(failed, err); err != nil && report.Verdict != proof.Invalid {
+		return report, err
 	}
 	for _, finding := range report.Findings {
 		if finding.Verdict == report.Verdict {
 			return report, &AuditError{report.Verdict, finding.Problem}
 		}
+	}
+	if spoiled != nil {
+		return report, &AuditError{proof.Invalid, spoiled.Error()}
 	}
 	return report, nil
 }

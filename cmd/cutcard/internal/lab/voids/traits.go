@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/cutcard/cutcard/shuffle"
+	"github.com/cutcard/cutcard/shuffle/facedown"
 	"github.com/cutcard/cutcard/shuffle/stats"
 )
 
@@ -45,6 +46,8 @@ func (s stratum) placeOf(i int) place {
 	switch {
 	case s.poker():
 		return place{[]*placeKind{seat, chairByPlayed, chairByNumber}[i/s.seats], i % s.seats}
+	case s.Deck == facedown.Numbers:
+		return place{number, i + 1}
 	case i < openingCards:
 		return place{shoeCard, i + 1}
 	}
@@ -56,14 +59,24 @@ func (s stratum) observed() int {
 	if s.poker() {
 		return s.seats
 	}
+	if s.Deck == facedown.Numbers {
+		return min(openingCards, s.Decks)
+	}
 	return openingCards + 1
 }
 
-func (s stratum) observe(cards []shuffle.Card) []traits {
-	if !s.poker() {
-		return observeShoe(cards)
+func (s stratum) observe(h Hand) (seen []traits) {
+	if s.Deck == facedown.Numbers {
+		for _, piece := range h.Pieces[:s.observed()] {
+			highest := s.Decks - 1
+			seen = append(seen, traitsOf(piece == 0, piece == highest, 2*piece < highest, piece%2 == 0))
+		}
+		return seen
 	}
-	dealt := s.seats * s.Hole
+	if !s.poker() {
+		return observeShoe(h.Cards)
+	}
+	cards, dealt := h.Cards, s.seats*s.Hole
 	return observePoker(slices.Collect(slices.Chunk(cards[:dealt], s.Hole)), cards[dealt:][:boardCards])
 }
 
@@ -74,6 +87,8 @@ var (
 		"holds an ace", "holds two cards above nine", "holds no card above nine", "holds two of a suit",
 	}
 	halfTraits    = []string{"has most of the aces", "has most of the cards above nine"}
+	numberTraits  = []string{"is the lowest", "is the highest", "is in the lower half", "is even"}
+	number        = &placeKind{"number # drawn", numberTraits}
 	seat          = &placeKind{"seat #", pokerTraits}
 	chairByPlayed = &placeKind{"chair #, if only played hands move the button", pokerTraits}
 	chairByNumber = &placeKind{"chair #, if every hand moves the button", pokerTraits}

@@ -18,7 +18,7 @@ import (
 // A Game is what hands must share to be compared.
 type Game struct {
 	Deck     shuffle.Deck
-	Decks    int
+	Decks    int // or how many numbers
 	Jokers   int // they are not among a hand's Cards
 	Hole     int // each seat's cards, which a board of five follows; 0 for a game that draws as from a shoe
 	FaceDown bool
@@ -31,6 +31,7 @@ type Hand struct {
 	Game   Game
 	Seats  int
 	Cards  []shuffle.Card
+	Pieces []int // in place of Cards, for a deck of numbers
 	Voided bool
 }
 
@@ -89,7 +90,7 @@ func (c *Comparison) Add(h Hand) error {
 	if like.poker() {
 		like.seats = h.Seats
 	}
-	if like.observed() < 1 || len(h.Cards) < max(like.seats*like.Hole+boardCards, openingCards) {
+	if like.poker() && (like.seats < 1 || len(h.Cards) < like.seats*like.Hole+boardCards) {
 		return fmt.Errorf("%d cards cannot be dealt to %d seats", len(h.Cards), h.Seats)
 	}
 	if c.tables == nil {
@@ -103,7 +104,7 @@ func (c *Comparison) Add(h Hand) error {
 		t = &table{}
 		c.tables[strings.Clone(h.Table)] = t
 	}
-	seen := like.observe(h.Cards)
+	seen := like.observe(h)
 	c.all.add(like, h.Voided, seen)
 	if t.note(c.numbers[like], h, seen); len(t.backlog) > maxBacklog {
 		t.flush(c.strata)

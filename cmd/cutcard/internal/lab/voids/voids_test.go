@@ -65,7 +65,7 @@ func play(t *testing.T, r *rand.Rand, game Game, hands uint64, dislikes func(h H
 }
 
 func wins(h Hand, seat int) bool {
-	return stratum{h.Game, h.Seats}.observe(h.Cards)[seat]&1 != 0
+	return stratum{h.Game, h.Seats}.observe(h)[seat]&1 != 0
 }
 
 func TestCheatsAreFoundAndNamed(t *testing.T) {
