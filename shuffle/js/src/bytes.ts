@@ -10,10 +10,20 @@ export const isWellFormed = (text: string): boolean => !/\p{Surrogate}/u.test(te
 
 export const toHex = (bytes: Bytes): string => Array.from(bytes, (b) => b.toString(16).padStart(2, "0")).join("");
 
+/** Hex as people paste it, in either case and with or without `0x`, in the form that records have. */
+export const plainHex = (hex: string): string => hex.trim().toLowerCase().replace(/^0x/, "");
+
+export const isHex = (hex: unknown): hex is Hex => typeof hex === "string" && /^[0-9a-f]{64}$/.test(plainHex(hex));
+
 export function fromHex(hex: Hex): Bytes {
-  if (!/^[0-9a-f]{64}$/i.test(hex)) throw new RangeError("a seed or hash must be 64 hex digits");
-  return Uint8Array.from({ length: 32 }, (_, i) => parseInt(hex.slice(2 * i, 2 * i + 2), 16));
+  if (!isHex(hex)) throw new RangeError("a seed or hash must be 64 hex digits");
+  const digits = plainHex(hex);
+  return Uint8Array.from({ length: 32 }, (_, i) => parseInt(digits.slice(2 * i, 2 * i + 2), 16));
 }
+
+export const randomHex = (): Hex => toHex(crypto.getRandomValues(new Uint8Array(32)));
+
+export const toBase64 = (bytes: Bytes): string => btoa(Array.from(bytes, (b) => String.fromCharCode(b)).join(""));
 
 /** Decodes canonical base64 only; atob alone forgives spaces, missing padding and stray bits. */
 export function fromBase64(text: string): Bytes | undefined {

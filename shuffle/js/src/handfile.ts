@@ -1,5 +1,7 @@
-import { isWellFormed } from "./bytes.js";
+import { isHex, isWellFormed } from "./bytes.js";
 import { UnreadableError } from "./errors.js";
+import type { Opening } from "./facedown/deck.js";
+import { isFaceDown } from "./facedown/record.js";
 import type { Receipt } from "./receipt.js";
 
 export interface Anchor {
@@ -15,6 +17,20 @@ export interface HandFile {
   reveal?: Receipt | null;
   anchor?: Anchor | null;
 }
+
+/** A face-down hand's records, and such of its cards and history as the file's maker has. */
+export interface FaceDownFile {
+  commit: Receipt;
+  steps?: string[];
+  /** Proves the last step, whose `after` lines vouch for the rest. */
+  proof?: string;
+  locks?: string;
+  cards?: Opening[];
+  history?: string;
+  anchor?: Anchor | null;
+}
+
+export const isFaceDownFile = (file: HandFile | FaceDownFile): file is FaceDownFile => isFaceDown(file.commit.record);
 
 const MAX_HAND_FILE_LENGTH = 1024 * 1024;
 
@@ -52,12 +68,28 @@ function hasReceiptShape(value: unknown): boolean {
   return typeof (record ?? "") === "string" && typeof (proof ?? "") === "string";
 }
 
-/** Reads a hand file's outline. What its receipts hold is still to be checked. */
-export function readHandFile(input: HandFile | string): HandFile {
-  const file = (typeof input === "string" ? parseJson(input.replace(/^\uFEFF/, "")) : input) as Partial<HandFile> | null;
-  if (![file?.commit, file?.deal, file?.reveal].every(hasReceiptShape)) {
+const isText = (value: unknown): boolean => typeof (value ?? "") === "string";
+
+const isListOf = (value: unknown, isItem: (item: never) => boolean): boolean =>
+  value === undefined || value === null || (Array.isArray(value) && (value as never[]).every(isItem));
+
+const hasOpeningShape = (opening: Opening | null): boolean =>
+  Number.isInteger(opening?.position) && Number.isInteger(opening?.piece) && isHex(opening?.salt) && isText(opening.card);
+
+/** Reads the outline of a hand file of either version. What it holds is still to be checked. */
+export function readHandFile(input: HandFile | FaceDownFile | string): HandFile & FaceDownFile {
+  const file = (typeof input === "string" ? parseJson(input.replace(/^\uFEFF/, "")) : input) as (HandFile & FaceDownFile) | null;
+  const faceDown = isFaceDown(file?.commit?.record);
+  if (!(faceDown ? [file?.commit] : [file?.commit, file?.deal, file?.reveal]).every(hasReceiptShape)) {
     throw new UnreadableError('a receipt in the hand file is not of the form {"record": "…", "proof": "…"}');
   }
   if (!file?.commit?.record && !file?.commit?.proof) throw new UnreadableError('the hand file has no "commit"');
-  return file as HandFile;
+  if (!faceDown) return file;
+  if (![file.proof, file.locks, file.history].every(isText) || !isListOf(file.steps, (step) => typeof step === "string")) {
+    throw new UnreadableError('in the hand file, "proof", "locks", "history" and each of the "steps" must be text');
+  }
+  if (!isListOf(file.cards, hasOpeningShape)) {
+    throw new UnreadableError('a card in the hand file is not of the form {"position": 0, "piece": 0, "salt": "…"}');
+  }
+  return file;
 }

@@ -1,4 +1,4 @@
-import { isWellFormed, utf8 } from "./bytes.js";
+import { isWellFormed, toHex, utf8 } from "./bytes.js";
 import { check, VerificationError } from "./errors.js";
 import { includes, parseProof, type Checkpoint, type Proof, type Signature } from "./proof.js";
 import type { Key, Trust } from "./trust.js";
@@ -72,4 +72,8 @@ export async function verifyReceipt(receipt: unknown, trust: Trust, origin?: str
   check(isWellFormed(record) && utf8(record).length <= MAX_RECORD_BYTES, "a record is malformed or over 16 KiB");
   check(await includes(proof, record), "a record is not in the signed log");
   return { ...proof, record, witnessed };
+}
+
+export function checkOneLog({ checkpoint: a }: Proof, { checkpoint: b }: Proof): void {
+  check(a.size !== b.size || toHex(a.root) === toHex(b.root), "the log signed two different histories of one size");
 }

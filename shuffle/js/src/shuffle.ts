@@ -46,7 +46,11 @@ function* fisherYates(cards: Card[]): Generator<undefined, void, number> {
 
 /** The cards that follow from a deck seed, in dealing order. */
 export async function seededShuffle(seed: Hex, deck: Deck = "standard", decks = 1): Promise<Card[]> {
-  const cards = newShoe(deck, decks);
+  return shuffleList(seed, newShoe(deck, decks));
+}
+
+/** Shuffles two or more items in place, and returns them in dealing order. */
+export async function shuffleList(seed: Hex, cards: number[]): Promise<number[]> {
   const key = await crypto.subtle.importKey("raw", fromHex(seed), { name: "HMAC", hash: "SHA-256" }, false, ["sign"]);
   const counter = new DataView(new ArrayBuffer(8));
   const shuffle = fisherYates(cards);

@@ -24,6 +24,15 @@ const WITNESS_KEY = 4;
 
 export const isOrigin = (name: string): boolean => /^[!-*,-~]{1,128}$/.test(name);
 
+export const isDevelopment = (origin: string): boolean => origin.startsWith("dev.cutcard.invalid/");
+
+/** The log that a guard holds its table to. */
+export function chooseOrigin({ logs }: Trust, wanted?: string): string {
+  const [origin, ...others] = new Set(logs.map(({ name }) => name).filter((name) => name === (wanted ?? name)));
+  if (!origin || others.length > 0) throw new RangeError("origin must name one of the trust file's logs");
+  return origin;
+}
+
 function need(holds: unknown, otherwise: string): asserts holds {
   if (!holds) throw new UnreadableError(otherwise);
 }

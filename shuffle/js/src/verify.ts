@@ -1,150 +1,60 @@
-import { toHex } from "./bytes.js";
-import { cardName, dealPoker, seatsFit } from "./cards.js";
-import { check, checkRange, VerificationError } from "./errors.js";
-import { readHandFile, type HandFile } from "./handfile.js";
-import { verifyReceipt, type Logged } from "./receipt.js";
-import { parseCommit, parseDeal, parseReveal, type Commit, type Deal, type Outcome, type Reveal, type Step } from "./record.js";
-import { deckSeed, genesis, hashSeed, seatHash, seedBytes, seededShuffle } from "./shuffle.js";
+import { isHex, type Hex } from "./bytes.js";
+import { checkRange, UnreadableError, VerificationError } from "./errors.js";
+import { checkFaceDown, type FaceDownHand } from "./facedown/verify.js";
+import { checkHand, checkPlayerSeed, type Hand } from "./hand.js";
+import { isFaceDownFile, readHandFile, type FaceDownFile, type HandFile } from "./handfile.js";
+import { seedBytes } from "./shuffle.js";
 import { parseTrust, type Trust } from "./trust.js";
 
 export type Verdict = "valid" | "open" | "undecided" | "invalid";
 
-/** What a hand's receipts show. */
-export interface Hand {
-  origin: string;
-  /** The log is a development appliance's, whose key protects nothing. Tell the player. */
-  development: boolean;
-  table: string;
-  hand: number;
-  commit: Commit;
-  deal?: Deal;
-  reveal?: Reveal;
-  outcome?: Outcome;
-  /** The whole deck in dealing order, once a dealt hand is revealed. */
-  cards?: string[];
-  seats?: string[][];
-  board?: string[];
-}
-
-export type Verification =
-  | ({ verdict: "valid" | "open"; reason?: undefined } & Hand)
-  | ({ verdict: "undecided" | "invalid"; reason: string } & { [K in keyof Hand]?: undefined });
+/** `H` is what the file shows: a `Hand` of version 1, a `FaceDownHand`, or either. */
+export type Verification<H = Hand> =
+  | ({ verdict: "valid" | "open"; reason?: undefined } & H)
+  | ({ verdict: "undecided" | "invalid"; reason: string } & { [K in keyof H]?: undefined });
 
 export interface PlayerSeed {
   /** Also require that this seed is in the deal: at `seat`, or else at exactly one seat. */
   seed?: string;
   seat?: number;
+  /** For a face-down hand, the id of the commit for which the seed was disclosed. Without it, the seed shows no fair cut. */
+  commit?: Hex;
 }
 
-export const isDevelopment = (origin: string): boolean => origin.startsWith("dev.cutcard.invalid/");
+type AnyFile = HandFile | FaceDownFile;
 
-export async function checkGenesis(commit: Commit, origin: string): Promise<void> {
-  if (commit.hand > 1) return;
-  check(commit.prevHash === (await hashSeed(await genesis(origin, commit.table))), "hand 1 does not start from the table's genesis");
-}
-
-function checkSequence(steps: (Step & Logged)[]): void {
-  for (const [i, later] of steps.entries()) {
-    for (const earlier of steps.slice(0, i)) {
-      check(earlier.table === later.table && earlier.hand === later.hand, "the receipts are of different hands");
-      check(earlier.index < later.index && earlier.time <= later.time, "the steps were logged out of order");
-      const [a, b] = [earlier.checkpoint, later.checkpoint];
-      check(a.size !== b.size || toHex(a.root) === toHex(b.root), "the log signed two different histories of one size");
+async function checkFile(file: AnyFile, trust: Trust, player: PlayerSeed): Promise<{ hand: Hand | FaceDownHand; witnessed: boolean }> {
+  const { seed, seat, commit } = player;
+  if (isFaceDownFile(file)) {
+    if (![seed, commit].every((hex) => hex === undefined || isHex(hex))) {
+      throw new UnreadableError("for a face-down hand, the seed and the commit's id are each 64 hex digits");
     }
+    return checkFaceDown(file, trust, player);
   }
-}
-
-export async function checkSeeds(reveal: Reveal, commit: Commit): Promise<void> {
-  check((await hashSeed(reveal.serverSeed)) === commit.seedHash, "the revealed server seed is not the committed one");
-  check((await hashSeed(reveal.prevSeed)) === commit.prevHash, "the revealed previous seed is not the committed one");
-}
-
-async function dealtCards(commit: Commit, deal: Deal, reveal: Reveal): Promise<Pick<Hand, "cards" | "seats" | "board">> {
-  const seed = await deckSeed(reveal.serverSeed, reveal.prevSeed, deal.seats);
-  const cards = (await seededShuffle(seed, commit.deck, commit.decks)).map(cardName);
-  return { cards, ...(commit.layout !== "shoe" && dealPoker(cards, commit.layout, deal.seats.length)) };
-}
-
-interface Checked {
-  hand: Hand;
-  witnessed: boolean;
-}
-
-/** Checks every rule of a hand file but the quorum, which live play does not wait for. */
-export async function checkHand(file: HandFile, trust: Trust): Promise<Checked> {
-  const checked = await checkReceipts(file, trust);
-  const { deal, outcome = "unused" } = checked.hand;
-  check(deal || outcome === "unused", `the hand closed as ${outcome}, but has no deal`);
+  if (commit !== undefined) throw new UnreadableError("a commit's id goes with a face-down hand, and this is not one");
+  const checked = await checkHand(file, trust);
+  if (seed !== undefined && (checked.hand.deal ?? checked.hand.reveal)) await checkPlayerSeed(checked.hand.deal, seed, seat);
   return checked;
 }
 
-/** As checkHand, for a player who may have missed the deal's receipt. */
-export async function checkReceipts(file: HandFile, trust: Trust, wantOrigin?: string): Promise<Checked> {
-  const first = await verifyReceipt(file.commit, trust, wantOrigin);
-  const { origin } = first.checkpoint;
-  const commit = parseCommit(first.record);
-  const steps: (Step & Logged)[] = [{ ...commit, ...first }];
-
-  async function read<S extends Step>(receipt: unknown, parse: (record: string) => S): Promise<S | undefined> {
-    if (receipt === undefined || receipt === null) return undefined;
-    const logged = await verifyReceipt(receipt, trust, origin);
-    const step = parse(logged.record);
-    steps.push({ ...step, ...logged });
-    return step;
-  }
-  const deal = await read(file.deal, parseDeal);
-  const reveal = await read(file.reveal, parseReveal);
-
-  checkSequence(steps);
-  await checkGenesis(commit, origin);
-  if (deal) {
-    check(deal.seedHash === commit.seedHash, "the deal is for another commitment");
-    check(seatsFit(commit, deal.seats.length), "the deal's seats do not fit the layout");
-  }
-  if (reveal) {
-    await checkSeeds(reveal, commit);
-    check(!deal || reveal.outcome !== "unused", "the hand closed as unused, but has a deal");
-  }
-
-  const hand: Hand = {
-    origin,
-    development: isDevelopment(origin),
-    table: commit.table,
-    hand: commit.hand,
-    commit,
-    ...(deal && { deal }),
-    ...(reveal && { reveal, outcome: reveal.outcome }),
-    ...(deal && reveal && (await dealtCards(commit, deal, reveal))),
-  };
-  return { hand, witnessed: steps.every((step) => step.witnessed) };
-}
-
-async function checkPlayerSeed(deal: Deal | undefined, seed: string, seat?: number): Promise<void> {
-  check(deal, "the hand has no deal, so the seed is not in it");
-  const hash = await seatHash(deal.seedHash, seed);
-  if (seat !== undefined) {
-    check(deal.seats[seat] === hash, `the deal does not have the player's seed at seat ${seat}`);
-    return;
-  }
-  const count = deal.seats.filter((other) => other === hash).length;
-  check(count === 1, count === 0 ? "no seat gave that seed" : "several seats gave that seed: say which seat was yours");
-}
-
 /**
- * Judges a hand file, as JSON text or already parsed, against a trust file that came from somewhere else.
- * It rejects with UnreadableError, and gives no verdict, if either cannot be read at all.
+ * Judges a hand file of either version, as JSON text or already parsed, against a trust file that came from
+ * somewhere else. It rejects with UnreadableError, and gives no verdict, if either cannot be read at all.
+ * Text is typed as version 1. Where it may be face down, call `verifyHand<Hand | FaceDownHand>`, and look at `version`.
  */
-export async function verifyHand(handFile: HandFile | string, trustText: string, { seed, seat }: PlayerSeed = {}): Promise<Verification> {
-  if (seed !== undefined) seedBytes(seed);
-  if (seat !== undefined) checkRange("seat", seat, 0, Number.MAX_SAFE_INTEGER);
-  if (seat !== undefined && seed === undefined) throw new RangeError("a seat needs the seed that it gave");
+export function verifyHand<H extends Hand | FaceDownHand = Hand>(
+  handFile: (HandFile & { steps?: never }) | string, trustText: string, player?: PlayerSeed): Promise<Verification<H>>;
+export function verifyHand(handFile: FaceDownFile, trustText: string, player?: PlayerSeed): Promise<Verification<FaceDownHand>>;
+export async function verifyHand(handFile: AnyFile | string, trustText: string, player: PlayerSeed = {}): Promise<Verification<Hand | FaceDownHand>> {
+  if (player.seed !== undefined) seedBytes(player.seed);
+  if (player.seat !== undefined) checkRange("seat", player.seat, 0, Number.MAX_SAFE_INTEGER);
+  if (player.seat !== undefined && player.seed === undefined) throw new RangeError("a seat needs the seed that it gave");
   const file = readHandFile(handFile);
   const trust = await parseTrust(trustText);
   try {
-    const { hand, witnessed } = await checkHand(file, trust);
-    if (seed !== undefined && (hand.deal ?? hand.reveal)) await checkPlayerSeed(hand.deal, seed, seat);
+    const { hand, witnessed } = await checkFile(file, trust, player);
     if (!witnessed) return { verdict: "undecided", reason: "too few witnesses cosigned: get the hand file from the publisher" };
-    return { verdict: hand.reveal ? "valid" : "open", ...hand };
+    return { verdict: hand.outcome ? "valid" : "open", ...hand };
   } catch (error) {
     if (error instanceof VerificationError) return { verdict: error.verdict, reason: error.message };
     throw error;

@@ -21,7 +21,7 @@ export const byteCount = (ops: string[]): number => ops.reduce((sum, op) => sum 
 export class Batcher {
   #filling?: Batch;
 
-  constructor(readonly transport: Transport) {}
+  constructor(readonly transport: Transport, readonly path: string) {}
 
   /** Makes one attempt at ops that are already JSON. */
   async attempt(ops: string[]): Promise<BatchReply | Refusal> {
@@ -40,7 +40,7 @@ export class Batcher {
     const ops: string[] = [];
     const reply = new Promise((resolve) => setImmediate(resolve)).then(() => {
       if (this.#filling?.ops === ops) this.#filling = undefined;
-      return this.transport.attempt<BatchReply>("/v1/batch", `{"ops":[${ops.join()}]}`);
+      return this.transport.attempt<BatchReply>(this.path, `{"ops":[${ops.join()}]}`);
     });
     return { ops, bytes: 0, reply };
   }

@@ -58,7 +58,9 @@ export interface Replies {
 export interface TableState {
   table: string;
   next_hand: number;
-  open: { hand: number; state: "committed" | "dealt" }[];
+  face_down?: boolean;
+  /** `draws` is how many a face-down hand has had. */
+  open: { hand: number; state: "committed" | "dealt"; draws?: number }[];
 }
 
 export type ErrorCode = "bad_request" | "forbidden" | "not_found" | "out_of_order" | "conflict" | "too_large" | "overloaded" | "unavailable";

@@ -4,11 +4,11 @@ import { check, checkRange, VerificationError } from "../errors.js";
 import type { Receipt } from "../receipt.js";
 import { checkTable, type Commit } from "../record.js";
 import { MAX_SEED_BYTES, seatHash } from "../shuffle.js";
-import { parseTrust, type Trust } from "../trust.js";
-import { checkReceipts, isDevelopment, type Hand } from "../verify.js";
+import { chooseOrigin, isDevelopment, parseTrust, type Trust } from "../trust.js";
+import { checkReceipts, type Hand } from "../hand.js";
 import { readNotebook, report, type FailureCode, type Note, type Notebook, type Report } from "./notes.js";
 import { awaitPublished, checkWait, type Wait } from "./published.js";
-import { inTurn, locked } from "./turns.js";
+import { inTurn, locked } from "../turns.js";
 
 /** `localStorage` fits, and so does a store that returns promises. */
 export interface GuardStorage {
@@ -61,9 +61,7 @@ export class Guard {
 
   static async open(options: GuardOptions): Promise<Guard> {
     const trust = await parseTrust(options.trust);
-    const origins = new Set(trust.logs.map(({ name }) => name).filter((name) => name === (options.origin ?? name)));
-    const [origin] = origins;
-    if (!origin || origins.size > 1) throw new RangeError("origin must name one of the trust file's logs");
+    const origin = chooseOrigin(trust, options.origin);
     checkTable(options.table);
     if (options.wait) checkWait(options.wait, trust);
     return new Guard(options, trust, origin);

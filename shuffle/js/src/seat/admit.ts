@@ -1,0 +1,106 @@
+// The checks on a commit, which come before any seed is disclosed.
+
+import { plainHex, type Hex } from "../bytes.js";
+import { check } from "../errors.js";
+import { Chain } from "../facedown/chain.js";
+import { sameGame } from "../facedown/deck.js";
+import { hashHistory } from "../facedown/history.js";
+import { recordId } from "../facedown/record.js";
+import { verifyReceipt, type Receipt } from "../receipt.js";
+import { hashText } from "../shuffle.js";
+import type { Trust } from "../trust.js";
+import { chainOf, fail, type Note, type Terms } from "./note.js";
+import type { Notebook } from "./notebook.js";
+import { spend, type Held } from "./wallet.js";
+
+/** What the client knows without asking the house. */
+export interface Pinned {
+  trust: Trust;
+  origin: string;
+  table: string;
+  escrow: Hex[];
+  hasPublisher: boolean;
+}
+
+/** Starts a hand's note. It throws unless the receipt is a signed commit of that hand: there is then no hand to report on. */
+export async function admit(book: Notebook, pinned: Pinned, terms: Terms, receipt: Receipt): Promise<Note> {
+  const { record, index } = await verifyReceipt(receipt, pinned.trust, pinned.origin);
+  const entry = { record, id: await recordId(record), proof: receipt.proof, index: Number(index) };
+  const { commit } = new Chain(entry, entry.index);
+  check(commit.table === pinned.table && commit.hand === terms.hand, `the commit is for hand ${commit.hand} of table ${commit.table}`);
+
+  const { hand, seat } = terms;
+  const { latest, seated } = book.index;
+  const note = book.add({
+    terms, commit: entry, steps: [], cut: [], cards: {},
+    history: [], hashes: await hashHistory([]), actions: [],
+    told: 0, judged: 0, linesChecked: 0, heard: Date.now(),
+    ...(pinned.hasPublisher && { publication: "awaited" }),
+    skipped: seated && seat !== undefined ? Math.max(hand - latest - 1, 0) : 0,
+    unknownEscrow: !commit.escrow.every((key) => pinned.escrow.map(plainHex).includes(key)),
+    failures: [], refused: [],
+  });
+  await checkTerms(note, terms);
+  checkFollows(await book.note(hand - 1), note);
+  checkFollows(note, await book.note(hand + 1));
+  if (seat !== undefined) spend(await book.wallet(), commit.seats[seat] ?? {});
+  if (hand > latest) Object.assign(book.index, { latest: hand, seated: seat !== undefined });
+  // The appliance commits a hand only once the one two before it has closed.
+  for (const earlier of await book.notes((other) => other.unfinished && other.hand <= hand - 2)) earlier.overdue = true;
+  return note;
+}
+
+export async function checkTerms(note: Note, { seats, seat, game = {}, ref, setup }: Terms): Promise<void> {
+  const { commit } = chainOf(note);
+  note.terms.seat ??= seat;
+  const differences: [differs: boolean, string][] = [
+    [!sameGame(commit, game), "game"],
+    [commit.ref !== ref, "name for the hand"],
+    [commit.seats.length !== seats, "number of players"],
+    [commit.context !== (await hashText(setup)), "seating or stakes"],
+    [seat !== undefined && seat !== note.terms.seat, "seat for you"],
+  ];
+  const what = differences.find(([differs]) => differs)?.[1];
+  if (what) fail(note, "wrong-terms", `The house's commit does not have the ${what} that your screen shows.`);
+}
+
+function checkFollows(earlier?: Note, later?: Note): void {
+  if (!earlier || !later) return;
+  const { after } = chainOf(later).commit;
+  if (after?.id === earlier.commit.id && after.index === earlier.commit.index) return;
+  const message = `The commit of hand ${later.terms.hand} does not follow the one that you were shown for hand ${earlier.terms.hand}.`;
+  fail(later, "conflict", message, { proved: true, refused: earlier.commit });
+}
+
+/** Finds the player's ticket in the commit, and takes its keys if it is at their seat and nowhere else. */
+export async function takeSeat(book: Notebook, note: Note): Promise<Held | undefined> {
+  const { seat } = note.terms;
+  if (seat === undefined) return undefined;
+  const { seats } = chainOf(note).commit;
+  const { pledge, key } = seats[seat] ?? {};
+  const { tickets } = await book.wallet();
+  const ticket = tickets.find((held) => (pledge ? held.pledge === pledge : held.key === key));
+  const isOwn = (other: (typeof seats)[number]): boolean => tickets.some((held) => held.pledge === other.pledge || held.key === other.key);
+  if (seats.some((other, i) => i !== seat && isOwn(other))) {
+    fail(note, "wrong-key", "The house put your ticket at a seat that is not yours.");
+  } else if (ticket && ticket.key !== key) {
+    fail(note, "wrong-key", "The house put a key that is not yours at your seat, so it could read your cards.");
+  } else if (!ticket && isOwn({ key })) {
+    fail(note, "wrong-key", "The house put a pledge that is not yours at your seat, so it would cut the deck in your place.");
+  } else if (ticket) {
+    note.keys = { pledge: ticket.pledge, key: ticket.key, privateKey: ticket.privateKey, actionKey: ticket.actionKey };
+    note.hasSeed = pledge !== undefined && ticket.seed !== undefined;
+    if (pledge) await checkUnspent(book, note, ticket);
+    return ticket;
+  }
+  return undefined;
+}
+
+async function checkUnspent(book: Notebook, note: Note, { seed, disclosedFor }: Held): Promise<void> {
+  if (!seed || !disclosedFor) return;
+  note.disclosed = { seed, commit: disclosedFor.id };
+  if (disclosedFor.id === note.commit.id) return;
+  const refused = (await book.note(disclosedFor.hand))?.commit;
+  const message = `The house dealt again after seeing your seed: it made this deck for a ticket whose seed you disclosed in hand ${disclosedFor.hand}.`;
+  fail(note, "ticket-reused", message, { proved: refused !== undefined, refused });
+}

@@ -1,0 +1,147 @@
+// What follows from a note: its warnings, its status and its evidence.
+
+import type { Hex } from "../bytes.js";
+import type { Chain } from "../facedown/chain.js";
+import type { Ticket } from "../facedown/deck.js";
+import { joinHistory, signedLines } from "../facedown/history.js";
+import type { FaceDownFile } from "../handfile.js";
+import type { Receipt } from "../receipt.js";
+import { chainOf, type Note } from "./note.js";
+
+export type FailureCode =
+  | "peek" | "exposed-hand" | "early-card" | "hidden-step" | "wrong-key" | "false-card" | "ticket-reused" | "wrong-payout"
+  | "illegal-line" | "wrong-history" | "forged-action" | "wrong-terms" | "conflict" | "bad-record";
+
+type WarningCode =
+  | "unopened" | "given-up" | "named-missing" | "dropped-action" | "unclosed" | "unpublished" | "unseen" | "uncut"
+  | "foreign-ticket" | "unknown-escrow" | "skipped" | "unreadable";
+
+export type SeatCode = FailureCode | WarningCode;
+
+export interface SeatFinding {
+  code: SeatCode;
+  /** A `warning` could be lag. Count it, and never call it cheating. */
+  severity: "failure" | "warning";
+  /** Signed records in the evidence show it to anyone who knows the game's rules. Otherwise it is the player's word. */
+  proved: boolean;
+  /** The place in the evidence's `steps` of the step at fault. */
+  step?: number;
+  /** A sentence for the player. */
+  message: string;
+}
+
+/** A hand file of what verified, and beside it the player's own notes, which nobody signed. */
+export interface Evidence extends FaceDownFile {
+  player: {
+    seat?: number;
+    ticket?: Ticket;
+    /** The seed that was disclosed, and the id of the commit that it was disclosed for. */
+    seed?: Hex;
+    commit?: Hex;
+    setup: string;
+    history: string;
+    /** The lines that the player sent, whether or not they reached the history. */
+    actions: string[];
+    /** Signed receipts that do not fit the file. */
+    refused: Receipt[];
+    findings: SeatFinding[];
+  };
+}
+
+export interface SeatReport {
+  table: string;
+  hand: number;
+  /** `verified` is the only pass. */
+  status: "open" | "verified" | "warning" | "failed";
+  findings: SeatFinding[];
+  /** The log is a development appliance's, whose key protects nothing. Tell the player. */
+  development: boolean;
+  evidence: Evidence;
+}
+
+/** The positions that were dealt to the player face down. */
+export const ownPositions = ({ terms }: Note, steps: Chain["steps"]): number[] =>
+  steps.flatMap(({ faceDown }) => faceDown[terms.seat ?? -1] ?? []);
+
+/** Whether every card that these steps owe the player has opened. */
+export function allOpen(note: Note, steps: Chain["steps"]): boolean {
+  const owed = [...steps.flatMap(({ faceUp }) => faceUp), ...(note.keys ? ownPositions(note, steps) : [])];
+  return owed.every((position) => position in note.cards);
+}
+
+function unseenMessage(note: Note, chain: Chain): string {
+  const own = ownPositions(note, chain.steps);
+  const shown = chain.steps.slice(note.judged).some(({ faceUp }) => faceUp.some((position) => own.includes(position)));
+  return `The public log has steps of this hand that never reached you, so they are unchecked.${shown ? " One turned your cards face up." : ""}`;
+}
+
+function warnings(note: Note, chain: Chain): SeatFinding[] {
+  const { close, commit } = chain;
+  const { seat = -1 } = note.terms;
+  const disclosed = note.disclosed?.commit === chain.id;
+  const sound = note.failures.length === 0;
+  const told = chain.steps.slice(0, note.told);
+  const ownShut = note.keys && ownPositions(note, told).some((position) => !(position in note.cards));
+  const wasPlayed = (turn: number): boolean => note.actions.some((action) => action.turn === turn && action.line === note.history[turn]);
+  const dropped = note.actions.some(({ turn }) => !wasPlayed(turn) && (turn < note.history.length || (close && told.length === chain.steps.length)));
+  const rules: [holds: unknown, WarningCode, message: string, proved?: boolean][] = [
+    [note.unreadable, "unreadable", `The game sent something that cannot be checked: ${note.unreadable}.`],
+    [note.skipped, "skipped", `${note.skipped} hand(s) just before this one never reached you.`],
+    [note.unknownEscrow, "unknown-escrow", "This hand's cards go to an escrow key that your client does not know.", true],
+    [sound && seat >= 0 && !note.keys, "foreign-ticket",
+      "The key at your seat was not made on this device. Unless you made it on another, the house can read your cards."],
+    [note.keys && !commit.seats[seat]?.pledge, "uncut", "You had no seed in this hand, so you did not cut the deck.", true],
+    [sound && !allOpen(note, told), "unopened", ownShut
+      ? "Your cards were dealt, but the house has not passed them on to you."
+      : "A card was turned face up, but the house has not passed it on to you."],
+    [close?.outcome === "voided", "given-up", `The house gave this hand up after the deal (${close?.voidReason}).`, true],
+    [close?.outcome === "unused" && disclosed, "given-up",
+      `The house gave this deck up after you disclosed your seed (${close?.voidReason}). That can be lag, but it also lets a house deal again.`],
+    [disclosed && close?.missing.includes(seat), "named-missing", "The house says that your seed never came, although you sent it."],
+    [dropped, "dropped-action", "An action of yours never reached the hand's history."],
+    [note.overdue && !close, "unclosed", "You never saw this hand close."],
+    [close && note.publication === "late", "unpublished", "This hand's close has not appeared in the public log."],
+    [(note.overdue || note.left) && note.told < chain.steps.length && !isChecked(note, chain), "unseen", unseenMessage(note, chain)],
+  ];
+  return rules.filter(([holds]) => holds).map(([, code, message, proved = false]) => ({ code, severity: "warning", proved, message }));
+}
+
+const isChecked = (note: Note, chain: Chain): boolean => note.judged === chain.steps.length && allOpen(note, chain.steps);
+
+/** As much of the history as the steps bear out. Any other would make the file invalid on the player's word. */
+function signedHistory({ history, hashes }: Note, chain: Chain): string | undefined {
+  const signed = signedLines(chain.steps, hashes);
+  if (signed.includes(-1)) return undefined;
+  return joinHistory(history.slice(0, chain.close ? (signed.at(-1) ?? undefined) : undefined));
+}
+
+export function reportOf(note: Note, development: boolean, chain = chainOf(note)): SeatReport {
+  const { terms, commit, keys, locks, proof } = note;
+  const findings = [...note.failures, ...warnings(note, chain)];
+  const passed = chain.close && isChecked(note, chain) ? "verified" : "open";
+  return {
+    table: chain.commit.table,
+    hand: terms.hand,
+    status: note.failures.length > 0 ? "failed" : findings.length > 0 ? "warning" : passed,
+    findings,
+    development,
+    evidence: {
+      commit: { record: commit.record, proof: commit.proof },
+      steps: note.steps.map(({ record }) => record),
+      proof,
+      locks,
+      cards: Object.values(note.cards),
+      history: signedHistory(note, chain),
+      player: {
+        seat: terms.seat,
+        ticket: keys && { pledge: keys.pledge, key: keys.key },
+        ...note.disclosed,
+        setup: terms.setup,
+        history: joinHistory(note.history),
+        actions: note.actions.map(({ line }) => line),
+        refused: note.refused,
+        findings,
+      },
+    },
+  };
+}

@@ -1,0 +1,81 @@
+// What a guard remembers of one hand. This is a stored format: see VERSION in notebook.ts.
+
+import type { Hex } from "../bytes.js";
+import { Chain, type Entry } from "../facedown/chain.js";
+import type { FaceDownGame, Opening } from "../facedown/deck.js";
+import type { Receipt } from "../receipt.js";
+import type { FailureCode, SeatFinding } from "./findings.js";
+import type { Keys } from "./secrets.js";
+
+/** What the player's screen shows of a hand. The commit is held to it. */
+export interface Terms {
+  hand: number;
+  /** How many are dealt in. */
+  seats: number;
+  /** The player's place among them, from 0. Leave it out to watch. */
+  seat?: number;
+  game?: FaceDownGame;
+  ref?: string;
+  /** Who sits where, the button and the stakes, in the game's own words. The commit's `context` must be its hash. */
+  setup: string;
+}
+
+export interface Note {
+  terms: Terms;
+
+  // What has verified.
+  commit: Entry & Receipt & { index: number };
+  steps: Entry[];
+  /** Of the last step. */
+  proof?: string;
+  locks?: string;
+  cut: number[];
+  cards: Record<number, Required<Opening>>;
+
+  // What the player has seen and done.
+  history: string[];
+  /** The hash of each start of the history, from none of it to all. */
+  hashes: Hex[];
+  keys?: Keys;
+  /** This device has the seed of the pledge at the player's seat. */
+  hasSeed?: boolean;
+  disclosed?: { seed: Hex; commit: Hex };
+  actions: { line: string; turn: number }[];
+
+  // How far things have got.
+  /** The steps that the game server has passed on. Any others came from the publisher. */
+  told: number;
+  /** The steps that the game's rules have allowed, and the lines that were checked for forgery. */
+  judged: number;
+  linesChecked: number;
+  /** The rules call for a move that has not come. */
+  due?: boolean;
+  /** When the last news of the hand came, in milliseconds. */
+  heard: number;
+  /** The hand should have closed by now. */
+  overdue?: boolean;
+  left?: boolean;
+  publication?: "awaited" | "late" | "found";
+
+  // What went wrong.
+  skipped: number;
+  unknownEscrow: boolean;
+  unreadable?: string;
+  failures: SeatFinding[];
+  refused: Receipt[];
+}
+
+const MAX_REFUSED = 8;
+
+export const chainOf = ({ commit, steps }: Note): Chain => new Chain(commit, commit.index, steps);
+
+/** Notes a failure for good. The first of each code stands, unless signed records come to prove it. */
+export function fail(note: Note, code: FailureCode, message: string, more: { proved?: boolean; step?: number; refused?: Receipt } = {}): void {
+  const { proved = false, step, refused } = more;
+  const known = note.failures.find((failure) => failure.code === code);
+  if (known) known.proved ||= proved;
+  else note.failures.push({ code, severity: "failure", proved, ...(step !== undefined && { step }), message });
+  if (refused && note.refused.length < MAX_REFUSED && !note.refused.some(({ record }) => record === refused.record)) {
+    note.refused.push({ record: refused.record, proof: refused.proof });
+  }
+}
