@@ -130,7 +130,7 @@ func (a *Audit) Advance(signedCheckpoint string, read TileReader) error {
 func (a *Audit) readBundle(read TileReader) error {
 	tile := tlog.Tile{H: TileHeight, L: BundleLevel, N: a.size / TileWidth}
 	tile.W = int(min(TileWidth, a.head.Checkpoint.Size-tile.N*TileWidth))
-	bundle, err := readTile(read, tile)
+	bundle, err := read.Tile(tile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return a.skipBundle(read, tile, Undecided,
 			fmt.Errorf("the entry bundle %s is missing or withheld", TilePath(tile)))
@@ -192,7 +192,7 @@ func parseEntries(entries [][]byte) iter.Seq[parsedEntry] {
 // ties the entries around them to the checkpoint.
 func (a *Audit) skipBundle(read TileReader, tile tlog.Tile, verdict Verdict, why error) error {
 	tile.L = 0
-	hashes, err := readTile(read, tile)
+	hashes, err := read.Tile(tile)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -206,16 +206,6 @@ func (a *Audit) skipBundle(read TileReader, tile tlog.Tile, verdict Verdict, why
 		a.addLeaf(tlog.Hash(leaf))
 	}
 	return nil
-}
-
-// readTile falls back on the full tile, since a log may delete a partial one.
-func readTile(read TileReader, tile tlog.Tile) ([]byte, error) {
-	data, err := read(TilePath(tile))
-	if errors.Is(err, fs.ErrNotExist) && tile.W < TileWidth {
-		tile.W = TileWidth
-		return read(TilePath(tile))
-	}
-	return data, err
 }
 
 // addLeaf keeps frontier as the roots of the tree's perfect subtrees, largest first.

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io/fs"
 	"strings"
 
 	"golang.org/x/mod/sumdb/tlog"
@@ -33,6 +34,17 @@ func ParseTilePath(path string) (tlog.Tile, error) {
 		return tlog.Tile{}, fmt.Errorf("%.80q is not the path of a tile", path)
 	}
 	return tile, nil
+}
+
+// Tile reads one tile. Since a log may delete a partial tile, it falls back on
+// the full one, and so may return more than was asked for.
+func (read TileReader) Tile(tile tlog.Tile) ([]byte, error) {
+	data, err := read(TilePath(tile))
+	if errors.Is(err, fs.ErrNotExist) && tile.W < TileWidth {
+		tile.W = TileWidth
+		return read(TilePath(tile))
+	}
+	return data, err
 }
 
 // SplitBundle returns the entries of an entry bundle, as parts of bundle.

@@ -69,7 +69,8 @@ func Suspect(smaller, larger Head) *Fork {
 func (f *Fork) Proven() bool { return f.Root != tlog.Hash{} }
 
 func (f *Fork) Error() string {
-	return fmt.Sprintf("the log has forked: its key signed checkpoints of %d and %d entries that cannot both be true", f.sizes[0], f.sizes[1])
+	return fmt.Sprintf("the log has forked: its key signed checkpoints of %d and %d entries that cannot both be true",
+		f.sizes[0], f.sizes[1])
 }
 
 // File returns the evidence as it is saved.

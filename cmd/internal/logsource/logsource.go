@@ -2,6 +2,7 @@
 package logsource
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -77,7 +78,7 @@ func overHTTP(ctx context.Context, transport http.RoundTripper, prefix string) *
 		}
 		defer reply.Body.Close()
 		said, _ := io.ReadAll(io.LimitReader(reply.Body, 300)) // only to explain the status
-		return nil, &statusError{reply.StatusCode, fmt.Sprintf("%s: %s: %s", path, reply.Status, strings.TrimSpace(string(said)))}
+		return nil, &statusError{reply.StatusCode, fmt.Sprintf("%s: %s: %s", path, reply.Status, bytes.TrimSpace(said))}
 	}}
 }
 

@@ -1,21 +1,20 @@
 package logsource
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
-// A Tree reads the hashes of a log of one size from its tiles. It checks none
-// of them, and keeps the tiles that it has read, so it is for one short task.
+const keptTiles = 256 // neighbouring proofs share most of theirs
+
+// A Tree reads the hashes of a log of one size from its tiles.
 type Tree struct {
 	read  proof.TileReader
 	size  int64
-	tiles map[tlog.Tile][]byte
+	Tiles map[tlog.Tile][]byte // those of the last read, and perhaps of earlier ones
 }
 
 // NewTree returns a Tree for one goroutine.
@@ -29,34 +28,39 @@ func TileAt(level int, n, size int64) tlog.Tile {
 	return tlog.Tile{H: proof.TileHeight, L: level, N: n, W: int(min(proof.TileWidth, across-n*proof.TileWidth))}
 }
 
-// ReadTile falls back on the full tile, since a log may delete a partial one.
-// So it may return more than was asked for.
-func ReadTile(read proof.TileReader, tile tlog.Tile) ([]byte, error) {
-	data, err := read(proof.TilePath(tile))
-	if errors.Is(err, fs.ErrNotExist) && tile.W < proof.TileWidth {
-		tile.W = proof.TileWidth
-		return read(proof.TilePath(tile))
-	}
-	return data, err
+// Checked returns a reader that checks each tile against the log's root.
+func (t *Tree) Checked(root tlog.Hash) tlog.HashReader {
+	return tlog.TileHashReader(tlog.Tree{N: t.size, Hash: root}, t)
 }
 
-// Tile returns exactly the hashes of one tile.
-func (t *Tree) Tile(tile tlog.Tile) ([]byte, error) {
-	if data, ok := t.tiles[tile]; ok {
-		return data, nil
+// Height implements tlog.TileReader.
+func (*Tree) Height() int { return proof.TileHeight }
+
+// SaveTiles implements tlog.TileReader.
+func (*Tree) SaveTiles([]tlog.Tile, [][]byte) {}
+
+// ReadTiles implements tlog.TileReader.
+func (t *Tree) ReadTiles(tiles []tlog.Tile) (data [][]byte, err error) {
+	if len(t.Tiles) > keptTiles {
+		clear(t.Tiles)
 	}
-	data, err := ReadTile(t.read, tile)
-	if err != nil {
-		return nil, err
+	for _, tile := range tiles {
+		if t.Tiles[tile] == nil {
+			hashes, err := t.read.Tile(tile)
+			if err != nil {
+				return nil, err
+			}
+			if len(hashes) < tile.W*tlog.HashSize {
+				return nil, fmt.Errorf("%s is cut short", proof.TilePath(tile))
+			}
+			t.Tiles[tile] = hashes[:tile.W*tlog.HashSize]
+		}
+		data = append(data, t.Tiles[tile])
 	}
-	if len(data) < tile.W*tlog.HashSize {
-		return nil, fmt.Errorf("%s is cut short", proof.TilePath(tile))
-	}
-	t.tiles[tile] = data[:tile.W*tlog.HashSize]
-	return t.tiles[tile], nil
+	return data, nil
 }
 
-// ReadHashes implements tlog.HashReader.
+// ReadHashes implements tlog.HashReader, and checks nothing.
 func (t *Tree) ReadHashes(indexes []int64) ([]tlog.Hash, error) {
 	hashes := make([]tlog.Hash, len(indexes))
 	for i, index := range indexes {
@@ -65,11 +69,11 @@ func (t *Tree) ReadHashes(indexes []int64) ([]tlog.Hash, error) {
 		if tile.W < narrowest.W {
 			return nil, fmt.Errorf("a log of %d entries does not reach %s", t.size, proof.TilePath(narrowest))
 		}
-		data, err := t.Tile(tile)
+		data, err := t.ReadTiles([]tlog.Tile{tile})
 		if err != nil {
 			return nil, err
 		}
-		if hashes[i], err = tlog.HashFromTile(tile, data, index); err != nil {
+		if hashes[i], err = tlog.HashFromTile(tile, data[0], index); err != nil {
 			return nil, err
 		}
 	}

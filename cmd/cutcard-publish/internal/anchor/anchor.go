@@ -75,7 +75,8 @@ func (a *Anchorer) Step(ctx context.Context, head logsource.Head, now time.Time)
 	}
 	if mined > a.listed {
 		return fmt.Errorf("the account %s has sent %d transactions, but only %d are listed; "+
-			"restore public/anchors from a copy, or use a new account that nothing else uses", a.cfg.Key.Account, mined, a.listed)
+			"restore public/anchors from a copy, or use a new account that nothing else uses",
+			a.cfg.Key.Account, mined, a.listed)
 	}
 	if err := a.confirm(ctx, tip, mined); err != nil {
 		return err
@@ -131,7 +132,8 @@ func (a *Anchorer) confirm(ctx context.Context, tip chain.Block, mined uint64) e
 			return err
 		}
 		if tx == nil {
-			return fmt.Errorf("the account has used nonce %d, but the node shows no anchor with it; if that lasts, something else has the key", nonce)
+			return fmt.Errorf("the account has used nonce %d, but the node shows no anchor with it; "+
+				"if that lasts, something else has the key", nonce)
 		}
 		if tip.Depth(uint64(*tx.BlockNumber)) < a.cfg.Confirmations {
 			return nil

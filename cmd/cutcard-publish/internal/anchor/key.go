@@ -29,10 +29,10 @@ func ParseKey(text string) (Key, error) {
 
 // sign returns an attempt as an EIP-1559 transaction from the account to itself.
 // Signatures are deterministic, so it can be made again from its listing.
-func (k Key) sign(chainID, nonce uint64, attempt chain.Attempt, checkpoint string) (raw chain.Data, hash chain.Hash, err error) {
+func (k Key) sign(chainID uint64, l listing, attempt chain.Attempt) (raw chain.Data, hash chain.Hash, err error) {
 	const noValue = uint64(0)
-	noAccessList := []any{}
-	fields := []any{chainID, nonce, attempt.Tip, attempt.MaxFee, attempt.Gas, k.Account[:], noValue, checkpoint, noAccessList}
+	to, noAccessList := k.Account[:], []any{}
+	fields := []any{chainID, l.nonce, attempt.Tip, attempt.MaxFee, attempt.Gas, to, noValue, l.Checkpoint, noAccessList}
 	unsigned, err := envelope(fields)
 	if err != nil {
 		return nil, hash, err

@@ -33,8 +33,8 @@ func (a *Anchorer) load(nonce uint64) (listing, error) {
 	}
 	parsed, parseErr := chain.ParseListing(text)
 	checkpoint, err := proof.ParseCheckpoint(parsed.Checkpoint)
-	if parseErr != nil || err != nil {
-		return listing{}, fmt.Errorf("%s is damaged; restore it from a copy: %w", a.files.Path(a.path(nonce)), cmp.Or(parseErr, err))
+	if err := cmp.Or(parseErr, err); err != nil {
+		return listing{}, fmt.Errorf("%s is damaged; restore it from a copy: %w", a.files.Path(a.path(nonce)), err)
 	}
 	return listing{parsed, nonce, checkpoint.Size}, nil
 }

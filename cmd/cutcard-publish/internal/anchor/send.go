@@ -50,7 +50,8 @@ func (s sender) start(ctx context.Context, head logsource.Head) error {
 			return err
 		}
 	}
-	return s.attempt(ctx, listing{chain.Listing{Version: chain.ListingVersion, Checkpoint: head.Bare()}, s.listed, head.Size})
+	fresh := chain.Listing{Version: chain.ListingVersion, Checkpoint: head.Bare()}
+	return s.attempt(ctx, listing{fresh, s.listed, head.Size})
 }
 
 // chase sees to an anchor that is listed but not mined.
@@ -85,24 +86,22 @@ func (s sender) attempt(ctx context.Context, l listing) error {
 	if err != nil {
 		return err
 	}
-	var earlier *chain.Attempt
-	if len(l.Attempts) > 0 {
-		earlier = &l.Attempts[len(l.Attempts)-1]
-	}
-	next, err := price(uint64(*s.tip.BaseFee), uint64(tip), s.cfg.MaxFee, earlier)
+	next, err := price(uint64(*s.tip.BaseFee), uint64(tip), s.cfg.MaxFee, l.Attempts)
 	if err != nil {
 		return err
 	}
 	account := s.cfg.Key.Account
-	gas, err := chain.Call[chain.Quantity](ctx, s.cfg.Node, "eth_estimateGas", map[string]any{"from": account, "to": account, "data": chain.Data(l.Checkpoint)})
+	call := map[string]any{"from": account, "to": account, "data": chain.Data(l.Checkpoint)}
+	gas, err := chain.Call[chain.Quantity](ctx, s.cfg.Node, "eth_estimateGas", call)
 	if err != nil {
 		return err
 	}
 	next.Gas, next.Time = uint64(gas+gas/4), s.now.UTC() // on a rollup the estimate moves; unused gas is not paid for
-	if cost := new(big.Int).Mul(new(big.Int).SetUint64(next.Gas), new(big.Int).SetUint64(next.MaxFee)); cost.Cmp(s.balance) > 0 {
+	cost := new(big.Int).Mul(new(big.Int).SetUint64(next.Gas), new(big.Int).SetUint64(next.MaxFee))
+	if cost.Cmp(s.balance) > 0 {
 		return fmt.Errorf("%w: %s holds %s wei and needs %s; send it funds", ErrFunds, account, s.balance, cost)
 	}
-	if _, next.Tx, err = s.cfg.Key.sign(s.cfg.ChainID, l.nonce, next, l.Checkpoint); err != nil {
+	if _, next.Tx, err = s.cfg.Key.sign(s.cfg.ChainID, l, next); err != nil {
 		return err
 	}
 	l.Attempts = append(l.Attempts, next)
@@ -113,9 +112,10 @@ func (s sender) attempt(ctx context.Context, l listing) error {
 func (s sender) send(ctx context.Context, l listing) error {
 	last := l.Attempts[len(l.Attempts)-1]
 	if last.MaxFee > s.cfg.MaxFee {
-		return fmt.Errorf("%w: nonce %d was signed at %d wei a gas, under a higher cap", ErrFeeCap, l.nonce, last.MaxFee)
+		return fmt.Errorf("%w: nonce %d was signed at %d wei a gas, under a higher cap",
+			ErrFeeCap, l.nonce, last.MaxFee)
 	}
-	raw, _, err := s.cfg.Key.sign(s.cfg.ChainID, l.nonce, last, l.Checkpoint)
+	raw, _, err := s.cfg.Key.sign(s.cfg.ChainID, l, last)
 	if err != nil {
 		return err
 	}
@@ -128,16 +128,17 @@ func (s sender) send(ctx context.Context, l listing) error {
 }
 
 // price chooses fees of at most limit, which is below 2^60.
-func price(base, tip, limit uint64, earlier *chain.Attempt) (chain.Attempt, error) {
+func price(base, tip, limit uint64, earlier []chain.Attempt) (least chain.Attempt, err error) {
+	const advice = "wait, or raise max_fee_gwei"
 	if base > limit {
-		return chain.Attempt{}, fmt.Errorf("%w: the base fee is %d wei a gas; wait, or raise max_fee_gwei", ErrFeeCap, base)
+		return least, fmt.Errorf("%w: the base fee is %d wei a gas; %s", ErrFeeCap, base, advice)
 	}
-	var least chain.Attempt
-	if earlier != nil { // nodes replace a transaction only for a tenth more on both fees
-		least.Tip, least.MaxFee = earlier.Tip+earlier.Tip/8+1, earlier.MaxFee+earlier.MaxFee/8+1
-	}
-	if least.MaxFee > limit {
-		return chain.Attempt{}, fmt.Errorf("%w: an anchor is stuck at %d wei a gas; wait, or raise max_fee_gwei", ErrFeeCap, earlier.MaxFee)
+	if len(earlier) > 0 { // nodes replace a transaction only for a tenth more on both fees
+		last := earlier[len(earlier)-1]
+		least.Tip, least.MaxFee = last.Tip+last.Tip/8+1, last.MaxFee+last.MaxFee/8+1
+		if least.MaxFee > limit {
+			return least, fmt.Errorf("%w: an anchor is stuck at %d wei a gas; %s", ErrFeeCap, last.MaxFee, advice)
+		}
 	}
 	tip = max(min(tip, limit), least.Tip)
 	return chain.Attempt{Tip: tip, MaxFee: max(min(2*base+tip, limit), least.MaxFee)}, nil

@@ -31,7 +31,10 @@ func Open(dir string) (*Folder, error) {
 	if err := os.MkdirAll(f.Path(scratch), 0o700); err != nil {
 		return nil, err
 	}
-	return f, errors.Join(os.Chmod(f.Path(Private), 0o700), syncPath(f.dir))
+	if err := os.Chmod(f.Path(Private), 0o700); err != nil {
+		return nil, err
+	}
+	return f, syncPath(f.dir)
 }
 
 // Sweep removes what a crash left half written. The caller must be the only writer.

@@ -3,6 +3,7 @@ package mirror
 import (
 	"bytes"
 	"fmt"
+	"slices"
 
 	"golang.org/x/mod/sumdb/tlog"
 	"golang.org/x/sync/errgroup"
@@ -19,106 +20,75 @@ const (
 
 // copyChunk copies the next bundles under head, and their hash tiles.
 func (m *Mirror) copyChunk(log *logsource.Log, head logsource.Head) error {
-	next := *m.progress.Load()
-	first := next.copied / proof.TileWidth
-	next.head, next.copied = head, min(head.Size, (first+chunkBundles)*proof.TileWidth)
-	steps := make([][]step, (next.copied-1)/proof.TileWidth-first+1)
+	next := *m.state.Load()
+	first := next.Copied / proof.TileWidth
+	next.head, next.Head, next.Copied = head, head.Signed, min(head.Size, (first+chunkBundles)*proof.TileWidth)
+	bundles := make([][]entry, (next.Copied-1)/proof.TileWidth-first+1)
 
-	tiles, err := provenTiles(log, head, first, len(steps))
-	if err != nil {
-		return err
+	// To check one leaf of each bundle is to read and check its tile, those above it and the tree's right edge.
+	tree, leaves := logsource.NewTree(log.Read, head.Size), make([]int64, len(bundles))
+	for i := range leaves {
+		leaves[i] = tlog.StoredHashIndex(0, (first+int64(i))*proof.TileWidth)
+	}
+	if _, err := tree.Checked(head.Root).ReadHashes(leaves); err != nil {
+		return fmt.Errorf("reading the appliance's hash tiles: %w", err)
 	}
 	batch := m.files.Batch()
 	var work errgroup.Group
 	work.SetLimit(copiers)
-	for i := range steps {
+	for i := range bundles {
 		work.Go(func() (err error) {
-			leaves := logsource.TileAt(0, first+int64(i), head.Size)
-			steps[i], err = copyBundle(batch, log, leaves, tiles[leaves])
+			tile := logsource.TileAt(0, first+int64(i), head.Size)
+			bundles[i], err = copyBundle(batch, log, tile, tree.Tiles[tile])
 			return err
 		})
 	}
-	for tile, hashes := range tiles {
+	for tile, hashes := range tree.Tiles {
 		work.Go(func() error { return write(batch, folder.Public, tile, hashes) })
 	}
 	if err := work.Wait(); err != nil {
 		return err
 	}
+	return m.advance(batch, next, slices.Concat(bundles...))
+}
+
+// advance makes a batch's files durable, and only then counts them, with the entries that were read.
+func (m *Mirror) advance(batch *folder.Batch, next state, entries []entry) error {
+	for _, e := range entries {
+		if e.index == next.read {
+			next.read++
+		}
+		if e.index == next.Known && e.kind != unknown {
+			next.Known++
+		}
+	}
 	if err := batch.Sync(); err != nil {
 		return err
 	}
-	return m.advance(next, steps...)
-}
-
-func (m *Mirror) advance(next progress, steps ...[]step) error {
-	if err := m.index.advance(next, steps); err != nil {
+	if err := m.index.advance(next.progress, entries); err != nil {
 		return err
 	}
-	m.progress.Store(&next)
+	m.state.Store(&next)
 	return nil
 }
 
-// provenTiles returns a run of leaf tiles, the tiles above them and the tree's
-// right edge, all checked against head.
-func provenTiles(log *logsource.Log, head logsource.Head, first int64, count int) (map[tlog.Tile][]byte, error) {
-	firstLeaves := make([]int64, count)
-	for i := range firstLeaves {
-		firstLeaves[i] = tlog.StoredHashIndex(0, (first+int64(i))*proof.TileWidth)
-	}
-	source := tileSource{logsource.NewTree(log.Read, head.Size), map[tlog.Tile][]byte{}}
-	if _, err := tlog.TileHashReader(tlog.Tree{N: head.Size, Hash: head.Root}, source).ReadHashes(firstLeaves); err != nil {
-		return nil, fmt.Errorf("reading the appliance's hash tiles: %w", err)
-	}
-	return source.proven, nil
-}
-
-// A tileSource is a tlog.TileReader. The library saves only tiles that it has checked.
-type tileSource struct {
-	tree   *logsource.Tree
-	proven map[tlog.Tile][]byte
-}
-
-func (tileSource) Height() int { return proof.TileHeight }
-
-func (s tileSource) ReadTiles(tiles []tlog.Tile) (data [][]byte, err error) {
-	data = make([][]byte, len(tiles))
-	for i, tile := range tiles {
-		if data[i], err = s.tree.Tile(tile); err != nil {
-			return nil, err
-		}
-	}
-	return data, nil
-}
-
-func (s tileSource) SaveTiles(tiles []tlog.Tile, data [][]byte) {
-	for i, tile := range tiles {
-		s.proven[tile] = data[i]
-	}
-}
-
-// copyBundle stores the entries that have the given hashes, and returns their steps.
-func copyBundle(batch *folder.Batch, log *logsource.Log, tile tlog.Tile, hashes []byte) ([]step, error) {
+// copyBundle stores and returns the entries that have the given hashes.
+func copyBundle(batch *folder.Batch, log *logsource.Log, tile tlog.Tile, hashes []byte) ([]entry, error) {
 	tile.L = proof.BundleLevel
 	bundle, err := log.Read(proof.TilePath(tile))
 	if err != nil {
 		return nil, err
 	}
-	entries, err := proof.SplitBundle(bundle)
-	if err != nil || !bytes.Equal(leafHashes(entries), hashes) {
+	texts, err := proof.SplitBundle(bundle)
+	if err != nil || !bytes.Equal(leafHashes(texts), hashes) {
 		return nil, fmt.Errorf("the appliance's %s is not what its checkpoint signs", proof.TilePath(tile))
 	}
-	steps, harmless := make([]step, 0, len(entries)), true
-	for i, entry := range entries {
-		record, _ := proof.ParseRecord(entry) // nil for a kind that came after this version
-		harmless = harmless && showsNoSeed(record)
-		if key, slot, ok := placeOf(record); ok {
-			steps = append(steps, step{key, slot, tile.N*proof.TileWidth + int64(i)})
-		}
+	entries := readEntries(tile.N, texts)
+	err = write(batch, folder.Private, tile, bundle)
+	if err != nil || slices.ContainsFunc(entries, entry.mayShowSeed) {
+		return entries, err
 	}
-	if err := write(batch, folder.Private, tile, bundle); err != nil || !harmless {
-		return steps, err
-	}
-	return steps, release(batch, tile)
+	return entries, release(batch, tile)
 }
 
 func leafHashes(entries [][]byte) []byte {

@@ -24,59 +24,47 @@ type Anchor struct {
 type AnchorFinder func(entry int64) (*Anchor, error)
 
 // Hand returns a hand's file under the public checkpoint, without a reveal that
-// is held back. It reads only the copy.
-func (m *Mirror) Hand(table string, hand uint64, findAnchor AnchorFinder) (proof.HandFile, error) {
-	head, p := m.Published(), m.progress.Load()
-	if p.copied < head.Size {
-		return proof.HandFile{}, errors.New("the index is being rebuilt")
+// is held back. It reads only the copy. Without a chain, findAnchor is nil.
+func (m *Mirror) Hand(table string, hand uint64, findAnchor AnchorFinder) (file proof.HandFile, err error) {
+	head, s, key := m.Published(), m.state.Load(), handKey(table, hand)
+	if s.Copied < head.Size {
+		return file, errors.New("the index is being rebuilt")
 	}
-	row, err := m.index.find(table, hand)
+	row, err := m.index.find(key)
 	if err != nil {
-		return proof.HandFile{}, err
+		return file, err
 	}
 	tree := logsource.NewTree(m.readPublic, head.Size)
-	var receipts [3]*proof.Receipt
-	for slot := range receipts {
-		entry, taken := row.entry(slot)
-		if !taken || entry >= head.Size {
+	for step, receipt := range map[kind]**proof.Receipt{commit: &file.Commit, deal: &file.Deal, reveal: &file.Reveal} {
+		index := row.entry(step)
+		if index < 0 || index >= head.Size || step == reveal && index >= s.Released {
 			continue
 		}
-		if slot == revealSlot && entry >= p.released {
-			continue
+		texts, err := m.bundle(index/proof.TileWidth, head.Size)
+		if err != nil {
+			return proof.HandFile{}, err
 		}
-		if receipts[slot], err = m.receipt(tree, head, entry, handKey(table, hand), slot); err != nil {
+		text := texts[index%proof.TileWidth]
+		// A damaged index must not hand out a held reveal in place of a commit.
+		if e := readEntry(index, text); e.hand != key || e.kind != step {
+			return proof.HandFile{}, fmt.Errorf("the index is wrong about entry %d", index)
+		}
+		*receipt = &proof.Receipt{Record: string(text)}
+		if (*receipt).Proof, err = prove(tree, head.Checkpoint, head.Signed, index, string(text)); err != nil {
 			return proof.HandFile{}, err
 		}
 	}
-	file := proof.HandFile{Commit: receipts[commitSlot], Deal: receipts[dealSlot], Reveal: receipts[revealSlot]}
 	if file.Commit == nil {
 		return proof.HandFile{}, ErrNoHand
 	}
-	entry, _ := row.entry(commitSlot)
-	file.Anchor, err = anchorOf(tree, head.Size, entry, file.Commit.Record, findAnchor)
+	if findAnchor != nil {
+		file.Anchor, err = anchorOf(tree, head.Size, row.entry(commit), file.Commit.Record, findAnchor)
+	}
 	return file, err
 }
 
-func (m *Mirror) receipt(tree *logsource.Tree, head logsource.Head, entry int64, key string, slot int) (*proof.Receipt, error) {
-	entries, err := m.entries(entry/proof.TileWidth, head.Size)
-	if err != nil {
-		return nil, err
-	}
-	text := entries[entry%proof.TileWidth]
-	// A damaged index must not hand out a held reveal in place of a commit.
-	record, _ := proof.ParseRecord(text)
-	if itsKey, itsSlot, _ := placeOf(record); itsKey != key || itsSlot != slot {
-		return nil, fmt.Errorf("the index is wrong about entry %d", entry)
-	}
-	path, err := prove(tree, head.Checkpoint, entry, text)
-	if err != nil {
-		return nil, err
-	}
-	return &proof.Receipt{Record: string(text), Proof: proof.Proof{Index: entry, Path: path, Checkpoint: head.Signed}.String()}, nil
-}
-
-func anchorOf(tree *logsource.Tree, size, entry int64, record string, findAnchor AnchorFinder) (*proof.Anchor, error) {
-	anchor, err := findAnchor(entry)
+func anchorOf(tree *logsource.Tree, size, index int64, record string, find AnchorFinder) (*proof.Anchor, error) {
+	anchor, err := find(index)
 	if anchor == nil {
 		return nil, err
 	}
@@ -84,19 +72,15 @@ func anchorOf(tree *logsource.Tree, size, entry int64, record string, findAnchor
 	if err != nil || anchored.Size > size { // it was published while this file was being made
 		return nil, err
 	}
-	path, err := prove(tree, anchored, entry, []byte(record))
-	if err != nil {
-		return nil, err
-	}
-	under := proof.Proof{Index: entry, Path: path, Checkpoint: anchor.Checkpoint}
-	return &proof.Anchor{ChainID: anchor.ChainID, Tx: anchor.Tx, Proof: under.String()}, nil
+	under, err := prove(tree, anchored, anchor.Checkpoint, index, record)
+	return &proof.Anchor{ChainID: anchor.ChainID, Tx: anchor.Tx, Proof: under}, err
 }
 
 // prove checks its own work: a hand file spoilt by a bad disk would read as cheating.
-func prove(tree *logsource.Tree, under proof.Checkpoint, entry int64, record []byte) (tlog.RecordProof, error) {
-	path, err := tlog.ProveRecord(under.Size, entry, tree)
-	if err == nil && tlog.CheckRecord(path, under.Size, under.Root, entry, tlog.RecordHash(record)) != nil {
-		err = fmt.Errorf("the copy of entry %d or of its hash tiles is damaged", entry)
+func prove(tree *logsource.Tree, under proof.Checkpoint, signed string, index int64, record string) (string, error) {
+	path, err := tlog.ProveRecord(under.Size, index, tree)
+	if err == nil && tlog.CheckRecord(path, under.Size, under.Root, index, tlog.RecordHash([]byte(record))) != nil {
+		err = fmt.Errorf("the copy of entry %d or of its hash tiles is damaged", index)
 	}
-	return path, err
+	return proof.Proof{Index: index, Path: path, Checkpoint: signed}.String(), err
 }

@@ -33,15 +33,6 @@ func (h *Hold) UnmarshalText(text []byte) error {
 
 func (h Hold) over(since, now time.Time) bool { return h != Forever && now.Sub(since) >= h.Duration }
 
-// showsNoSeed is false for a record of unknown kind, which might.
-func showsNoSeed(record proof.Record) bool {
-	switch record.(type) {
-	case *proof.Commit, *proof.Deal, *proof.Event:
-		return true
-	}
-	return false
-}
-
 // A sighting dates entries whose own time cannot be read: the first size of
 // them existed by then. A restart forgets it, which only holds them longer.
 type sighting struct {
@@ -55,17 +46,17 @@ type sighting struct {
 // hand before it too, so one that overtook another would give that one away.
 func (m *Mirror) Release(now time.Time) error {
 	for {
-		next := *m.progress.Load()
-		start, limit := next.released, min(next.copied, next.released+chunkBundles*proof.TileWidth)
-		end, err := m.firstHeld(start, limit, next.copied, now)
+		next, batch := *m.state.Load(), m.files.Batch()
+		start, limit := next.Released, min(next.Copied, next.Released+chunkBundles*proof.TileWidth)
+		end, err := m.firstHeld(start, limit, next.Copied, now)
 		if err != nil || end == start {
 			return err
 		}
-		if err := m.releaseBundles(start, end); err != nil {
+		if err := m.releaseBundles(batch, start, end); err != nil {
 			return err
 		}
-		next.released = end
-		if err := m.advance(next); err != nil || end < limit {
+		next.Released = end
+		if err := m.advance(batch, next, nil); err != nil || end < limit {
 			return err
 		}
 	}
@@ -76,34 +67,30 @@ func (m *Mirror) firstHeld(start, limit, size int64, now time.Time) (int64, erro
 	if m.hold == (Hold{}) {
 		return limit, nil
 	}
-	var entries [][]byte
-	for i := start; i < limit; i++ {
-		if entries == nil || i%proof.TileWidth == 0 {
-			var err error
-			if entries, err = m.entries(i/proof.TileWidth, size); err != nil {
-				return 0, err
-			}
+	for i := start; i < limit; {
+		texts, err := m.bundle(i/proof.TileWidth, size)
+		if err != nil {
+			return 0, err
 		}
-		record, _ := proof.ParseRecord(entries[i%proof.TileWidth])
-		if reveal, ok := record.(*proof.Reveal); ok {
-			if !m.hold.over(reveal.Time, now) {
+		for _, text := range texts[i%proof.TileWidth:] {
+			e := readEntry(i, text)
+			if e.kind == unknown {
+				if i >= m.undated.size {
+					m.undated = sighting{size, now}
+				}
+				e.time = m.undated.at
+			}
+			if i == limit || e.mayShowSeed() && !m.hold.over(e.time, now) {
 				return i, nil
 			}
-		} else if !showsNoSeed(record) {
-			if i >= m.undated.size {
-				m.undated = sighting{size, now}
-			}
-			if !m.hold.over(m.undated.at, now) {
-				return i, nil
-			}
+			i++
 		}
 	}
 	return limit, nil
 }
 
 // releaseBundles releases each bundle, full or partial, whose last entry is one of start to end-1.
-func (m *Mirror) releaseBundles(start, end int64) error {
-	batch := m.files.Batch()
+func (m *Mirror) releaseBundles(batch *folder.Batch, start, end int64) error {
 	last := end / proof.TileWidth
 	for n := start / proof.TileWidth; n < last; n++ {
 		if err := release(batch, logsource.TileAt(proof.BundleLevel, n, end)); err != nil {
@@ -121,5 +108,5 @@ func (m *Mirror) releaseBundles(start, end int64) error {
 			return err
 		}
 	}
-	return batch.Sync()
+	return nil
 }

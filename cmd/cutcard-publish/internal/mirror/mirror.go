@@ -24,64 +24,56 @@ const (
 	forkPath       = folder.Private + "fork.json"
 )
 
-// A Mirror is a copy of one log. One goroutine calls Follow, Release and
+// A Mirror is a copy of one log. One goroutine calls Follow, Reread, Release and
 // Publish; any may call the rest.
 type Mirror struct {
 	files *folder.Folder
-	index *index
+	index index
 	trust *proof.Trust
 	hold  Hold
 
-	progress  atomic.Pointer[progress]
+	state     atomic.Pointer[state]
 	published atomic.Pointer[logsource.Head]
 	undated   sighting
 }
 
-// Progress is what the index remembers across a restart.
-type progress struct {
-	head     logsource.Head // the largest that the appliance has shown
-	copied   int64          // entries on disk and indexed
-	released int64          // no entry before this one is held back
+type state struct {
+	progress
+	head logsource.Head // progress.Head, opened
+	read int64          // no entry before this one needs reading again in this run
 }
 
 // Open opens or starts the copy in files, and locks it.
 func Open(files *folder.Folder, trust *proof.Trust, hold Hold) (*Mirror, error) {
-	index, err := openIndex(files.Path(folder.Private + "index.db"))
+	index, stored, err := openIndex(files.Path(folder.Private + "index.db"))
 	if err != nil {
 		return nil, err
 	}
 	m := &Mirror{files: files, index: index, trust: trust, hold: hold}
-	if err := errors.Join(files.Sweep(), m.resume()); err != nil {
+	if err := m.resume(stored); err != nil {
 		return nil, errors.Join(err, m.Close())
 	}
 	return m, nil
 }
 
-func (m *Mirror) resume() error {
-	const otherLog = "the state folder belongs to a log that the trust file does not accept; give each log its own: %w"
-	var published logsource.Head
-	if signed, err := m.files.Read(checkpointPath); err == nil {
-		if published, err = logsource.OpenHead(m.trust, string(signed)); err != nil {
-			return fmt.Errorf(otherLog, err)
-		}
-	} else if !errors.Is(err, fs.ErrNotExist) {
+func (m *Mirror) resume(stored progress) error {
+	signed, err := m.files.Read(checkpointPath)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	p, err := m.index.progress()
-	if err != nil {
-		return err
-	}
-	if p.head.Signed != "" {
-		if p.head, err = logsource.OpenHead(m.trust, p.head.Signed); err != nil {
-			return fmt.Errorf(otherLog, err)
+	var published, head logsource.Head
+	for opened, signed := range map[*logsource.Head]string{&published: string(signed), &head: stored.Head} {
+		if *opened, err = logsource.OpenHead(m.trust, signed); err != nil && signed != "" {
+			return fmt.Errorf("the state folder belongs to a log that the trust file does not accept; "+
+				"give each log its own: %w", err)
 		}
 	}
-	if p.head.Size < published.Size { // the index was lost, but the world remembers
-		p.head = published
+	if head.Size < published.Size { // the index was lost, but the world remembers
+		head, stored.Head = published, published.Signed
 	}
-	m.progress.Store(&p)
+	m.state.Store(&state{stored, head, stored.Known})
 	m.published.Store(&published)
-	return nil
+	return m.files.Sweep()
 }
 
 // Close unlocks the copy.
@@ -92,8 +84,8 @@ type Sizes struct{ Shown, Copied, Released int64 }
 
 // Sizes tells how far the copy has come.
 func (m *Mirror) Sizes() Sizes {
-	p := m.progress.Load()
-	return Sizes{p.head.Size, p.copied, p.released}
+	s := m.state.Load()
+	return Sizes{s.head.Size, s.Copied, s.Released}
 }
 
 // Published returns the public checkpoint. Its size is 0 if there is none yet.
@@ -111,16 +103,17 @@ func (m *Mirror) Follow(log *logsource.Log) (logsource.Head, error) {
 	if err == nil {
 		err = m.extends(log, head)
 	}
-	for err == nil && m.progress.Load().copied < head.Size {
+	for err == nil && m.state.Load().Copied < head.Size {
 		err = m.copyChunk(log, head)
 	}
 	return head, err
 }
 
 func (m *Mirror) extends(log *logsource.Log, head logsource.Head) error {
-	last, read := m.progress.Load().head, log.Read
+	last, read := m.state.Load().head, log.Read
 	if last.Origin != "" && head.Origin != last.Origin {
-		return fmt.Errorf("the appliance serves the log %s, and the state folder holds %s; give each log its own", head.Origin, last.Origin)
+		return fmt.Errorf("the appliance serves the log %s, and the state folder holds %s; give each log its own",
+			head.Origin, last.Origin)
 	}
 	if head.Size < last.Size {
 		read = m.readPublic
@@ -130,7 +123,8 @@ func (m *Mirror) extends(log *logsource.Log, head logsource.Head) error {
 		return fmt.Errorf("%w; the evidence is in %s", errors.Join(fork, m.keep(fork)), m.files.Path(forkPath))
 	}
 	if head.Size < last.Size {
-		return fmt.Errorf("the appliance has gone back from %d entries to %d; stop it before it deals on a second history", last.Size, head.Size)
+		return fmt.Errorf("the appliance has gone back from %d entries to %d; "+
+			"stop it before it deals on a second history", last.Size, head.Size)
 	}
 	return err
 }
@@ -149,7 +143,7 @@ func (m *Mirror) keep(fork *logsource.Fork) error {
 
 // Publish makes public the checkpoint that Follow last returned, with its cosignatures.
 func (m *Mirror) Publish(head logsource.Head) error {
-	if p := m.progress.Load(); !head.Witnessed || head.Checkpoint != p.head.Checkpoint || p.copied != head.Size {
+	if s := m.state.Load(); !head.Witnessed || head.Checkpoint != s.head.Checkpoint || s.Copied != head.Size {
 		return errors.New("only a checkpoint that is copied and witnessed can be published")
 	}
 	if head.Signed == m.Published().Signed {
@@ -173,16 +167,17 @@ func (m *Mirror) ProveTree(head logsource.Head, old int64) (tlog.TreeProof, erro
 func (m *Mirror) readPublic(path string) ([]byte, error)  { return m.files.Read(folder.Public + path) }
 func (m *Mirror) readPrivate(path string) ([]byte, error) { return m.files.Read(folder.Private + path) }
 
-// entries returns bundle n of the copy, as a log of that size has it.
-func (m *Mirror) entries(n, size int64) ([][]byte, error) {
+// bundle returns the records in bundle n of the copy, as a log of that size has it.
+func (m *Mirror) bundle(n, size int64) ([][]byte, error) {
 	tile := logsource.TileAt(proof.BundleLevel, n, size)
-	bundle, err := logsource.ReadTile(m.readPrivate, tile)
+	bundle, err := proof.TileReader(m.readPrivate).Tile(tile)
 	if err != nil {
 		return nil, err
 	}
 	entries, err := proof.SplitBundle(bundle)
 	if err != nil || len(entries) < tile.W {
-		return nil, fmt.Errorf("the copy of %s is damaged; stop the publisher and remove private/index.db to copy the log again", proof.TilePath(tile))
+		return nil, fmt.Errorf("the copy of %s is damaged; "+
+			"stop the publisher and remove private/index.db to copy the log again", proof.TilePath(tile))
 	}
 	return entries[:tile.W], nil
 }

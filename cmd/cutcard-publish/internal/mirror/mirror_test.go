@@ -24,15 +24,16 @@ import (
 
 const origin = "log.example"
 
-// A source is a log of records of a later version, which shows any of its sizes.
+// A source is a log that shows any of its sizes.
 type source struct {
+	record  func(i int64) []byte
 	hashes  []tlog.Hash
 	signer  note.Signer
 	shown   atomic.Int64
 	spoiled atomic.Value // the path of a file that it serves wrongly
 }
 
-func entry(i int64) []byte { return fmt.Appendf(nil, "cutcard/v2 %d\n", i) }
+func futureRecord(i int64) []byte { return fmt.Appendf(nil, "cutcard/v9 %d\n", i) }
 
 func (s *source) ReadHashes(indexes []int64) (hashes []tlog.Hash, _ error) {
 	for _, index := range indexes {
@@ -50,7 +51,7 @@ func (s *source) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		data = must.Get(note.Sign(&note.Note{Text: proof.Checkpoint{Origin: origin, Size: size, Root: must.Get(tlog.TreeHash(size, s))}.Text()}, s.signer))
 	case tile.L == proof.BundleLevel:
 		for i := range int64(tile.W) {
-			text := entry(tile.N*proof.TileWidth + i)
+			text := s.record(tile.N*proof.TileWidth + i)
 			data = append(binary.BigEndian.AppendUint16(data, uint16(len(text))), text...)
 		}
 	default:
@@ -63,10 +64,14 @@ func (s *source) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func open(t *testing.T, size int64, hold Hold) (*source, *logsource.Log, *Mirror) {
+	return openWith(t, size, hold, futureRecord)
+}
+
+func openWith(t *testing.T, size int64, hold Hold, record func(int64) []byte) (*source, *logsource.Log, *Mirror) {
 	secret, vkey, err := note.GenerateKey(rand.Reader, origin)
-	s := &source{signer: must.Get(note.NewSigner(must.Get(secret, err)))}
+	s := &source{record: record, signer: must.Get(note.NewSigner(must.Get(secret, err)))}
 	for i := range size {
-		s.hashes = append(s.hashes, must.Get(tlog.StoredHashes(i, entry(i), s))...)
+		s.hashes = append(s.hashes, must.Get(tlog.StoredHashes(i, record(i), s))...)
 	}
 	server := httptest.NewServer(s)
 	t.Cleanup(server.Close)

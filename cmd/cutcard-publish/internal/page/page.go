@@ -18,6 +18,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/cutcard/cutcard/cmd/cutcard-publish/internal/folder"
 )
 
 //go:embed all:built
@@ -25,32 +27,28 @@ var built embed.FS
 
 const index = "index.html"
 
-// Files returns index.html and the content-hashed files under assets/.
-func Files() (fs.FS, error) { return siteIn(built) }
-
-func siteIn(root fs.FS) (fs.FS, error) {
-	if _, err := fs.Stat(root, "built/site/"+index); err != nil {
-		return nil, errors.New("this program was built without the verifier page: run `make build`")
-	}
-	return fs.Sub(root, "built/site")
+// A Page is index.html and the content-hashed files under assets/. It compresses
+// each once, so a later request costs only a copy.
+type Page struct {
+	names  []string // index.html is last
+	files  map[string]file
+	policy string
 }
 
-// Handler serves Files at /, /index.html and /assets/, and 404 elsewhere.
-// It compresses each once, so a later request costs only a copy.
-func Handler() (http.Handler, error) {
-	files, err := Files()
-	if err != nil {
-		return nil, err
-	}
-	s := &site{files: map[string]file{}}
-	err = fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			s.files["/"+name], err = load(files, name)
+// Open returns the page that is built into this program.
+func Open() (*Page, error) { return openIn(built) }
+
+func openIn(root fs.FS) (*Page, error) {
+	const dir = "built/site/"
+	assets, _ := fs.Glob(root, dir+"assets/*") // only a bad pattern fails
+	s := &Page{files: map[string]file{}}
+	for _, name := range append(assets, dir+index) {
+		plain, err := fs.ReadFile(root, name)
+		if err != nil {
+			return nil, errors.New("this program was built without the verifier page: run `make build`")
 		}
-		return err
-	})
-	if err != nil {
-		return nil, err
+		name = strings.TrimPrefix(name, dir)
+		s.names, s.files["/"+name] = append(s.names, name), newFile(name, plain)
 	}
 	s.files["/"] = s.files["/"+index]
 	policy := policyTag.FindSubmatch(s.files["/"].plain)
@@ -61,12 +59,20 @@ func Handler() (http.Handler, error) {
 	return s, nil
 }
 
-var policyTag = regexp.MustCompile(`<meta http-equiv="Content-Security-Policy" content="([^"]+)">`)
-
-type site struct {
-	files  map[string]file
-	policy string
+// Write puts the page in the public folder. It leaves older assets, for pages that are still open.
+func (s *Page) Write(files *folder.Folder) error {
+	for _, name := range s.names {
+		if written, _ := files.Has(folder.Public + name); written && name != index {
+			continue // an asset is named by its content
+		}
+		if err := files.Put(folder.Public+name, s.files["/"+name].plain); err != nil {
+			return err
+		}
+	}
+	return nil
 }
+
+var policyTag = regexp.MustCompile(`<meta http-equiv="Content-Security-Policy" content="([^"]+)">`)
 
 type file struct {
 	plain                     []byte
@@ -83,11 +89,7 @@ var contentTypes = map[string]string{
 	".wasm": "application/wasm",
 }
 
-func load(files fs.FS, name string) (file, error) {
-	plain, err := fs.ReadFile(files, name)
-	if err != nil {
-		return file{}, err
-	}
+func newFile(name string, plain []byte) file {
 	gzipped := sync.OnceValue(func() []byte {
 		var buffer bytes.Buffer // which cannot fail
 		compressor := gzip.NewWriter(&buffer)
@@ -100,10 +102,11 @@ func load(files fs.FS, name string) (file, error) {
 		caching = "no-cache"
 	}
 	sum := sha256.Sum256(plain)
-	return file{plain, gzipped, contentTypes[path.Ext(name)], caching, fmt.Sprintf("%x", sum[:16])}, nil
+	return file{plain, gzipped, contentTypes[path.Ext(name)], caching, fmt.Sprintf("%x", sum[:16])}
 }
 
-func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+// ServeHTTP serves the page at /, /index.html and /assets/, and 404 elsewhere.
+func (s *Page) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header := w.Header()
 	header.Set("Content-Security-Policy", s.policy)
 	header.Set("Cross-Origin-Opener-Policy", "same-origin")

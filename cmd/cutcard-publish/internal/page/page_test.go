@@ -13,7 +13,7 @@ import (
 	"testing/fstest"
 )
 
-var handler = sync.OnceValues(Handler)
+var handler = sync.OnceValues(Open)
 
 func request(t *testing.T, method, path string, header http.Header) *httptest.ResponseRecorder {
 	t.Helper()
@@ -28,7 +28,7 @@ func request(t *testing.T, method, path string, header http.Header) *httptest.Re
 }
 
 func TestEveryFileIsServedSmallAndCached(t *testing.T) {
-	files, err := Files()
+	files, err := fs.Sub(built, "built/site")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -84,7 +84,7 @@ func TestNothingElseIsServed(t *testing.T) {
 }
 
 func TestAnUnbuiltPageNamesTheWayOut(t *testing.T) {
-	if _, err := siteIn(fstest.MapFS{"built/.gitignore": {}}); err == nil || !strings.Contains(err.Error(), "make build") {
+	if _, err := openIn(fstest.MapFS{"built/.gitignore": {}}); err == nil || !strings.Contains(err.Error(), "make build") {
 		t.Errorf("error %v", err)
 	}
 }

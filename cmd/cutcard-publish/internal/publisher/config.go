@@ -88,7 +88,8 @@ func (c *Config) check() error {
 	case c.Socket == "" || c.Trust == "" || c.StateDir == "":
 		return errors.New("socket, trust and state_dir are all required")
 	case c.HoldReveals == "": // publishing cannot be undone, so there is no default
-		return errors.New(`a reveal shows folded cards, so set hold_reveals to "none", "forever" or a duration such as "24h"`)
+		return errors.New(`a reveal shows folded cards, ` +
+			`so set hold_reveals to "none", "forever" or a duration such as "24h"`)
 	case c.Chain == nil:
 		return nil
 	case c.Chain.ChainID == 0 || c.Chain.Pace.Duration == 0 || c.Chain.Confirmations == 0:

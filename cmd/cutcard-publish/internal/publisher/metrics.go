@@ -45,16 +45,18 @@ type failure struct {
 }
 
 func newMonitor(logger *slog.Logger) *monitor {
-	m := &monitor{logger: logger, registry: prometheus.NewRegistry(), failing: map[string]failure{}, upToDate: time.Now()}
-	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	metrics := promauto.With(m.registry)
+	registry, process := prometheus.NewRegistry(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{})
+	registry.MustRegister(collectors.NewGoCollector(), process)
+	m := &monitor{logger: logger, registry: registry, failing: map[string]failure{}, upToDate: time.Now()}
+	metrics := promauto.With(registry)
 	labelled := func(name, help, label string) *prometheus.GaugeVec {
 		return metrics.NewGaugeVec(prometheus.GaugeOpts{Name: prefix + name, Help: help}, []string{label})
 	}
 	m.taskUp = labelled("task_up", "Whether the task's last try succeeded.", "task")
 	m.witness = labelled("witness_up", "Whether the witness cosigned when it was last asked.", "witness")
 	m.blocked = labelled("anchor_blocked", "Whether an anchor is waiting for this reason.", "reason")
-	m.requests = metrics.NewCounterVec(prometheus.CounterOpts{Name: prefix + "requests_total", Help: "Public requests."}, []string{"code"})
+	m.requests = metrics.NewCounterVec(
+		prometheus.CounterOpts{Name: prefix + "requests_total", Help: "Public requests."}, []string{"code"})
 	m.gauge("lag_seconds", "Time since the public checkpoint was last the appliance's latest.", func() float64 {
 		m.mu.Lock()
 		defer m.mu.Unlock()
@@ -68,10 +70,13 @@ func (m *monitor) gauge(name, help string, value func() float64) {
 }
 
 func (m *monitor) watchMirror(replica *mirror.Mirror) {
-	m.gauge("appliance_records", "Records in the largest checkpoint that is being copied.", func() float64 { return float64(replica.Sizes().Shown) })
+	m.gauge("appliance_records", "Records in the largest checkpoint that is being copied.",
+		func() float64 { return float64(replica.Sizes().Shown) })
 	m.gauge("copied_records", "Records checked and stored.", func() float64 { return float64(replica.Sizes().Copied) })
-	m.gauge("released_records", "Records before the first that is held back.", func() float64 { return float64(replica.Sizes().Released) })
-	m.gauge("published_records", "Records under the public checkpoint.", func() float64 { return float64(replica.Published().Size) })
+	m.gauge("released_records", "Records before the first that is held back.",
+		func() float64 { return float64(replica.Sizes().Released) })
+	m.gauge("published_records", "Records under the public checkpoint.",
+		func() float64 { return float64(replica.Published().Size) })
 	m.gauge("forked", "Whether evidence of a fork is on disk.", func() float64 { return number(replica.Forked()) })
 }
 
@@ -85,7 +90,7 @@ func (m *monitor) watchAnchors(anchorer *anchor.Anchorer) {
 	})
 	m.gauge("balance_wei", "The account's balance.", anchorer.Balance)
 	m.registry.MustRegister(prometheus.NewCounterFunc(
-		prometheus.CounterOpts{Name: prefix + "anchors_undone_total", Help: "Confirmed anchors that a reorganisation took back."},
+		prometheus.CounterOpts{Name: prefix + "anchors_undone_total", Help: "Anchors that a reorganisation took back."},
 		func() float64 { return float64(anchorer.Undone()) }))
 }
 

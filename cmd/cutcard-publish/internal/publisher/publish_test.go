@@ -144,7 +144,7 @@ func TestATimedHoldEndsForEachRevealInTurn(t *testing.T) {
 	}{{due(1).Add(-time.Millisecond), 0, 0}, {due(100), 100, 1}, {due(200), 200, 3}} {
 		rig.Check(t, replica.Release(stage.now))
 		for _, n := range []uint64{1, 100, 101, 200} {
-			file := must.Get(replica.Hand("t", n, func(int64) (*mirror.Anchor, error) { return nil, nil }))
+			file := must.Get(replica.Hand("t", n, nil))
 			if (file.Reveal != nil) != (n <= stage.last) {
 				t.Errorf("with %d hands due, hand %d has the reveal %v", stage.last, n, file.Reveal)
 			}

@@ -58,30 +58,31 @@ func Run(ctx context.Context, cfg *Config, logger *slog.Logger) error {
 	if p.panel, err = witness.NewPanel(trust, p.mirror.ProveTree, p.monitor.witnessed); err != nil {
 		return err
 	}
+	var findAnchor mirror.AnchorFinder
 	if cfg.Chain != nil {
 		if err := p.openAnchors(files, cfg.Chain, logger); err != nil {
 			return err
 		}
+		findAnchor = p.anchorer.Find
 	}
-	public, err := site.Open(files, trustText, p.hand, logger)
+	hand := func(table string, n uint64) (proof.HandFile, error) { return p.mirror.Hand(table, n, findAnchor) }
+	public, err := site.Open(files, trustText, hand, logger)
 	if err != nil {
 		return err
 	}
 	// Game servers ask here, so that a flood of the public cannot keep them waiting.
-	internal := site.Hands(p.hand, logger)
+	internal := site.Hands(hand, logger)
 	internal.Handle("GET /metrics", p.monitor.handler())
 
 	work, ctx := errgroup.WithContext(ctx)
 	work.Go(func() error { return serve(ctx, logger, "metrics", cfg.Internal, internal) })
-	work.Go(func() error {
-		return serve(ctx, logger, "the log", cfg.Listen, promhttp.InstrumentHandlerCounter(p.monitor.requests, public))
-	})
+	public = promhttp.InstrumentHandlerCounter(p.monitor.requests, public)
+	work.Go(func() error { return serve(ctx, logger, "the log", cfg.Listen, public) })
 	log := logsource.Socket(ctx, cfg.Socket)
 	work.Go(func() error { return every(ctx, cfg.Interval.Duration, func() { p.round(ctx, log) }) })
 	if cfg.Chain != nil {
-		work.Go(func() error {
-			return every(ctx, cfg.Chain.Poll.Duration, func() { p.monitor.anchored(p.anchorer.Step(ctx, p.mirror.Published(), time.Now())) })
-		})
+		step := func() { p.monitor.anchored(p.anchorer.Step(ctx, p.mirror.Published(), time.Now())) }
+		work.Go(func() error { return every(ctx, cfg.Chain.Poll.Duration, step) })
 	}
 	return work.Wait()
 }
@@ -104,7 +105,7 @@ func (p *publisher) round(ctx context.Context, log *logsource.Log) {
 	began := time.Now()
 	head, err := p.mirror.Follow(log)
 	p.monitor.task("follow", err)
-	releaseErr := p.mirror.Release(time.Now())
+	releaseErr := errors.Join(p.mirror.Reread(), p.mirror.Release(time.Now())) // neither waits for the other
 	p.monitor.task("release", releaseErr)
 	if err != nil || releaseErr != nil {
 		return
@@ -117,13 +118,6 @@ func (p *publisher) round(ctx context.Context, log *logsource.Log) {
 	if p.mirror.Published().Checkpoint == head.Checkpoint {
 		p.monitor.wasUpToDate(began)
 	}
-}
-
-func (p *publisher) hand(table string, n uint64) (proof.HandFile, error) {
-	if p.anchorer == nil {
-		return p.mirror.Hand(table, n, func(int64) (*mirror.Anchor, error) { return nil, nil })
-	}
-	return p.mirror.Hand(table, n, p.anchorer.Find)
 }
 
 func every(ctx context.Context, interval time.Duration, do func()) error {

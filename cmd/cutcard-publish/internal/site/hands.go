@@ -1,6 +1,7 @@
 package site
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -39,7 +40,7 @@ func Hands(find HandFinder, logger *slog.Logger) *http.ServeMux {
 func (h *hands) serve(w http.ResponseWriter, r *http.Request) {
 	table := r.PathValue("table")
 	n, err := proof.ParseHandNumber(r.PathValue("n"))
-	if err := errors.Join(proof.CheckTable(table), err); err != nil {
+	if err := cmp.Or(proof.CheckTable(table), err); err != nil {
 		http.Error(w, err.Error(), http.StatusNotFound)
 		return
 	}

@@ -29,11 +29,11 @@ var listingPath = regexp.MustCompile(`^anchors/[0-9]{1,20}/0x[0-9a-f]{40}/[0-9]{
 // Open writes the verifier page and the trust file to the public folder, and
 // returns the handler that serves them with the log and its hands.
 func Open(files *folder.Folder, trust []byte, find HandFinder, logger *slog.Logger) (http.Handler, error) {
-	verifier, err := page.Handler()
+	verifier, err := page.Open()
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(writePage(files), files.Put(folder.Public+"trust", trust)); err != nil {
+	if err := verifier.Write(files); err != nil {
 		return nil, err
 	}
 	s := &site{files, &failures{logger: logger}}
@@ -43,37 +43,12 @@ func Open(files *folder.Folder, trust []byte, find HandFinder, logger *slog.Logg
 	mux.Handle("GET /checkpoint", s.static(plainText, revalidate, nil))
 	mux.Handle("GET /tile/", s.static("application/octet-stream", immutable, isTile))
 	mux.Handle("GET /anchors/", s.static(jsonText, revalidate, listingPath.MatchString))
-	return mux, nil
+	return mux, files.Put(folder.Public+"trust", trust)
 }
 
 type site struct {
 	files    *folder.Folder
 	failures *failures
-}
-
-// writePage writes index.html last, and leaves older assets for pages that are still open.
-func writePage(files *folder.Folder) error {
-	built, err := page.Files()
-	if err != nil {
-		return err
-	}
-	assets, err := fs.Glob(built, "assets/*")
-	if err != nil {
-		return err
-	}
-	for _, name := range append(assets, "index.html") {
-		if written, _ := files.Has(folder.Public + name); written && name != "index.html" {
-			continue // an asset is named by its content
-		}
-		data, err := fs.ReadFile(built, name)
-		if err == nil {
-			err = files.Put(folder.Public+name, data)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func isTile(path string) bool {

@@ -63,13 +63,15 @@ func NewPanel(trust *proof.Trust, prove Prover, report func(name string, err err
 		}
 		address, err := url.Parse(w.URL)
 		if err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Host == "" {
-			return nil, fmt.Errorf("the URL of witness %q in the trust file must begin with https:// or http://", w.Name)
+			return nil, fmt.Errorf("the URL of witness %q in the trust file must begin with https:// or http://",
+				w.Name)
 		}
 		key, err := cosignature.NewVerifierForCosignatureV1(w.Key)
 		if err != nil {
 			return nil, err
 		}
-		p.members = append(p.members, &member{name: w.Name, remote: remote{url: address.JoinPath("add-checkpoint").String(), key: key}})
+		endpoint := address.JoinPath("add-checkpoint").String()
+		p.members = append(p.members, &member{name: w.Name, remote: remote{url: endpoint, key: key}})
 	}
 	return p, nil
 }

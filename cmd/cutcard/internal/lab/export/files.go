@@ -1,21 +1,20 @@
 package export
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/cutcard/cutcard/cmd/cutcard/internal/lab/hands"
+	"github.com/cutcard/cutcard/cmd/internal/logsource"
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
 // Files writes each hand to dir as N.json, with proofs under the log's
 // checkpoint. Unless the whole log passes its audit, it leaves no file.
 func (s Selection) Files(log *hands.Log, dir string) (summary Summary, err error) {
-	hashes := tlog.TileHashReader(tlog.Tree{N: log.Checkpoint.Size, Hash: log.Checkpoint.Root}, &tiles{read: log.Source.Read})
+	hashes := logsource.NewTree(log.Source.Read, log.Checkpoint.Size).Checked(log.Checkpoint.Root)
 	err = FillFolder(dir, func(unfinished string) error {
 		summary, err = s.each(log, func(hand proof.Hand) error {
 			file, err := handFile(log, hashes, hand)
@@ -47,41 +46,4 @@ func handFile(log *hands.Log, hashes tlog.HashReader, hand proof.Hand) (file pro
 	}
 	file.Deal, err = receipt(hand.Deal, hand.DealAt)
 	return file, err
-}
-
-// tiles is a tlog.TileReader. Neighbouring proofs share most of their tiles.
-type tiles struct {
-	read   proof.TileReader
-	recent map[tlog.Tile][]byte
-}
-
-const cachedTiles = 256
-
-func (t *tiles) Height() int                     { return proof.TileHeight }
-func (t *tiles) SaveTiles([]tlog.Tile, [][]byte) {}
-
-func (t *tiles) ReadTiles(wanted []tlog.Tile) (data [][]byte, err error) {
-	if t.recent == nil || len(t.recent) > cachedTiles {
-		t.recent = map[tlog.Tile][]byte{}
-	}
-	for _, tile := range wanted {
-		if t.recent[tile] == nil {
-			if t.recent[tile], err = t.fetch(tile); err != nil {
-				return nil, err
-			}
-		}
-		data = append(data, t.recent[tile])
-	}
-	return data, nil
-}
-
-// fetch falls back on the full tile, since a log may delete a partial one.
-func (t *tiles) fetch(tile tlog.Tile) ([]byte, error) {
-	size := tile.W * tlog.HashSize
-	data, err := t.read(proof.TilePath(tile))
-	if errors.Is(err, fs.ErrNotExist) && tile.W < proof.TileWidth {
-		tile.W = proof.TileWidth
-		data, err = t.read(proof.TilePath(tile))
-	}
-	return data[:min(size, len(data))], err
 }
