@@ -73,17 +73,23 @@ func compile(esbuild string) (parts, error) {
 	if err != nil {
 		return parts{}, err
 	}
+	runtime := filepath.Join(strings.TrimSpace(string(goRoot)), "lib/wasm/wasm_exec.js")
 	// Names are kept, for readers. Comments go, as they would hold this machine's paths.
-	script, scriptErr := output(exec.Command(esbuild, "src/main.ts", "--bundle", "--target=es2022", "--banner:js="+goNotice,
-		"--alias:go-runtime="+filepath.Join(strings.TrimSpace(string(goRoot)), "lib/wasm/wasm_exec.js"),
-		"--minify-whitespace", "--line-limit=120"))
-	style, styleErr := output(exec.Command(esbuild, "src/style/index.css", "--bundle"))
-	engine, engineErr := compileEngine()
+	script, err := output(exec.Command(esbuild, "src/main.ts", "--bundle", "--target=es2022", "--banner:js="+goNotice,
+		"--alias:go-runtime="+runtime, "--minify-whitespace", "--line-limit=120"))
+	if err != nil {
+		return parts{}, err
+	}
+	style, err := output(exec.Command(esbuild, "src/style/index.css", "--bundle"))
+	if err != nil {
+		return parts{}, err
+	}
+	engine, err := compileEngine()
 	return parts{
 		Script: newAsset("page", "js", script),
 		Style:  newAsset("page", "css", style),
 		Engine: newAsset("engine", "wasm", engine),
-	}, errors.Join(scriptErr, styleErr, engineErr)
+	}, err
 }
 
 func compileEngine() ([]byte, error) {
@@ -93,7 +99,8 @@ func compileEngine() ([]byte, error) {
 	}
 	defer os.RemoveAll(scratch)
 	wasm := filepath.Join(scratch, "engine.wasm")
-	build := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w -buildid=", "-o", wasm, "./internal/wasm")
+	build := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w -buildid=",
+		"-o", wasm, "./internal/wasm")
 	build.Env = append(os.Environ(), "GOOS=js", "GOARCH=wasm", "CGO_ENABLED=0")
 	if _, err := output(build); err != nil {
 		return nil, err
@@ -124,7 +131,10 @@ func render(p parts) ([]byte, error) {
 
 func replace(dir string, files ...asset) error {
 	assets := filepath.Join(dir, "assets")
-	if err := errors.Join(os.RemoveAll(assets), os.MkdirAll(assets, 0o755)); err != nil {
+	if err := os.RemoveAll(assets); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(assets, 0o755); err != nil {
 		return err
 	}
 	for _, file := range files {

@@ -1,7 +1,7 @@
 package report
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -59,13 +59,14 @@ func judgeHand(q handQuestion, text []byte) *report {
 	}
 	trust, err := proof.ParseTrust([]byte(q.Trust))
 	if err != nil {
-		return &report{Verdict: proof.Undecided, Problem: "there is no key to check it with; pin the house's trust file below"}
+		const problem = "there is no key to check it with; pin the house's trust file below"
+		return &report{Verdict: proof.Undecided, Problem: problem}
 	}
 	result := trust.Verify(file)
 	h := &result.Hand
 	if q.Want != nil && h.Commit != nil && !q.Want.is(h) {
-		return cannotRead(otherHand, fmt.Sprintf("asked for hand %d of table %s, the site sent hand %d of table %s in the log %s",
-			q.Want.Hand, q.Want.Table, h.Commit.Hand, h.Commit.Table, h.Origin()))
+		return cannotRead(otherHand, "asked for hand %d of table %s, the site sent hand %d of table %s in the log %s",
+			q.Want.Hand, q.Want.Table, h.Commit.Hand, h.Commit.Table, h.Origin())
 	}
 	r := describe(result, file.Anchor)
 	if h.Commit == nil || r.Verdict == proof.Invalid {
@@ -74,7 +75,8 @@ func judgeHand(q handQuestion, text []byte) *report {
 	if q.Want != nil && q.Want.Next != nil {
 		const name = "the next hand builds on this one"
 		if q.Want.Next.PrevHash != h.Commit.SeedHash {
-			return r.fail(name, chainBroken, fmt.Sprintf("the previous seed of hand %d is not the server seed of hand %d", q.Want.Hand+1, q.Want.Hand))
+			return r.fail(name, chainBroken, fmt.Sprintf(
+				"the previous seed of hand %d is not the server seed of hand %d", q.Want.Hand+1, q.Want.Hand))
 		}
 		r.pass(name)
 	}
@@ -95,7 +97,7 @@ func notAHandFile(text []byte, err error) *report {
 	if _, err := proof.ParseTrust(text); err == nil {
 		return cannotRead("", "this is a trust file, not a hand file; you can pin it below")
 	}
-	return cannotRead("", err.Error())
+	return cannotRead("", "%v", err)
 }
 
 func describe(result *proof.Result, named *proof.Anchor) *report {
@@ -164,7 +166,8 @@ func (r *report) findSeed(result *proof.Result, q handQuestion) {
 	}
 	if name, known := r.nameOf(q.Seed); known {
 		r.Verdict, r.Cause = unreadable, hashAsSeed
-		r.Problem = fmt.Sprintf("what you typed is this hand's “%s”; your seed is the text that you gave before the deal", name)
+		r.Problem = fmt.Sprintf("what you typed is this hand's “%s”; "+
+			"your seed is the text that you gave before the deal", name)
 		return
 	}
 	r.fail(result.Checks[checked].Name, seedMissing, result.Problem)
@@ -190,8 +193,8 @@ type linkQuestion struct {
 // readLink admits only names that cannot leave hands/ in a URL.
 func readLink(q linkQuestion) any {
 	number, err := proof.ParseHandNumber(q.Hand)
-	if err := errors.Join(proof.CheckTable(q.Table), err); err != nil {
-		return cannotRead("", err.Error())
+	if err := cmp.Or(proof.CheckTable(q.Table), err); err != nil {
+		return cannotRead("", "%v", err)
 	}
 	return wanted{Table: q.Table, Hand: number}
 }

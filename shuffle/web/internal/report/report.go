@@ -79,7 +79,7 @@ func Answer(question string, params, file []byte) []byte {
 		err = fmt.Errorf("there is no question %q", question)
 	}
 	if err != nil {
-		answer = cannotRead("", err.Error())
+		answer = cannotRead("", "%v", err)
 	}
 	return encode(answer)
 }
@@ -100,8 +100,9 @@ func encode(answer any) []byte {
 	return text
 }
 
-func cannotRead(why cause, problem string) *report {
-	return &report{Verdict: unreadable, Cause: why, Problem: strings.ToValidUTF8(problem, "\ufffd")}
+func cannotRead(why cause, format string, args ...any) *report {
+	problem := strings.ToValidUTF8(fmt.Sprintf(format, args...), "\ufffd")
+	return &report{Verdict: unreadable, Cause: why, Problem: problem}
 }
 
 func (r *report) show(name string, text any) {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -28,10 +29,8 @@ type typedSeat struct {
 func dealSeeds(q seedsQuestion) *report {
 	serverSeed, err := typedHex(q.ServerSeed)
 	if err != nil {
-		return cannotRead("", "server seed: "+err.Error())
+		return cannotRead("", "server seed: %v", err)
 	}
-	prevSeed, prevErr := q.previous()
-	seats, seatsErr := q.seatHashes(serverSeed.Hash())
 	r := &report{Verdict: unsigned}
 	r.show("Server seed", serverSeed)
 	r.show("Its hash", serverSeed.Hash())
@@ -41,8 +40,10 @@ func dealSeeds(q seedsQuestion) *report {
 			return r
 		}
 	}
-	if err := errors.Join(prevErr, seatsErr); err != nil {
-		return cannotRead("", err.Error())
+	prevSeed, prevErr := q.previous()
+	seats, err := q.seatHashes(serverSeed.Hash())
+	if err := cmp.Or(prevErr, err); err != nil {
+		return cannotRead("", "%v", err)
 	}
 	deckSeed := shuffle.DeckSeed(serverSeed, prevSeed, seats)
 	d := deck{Game: q.Game}
@@ -50,7 +51,7 @@ func dealSeeds(q seedsQuestion) *report {
 		d.Seats, d.Board, err = q.Game.Split(d.Cards, len(seats))
 	}
 	if err != nil {
-		return cannotRead("", err.Error())
+		return cannotRead("", "%v", err)
 	}
 	r.show("Previous seed", prevSeed)
 	r.show("Previous seed's hash", prevSeed.Hash())
@@ -64,9 +65,10 @@ func (r *report) compare(serverSeed shuffle.Seed, typed string) *report {
 	commitment, err := typedHex(typed)
 	switch {
 	case err != nil:
-		return cannotRead("", "commitment: "+err.Error())
+		return cannotRead("", "commitment: %v", err)
 	case serverSeed == commitment:
-		return cannotRead(hashAsSeed, "the server seed that you gave is the commitment, which is the seed's hash; the seed itself is shown after the hand")
+		return cannotRead(hashAsSeed, "the server seed that you gave is the commitment, which is the seed's hash; "+
+			"the seed itself is shown after the hand")
 	case commitment.Hash() == shuffle.Hash(serverSeed):
 		return cannotRead(hashAsSeed, "the server seed and its commitment are in each other's box; swap them")
 	case serverSeed.Hash() != shuffle.Hash(commitment):
@@ -88,7 +90,7 @@ func (q seedsQuestion) previous() (shuffle.Seed, error) {
 	if strings.TrimSpace(q.PrevSeed) != "" {
 		return shuffle.Seed{}, errors.New("give the previous seed, or for a first hand the log and table, but not both")
 	}
-	return shuffle.Genesis(origin, table), errors.Join(proof.CheckOrigin(origin), proof.CheckTable(table))
+	return shuffle.Genesis(origin, table), cmp.Or(proof.CheckOrigin(origin), proof.CheckTable(table))
 }
 
 func (q seedsQuestion) seatHashes(seedHash shuffle.Hash) ([]shuffle.Hash, error) {

@@ -20,11 +20,11 @@ type trustFile struct {
 func readTrust(raw []byte) any {
 	trust, err := proof.ParseTrust(raw)
 	if err != nil {
-		return cannotRead("", err.Error())
+		return cannotRead("", "%v", err)
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
 	if err != nil {
-		return cannotRead("", err.Error())
+		return cannotRead("", "%v", err)
 	}
 	var tidy strings.Builder
 	for line := range strings.Lines(string(text)) {
