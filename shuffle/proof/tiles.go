@@ -37,6 +37,17 @@ func ParseTilePath(path string) (tlog.Tile, error) {
 	return tile, nil
 }
 
+// Tile reads one tile. Since a log may delete a partial tile, it falls back on
+// the full one, and so may return more than was asked for.
+func (read TileReader) Tile(tile tlog.Tile) ([]byte, error) {
+	data, err := read(TilePath(tile))
+	if errors.Is(err, fs.ErrNotExist) && tile.W < TileWidth {
+		tile.W = TileWidth
+		return read(TilePath(tile))
+	}
+	return data, err
+}
+
 // SplitBundle returns the entries of an entry bundle, as parts of bundle.
 func SplitBundle(bundle []byte) ([][]byte, error) {
 	entries := make([][]byte, 0, min(TileWidth, len(bundle)/128))
@@ -58,7 +69,7 @@ type unusableTile struct{ error }
 
 // readEntries returns exactly the entries of a bundle.
 func readEntries(read TileReader, bundle tlog.Tile) ([][]byte, error) {
-	data, err := readTile(read, bundle)
+	data, err := read.Tile(bundle)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, unusableTile{fmt.Errorf("the entry bundle %s is missing or withheld", TilePath(bundle))}
 	}
@@ -79,7 +90,7 @@ func readEntries(read TileReader, bundle tlog.Tile) ([][]byte, error) {
 // readLeaves returns the hashes of a bundle's entries, as their hash tile has them.
 func readLeaves(read TileReader, tile tlog.Tile) (leaves []tlog.Hash, err error) {
 	tile.L = 0
-	data, err := readTile(read, tile)
+	data, err := read.Tile(tile)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -90,14 +101,4 @@ func readLeaves(read TileReader, tile tlog.Tile) (leaves []tlog.Hash, err error)
 		leaves = append(leaves, tlog.Hash(leaf))
 	}
 	return leaves, nil
-}
-
-// readTile falls back on the full tile, since a log may delete a partial one.
-func readTile(read TileReader, tile tlog.Tile) ([]byte, error) {
-	data, err := read(TilePath(tile))
-	if errors.Is(err, fs.ErrNotExist) && tile.W < TileWidth {
-		tile.W = TileWidth
-		return read(TilePath(tile))
-	}
-	return data, err
 }
