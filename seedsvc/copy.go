@@ -1,6 +1,7 @@
 package seedsvc
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,14 +15,18 @@ import (
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
-// Backup copies the store in dataDir to the folder dest, as of one batch, while
-// dealing goes on. Unrevealed seeds stay sealed.
-func Backup(dataDir, dest string) error {
+// Backup is BackupAbove with the default of Config.DiskReserve.
+func Backup(dataDir, dest string) error { return BackupAbove(dataDir, dest, 0) }
+
+// BackupAbove copies the store in dataDir to the folder dest, as of one batch, while
+// dealing goes on. Unrevealed seeds stay sealed. It gives up before the store's disk
+// falls to reserve, which is the daemon's Config.DiskReserve.
+func BackupAbove(dataDir, dest string, reserve uint64) error {
 	data, err := sqlite.OpenToRead(dataDir)
 	if err != nil {
 		return err
 	}
-	return errors.Join(data.Backup(dest), data.Close())
+	return errors.Join(data.Backup(dest, cmp.Or(reserve, defaultReserve)), data.Close())
 }
 
 // Export writes the log in a data folder, or at a PostgreSQL URL, to the new folder

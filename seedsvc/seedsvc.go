@@ -26,6 +26,8 @@ import (
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
+const defaultReserve = 256 << 20
+
 // A Token holds the log's Ed25519 key, as an *hsm.Key does. Its calls must
 // return in bounded time.
 type Token interface {
@@ -132,7 +134,7 @@ func (cfg Config) parts(data store.Store, marker sequencer.Marker) sequencer.Con
 		Origin: cfg.Origin, Token: cfg.Token, Store: data, Mark: marker, Seen: cfg.Checkpoints,
 		Entropy: cfg.Entropy.config(), Clock: clock.System,
 		Logger: cmp.Or(cfg.Logger, slog.Default()), Metrics: metrics.New(cfg.Metrics),
-		Reserve:      cmp.Or(cfg.DiskReserve, 256<<20),
+		Reserve:      cmp.Or(cfg.DiskReserve, defaultReserve),
 		MaxOpenHands: cmp.Or(cfg.MaxOpenHands, 100_000),
 		MaxClockLeap: cmp.Or(cfg.MaxClockLeap, 5*time.Minute),
 		MinVoidAge:   cmp.Or(cfg.MinVoidAge, 10*time.Minute),

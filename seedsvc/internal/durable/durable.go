@@ -4,6 +4,7 @@ package durable
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -33,4 +34,16 @@ func SyncNew(paths ...string) error {
 		}
 	}
 	return nil
+}
+
+// ErrReplaced marks an open file whose writes the next start would not find.
+var ErrReplaced = errors.New("was deleted or replaced under the running daemon")
+
+// InPlace checks that path still names a file that is held open, and describes it afresh.
+func InPlace(path string, opened fs.FileInfo) (fs.FileInfo, error) {
+	now, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && !os.SameFile(opened, now) {
+		return nil, fmt.Errorf("%s %w", path, ErrReplaced)
+	}
+	return now, err
 }

@@ -68,7 +68,7 @@ func (f *File) fill(m Mark) error {
 		return err
 	}
 	for range 2 {
-		if err := f.Set(m); err != nil {
+		if err := f.write(m); err != nil {
 			return err
 		}
 	}
@@ -126,9 +126,56 @@ func (s slot) encode() []byte {
 // Get returns the mark.
 func (f *File) Get() Mark { return f.latest.Mark }
 
-// Set puts m on stable storage. After an error the next Set writes the same
-// slot again, so the other one stays whole.
+// Set puts m on stable storage, in the file at the mark's path. If that is no longer
+// the file that was opened, Set fails, and puts a mark there for the next call.
 func (f *File) Set(m Mark) error {
+	if err := f.write(m); err != nil {
+		return err
+	}
+	opened, err := f.file.Stat()
+	if err != nil {
+		return err
+	}
+	_, err = durable.InPlace(f.file.Name(), opened)
+	if err == nil && opened.Size() < 2*slotSize { // it was emptied, and the other slot is missing
+		return f.write(m)
+	}
+	if !errors.Is(err, durable.ErrReplaced) {
+		return err
+	}
+	// Without a mark the log could never be started again, and only this process still knows it.
+	if failure := f.putBack(m); failure != nil {
+		return fmt.Errorf("%w, and cannot be put back: %w", err, failure)
+	}
+	return fmt.Errorf("%w, and has been put back", err)
+}
+
+// putBack overwrites no mark but an earlier one of the same log.
+func (f *File) putBack(m Mark) error {
+	path := f.file.Name()
+	fresh, err := Create(path, m)
+	if errors.Is(err, fs.ErrExist) {
+		fresh, err = Open(path)
+	}
+	if err != nil {
+		return err
+	}
+	found := fresh.Get()
+	if found != m && (found.Log != m.Log || found.HandedOver || found.Size >= m.Size) {
+		fresh.Close()
+		return errors.New("the file there is not an earlier mark of this log")
+	}
+	if err := fresh.fill(m); err != nil {
+		fresh.Close()
+		return err
+	}
+	f.Close()
+	*f = *fresh
+	return nil
+}
+
+// write goes to the same slot again after an error, so the other one stays whole.
+func (f *File) write(m Mark) error {
 	next := slot{magic, f.latest.Sequence + 1, m}
 	if _, err := f.file.WriteAt(next.encode(), int64(next.Sequence%2)*slotSize); err != nil {
 		return err

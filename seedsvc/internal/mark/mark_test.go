@@ -73,3 +73,57 @@ func FuzzMark(f *testing.F) {
 		}
 	})
 }
+
+func TestASetIntoAFileThatHasLeftItsPathFails(t *testing.T) {
+	other := func(m Mark) func(string) error {
+		return func(path string) error {
+			f, err := Create(path+".other", m)
+			check(t, err)
+			return errors.Join(f.Close(), os.Rename(path+".other", path))
+		}
+	}
+	for name, c := range map[string]struct {
+		harm  func(path string) error
+		mends bool
+	}{
+		"deleted":        {os.Remove, true},
+		"an earlier one": {other(Mark{Size: 1}), true},
+		"a later one":    {other(Mark{Size: 9}), false},
+		"a fork":         {other(Mark{Size: 3, Root: [32]byte{1}}), false},
+		"another log's":  {other(Mark{Log: [32]byte{1}}), false},
+		"handed over":    {other(Mark{HandedOver: true}), false},
+	} {
+		path := filepath.Join(t.TempDir(), "mark")
+		f, err := Create(path, Mark{Size: 2})
+		check(t, err)
+		check(t, c.harm(path))
+		for _, mended := range []bool{false, c.mends} {
+			if err := f.Set(Mark{Size: 3}); (err == nil) != mended {
+				t.Errorf("%s: %v", name, err)
+			}
+		}
+		check(t, f.Close())
+		f, err = Open(path)
+		check(t, err)
+		if (f.Get() == Mark{Size: 3}) != c.mends {
+			t.Errorf("%s: the next start finds %+v", name, f.Get())
+		}
+		check(t, f.Close())
+	}
+}
+
+func TestAMarkThatWasEmptiedIsWholeAfterOneSet(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "mark")
+	f, err := Create(path, Mark{})
+	check(t, err)
+	defer f.Close()
+	for size := range int64(3) {
+		check(t, os.Truncate(path, 0))
+		check(t, f.Set(Mark{Size: size}))
+		data, err := os.ReadFile(path)
+		check(t, err)
+		if got, err := readLatest(bytes.NewReader(data)); err != nil || got.Size != size {
+			t.Error(got.Size, err)
+		}
+	}
+}

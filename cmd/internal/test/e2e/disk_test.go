@@ -86,11 +86,11 @@ func TestAnErrorAtEachWriteAndSync(t *testing.T) {
 	}
 }
 
-func TestAFullDisk(t *testing.T) {
-	t.Parallel()
+// boxOnSmallDisk has its store on a file system of its own.
+func boxOnSmallDisk(t *testing.T, mib int) *box {
 	b := emptyBox(t)
 	rig.Check(t, os.Mkdir(b.Path("data"), 0o700))
-	options := fmt.Sprintf("size=8m,mode=700,uid=%d", os.Getuid())
+	options := fmt.Sprintf("size=%dm,mode=700,uid=%d", mib, os.Getuid())
 	if mounted := rig.Finish(t, asRoot("mount", "-t", "tmpfs", "-o", options, "tmpfs", b.Path("data"))); mounted.Code != 0 && os.Getenv("CI") == "" {
 		t.Skip("cannot mount a small file system here: ", mounted.Stderr)
 	} else {
@@ -98,6 +98,12 @@ func TestAFullDisk(t *testing.T) {
 	}
 	t.Cleanup(func() { rig.Finish(t, asRoot("umount", b.Path("data"))).Want(t, 0) })
 	b.write("trust", b.Admin("init").Want(t, 0))
+	return b
+}
+
+func TestAFullDisk(t *testing.T) {
+	t.Parallel()
+	b := boxOnSmallDisk(t, 8)
 	b.serve()
 	first, second := &client.Hand{Table: "t", Number: 1}, &client.Hand{Table: "t", Number: 2}
 	b.Do(client.Commit(first, rig.Holdem), client.Commit(second, rig.Holdem))

@@ -21,6 +21,7 @@ const (
 	fileName      = "cutcard.db"
 	applicationID = 0x43757463 // "Cutc"
 	maxReaders    = 8
+	busyMillis    = 5000
 )
 
 // schema is format 1, from which a new store is upgraded like any other.
@@ -50,11 +51,12 @@ func init() {
 // A Store is a store.Store in a folder.
 type Store struct {
 	store.Reads
-	dir     string
+	path    string
 	lock    *os.File
 	writer  *sql.DB // one connection, so that an append never waits for a reader
 	readers *sql.DB
 
+	files    files
 	upgraded bool // for certain; only the writer uses it
 }
 
@@ -94,6 +96,7 @@ func Open(dir string) (*Store, error) {
 		}
 		// After a failed sync, the kernel may still serve frames that it will never
 		// write. Copying them into the database writes and syncs them afresh.
+		askBackupsToGiveWay(dir)
 		var blocked, frames, copied int
 		if err := db.QueryRow("PRAGMA wal_checkpoint(TRUNCATE)").Scan(&blocked, &frames, &copied); err != nil {
 			return err
@@ -116,7 +119,7 @@ func open(dir string, write bool, prepare func(*sql.DB) error) (_ *Store, err er
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("there is no store in %s; is its disk mounted? %s", dir, store.OnlyInit)
 	}
-	s := &Store{dir: dir}
+	s := &Store{path: path}
 	defer func() {
 		if err != nil {
 			err = errors.Join(fmt.Errorf("cannot open the store in %s: %w", dir, err), s.Close())
@@ -140,7 +143,10 @@ func open(dir string, write bool, prepare func(*sql.DB) error) (_ *Store, err er
 	if s.writer, err = newPool(path, options, 1); err != nil {
 		return nil, err
 	}
-	return s, prepare(s.writer)
+	if err := prepare(s.writer); err != nil {
+		return nil, err
+	}
+	return s, s.watch()
 }
 
 func checkFormat(db *sql.DB) error {
@@ -155,7 +161,8 @@ func checkFormat(db *sql.DB) error {
 }
 
 func newPool(path, options string, size int) (*sql.DB, error) {
-	source := url.URL{Scheme: "file", Path: path, RawQuery: options + "&_busy_timeout=5000&_stmt_cache_size=16"}
+	options += fmt.Sprint("&_stmt_cache_size=16&_busy_timeout=", busyMillis)
+	source := url.URL{Scheme: "file", Path: path, RawQuery: options}
 	db, err := sql.Open(driver, source.String())
 	if err != nil {
 		return nil, err
@@ -165,28 +172,16 @@ func newPool(path, options string, size int) (*sql.DB, error) {
 	return db, nil
 }
 
-// Backup writes a consistent copy of the store into the folder dest.
-func (s *Store) Backup(dest string) error {
-	if err := createFile(dest); err != nil {
-		return err
-	}
-	path, err := filepath.Abs(filepath.Join(dest, fileName))
-	if err != nil {
-		return err
-	}
-	if _, err := s.readers.Exec("VACUUM INTO ?", path); err != nil {
-		return errors.Join(err, os.Remove(path))
-	}
-	return durable.SyncNew(path, dest)
-}
-
 // Discard closes and deletes a store from Create that never came to hold a log.
 func (s *Store) Discard() error {
-	return errors.Join(s.Close(), os.Remove(filepath.Join(s.dir, fileName)))
+	return errors.Join(s.Close(), os.Remove(s.path))
 }
 
 // Close closes the writer last, which folds the write-ahead log into the database.
 func (s *Store) Close() (err error) {
+	if s.files.stop != nil {
+		s.files.stop()
+	}
 	for _, db := range []*sql.DB{s.readers, s.writer} {
 		if db != nil {
 			err = errors.Join(err, db.Close())

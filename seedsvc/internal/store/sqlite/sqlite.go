@@ -8,13 +8,16 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
-	"golang.org/x/sys/unix"
 
 	"github.com/cutcard/cutcard/seedsvc/internal/store"
 )
 
 // Append implements store.Store.
 func (s *Store) Append(batch store.Batch) error {
+	return s.write(func() error { return s.transact(batch) })
+}
+
+func (s *Store) transact(batch store.Batch) error {
 	tx, err := s.writer.Begin()
 	if err != nil {
 		return err
@@ -97,6 +100,9 @@ func (in insert) exec(tx *sql.Tx) error {
 
 // Head implements store.Store.
 func (s *Store) Head() (h store.Head, err error) {
+	if err := s.files.err(); err != nil { // a new connection would read some other file
+		return h, err
+	}
 	err = s.readers.QueryRow("SELECT vkey, size, sealed, checkpoint FROM head").
 		Scan(&h.VKey, &h.Size, &h.Sealed, &h.Checkpoint)
 	if errors.Is(err, sql.ErrNoRows) {
@@ -112,13 +118,6 @@ func (s *Store) TablesToChange(names []string) ([]store.Table, error) {
 		return nil, err
 	}
 	return queryOn(s.writer).Tables("FROM json_each(?) CROSS JOIN tables ON name = value", string(list))
-}
-
-// Free implements store.Store.
-func (s *Store) Free() (uint64, error) {
-	var disk unix.Statfs_t
-	err := unix.Statfs(s.dir, &disk)
-	return disk.Bavail * uint64(disk.Bsize), err
 }
 
 func queryOn(db *sql.DB) store.Query {
