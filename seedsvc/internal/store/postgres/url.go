@@ -19,6 +19,8 @@ import (
 const (
 	connectTimeout = 2 * time.Second         // for each host
 	queryTimeout   = 4500 * time.Millisecond // just after the server's own
+	pingAfter      = 2 * time.Second         // of idleness
+	pingTimeout    = time.Second
 )
 
 // settings are given at each connection, and so override the server's defaults.
