@@ -205,29 +205,6 @@ func (m *Mixer) admit(s *source) error {
 	return nil
 }
 
-// refresh renews the TPM's bytes, and readmits an optional TPM, until Close.
-func (m *Mixer) refresh() {
-	for {
-		select {
-		case <-time.After(m.config.Refresh):
-		case <-m.ctx.Done():
-			return
-		}
-		switch m.Status()[1].State {
-		case StateDegraded:
-			_ = m.admit(m.tpm) // kept in its status
-		case StateOK:
-			// A slow TPM is no fault for as long as its last bytes are young.
-			began := time.Now()
-			output, err := m.tpm.draw(m.ctx, blockSize, m.config.MaxAge-m.config.Refresh)
-			m.mu.Lock()
-			m.record(m.tpm, began, output, err)
-			m.mu.Unlock()
-		default: // a failed TPM waits for Clear
-		}
-	}
-}
-
 // record notes the outcome of a draw.
 func (m *Mixer) record(s *source, began time.Time, output []byte, err error) {
 	if errors.Is(err, errClosed) {
@@ -238,17 +215,10 @@ func (m *Mixer) record(s *source, began time.Time, output []byte, err error) {
 	if err != nil {
 		m.fail(s, err.Error())
 	} else if s.status.State == StateOK {
-		s.lastGood = now
+		s.lastGood, s.status.Cause = now, ""
 		if s == m.tpm {
 			m.tpmBytes = output[len(output)-blockSize:]
 		}
-	}
-}
-
-// expire enforces MaxAge at the point of use, however late the refresher is.
-func (m *Mixer) expire() {
-	if m.tpmBytes != nil && time.Since(m.tpm.lastGood) > m.config.MaxAge {
-		m.fail(m.tpm, fmt.Sprintf("no fresh bytes for %v", m.config.MaxAge))
 	}
 }
 

@@ -21,6 +21,9 @@ type source struct {
 	lastGood time.Time
 }
 
+// A readError means that no whole draw came. Any part of one is dropped untested.
+type readError struct{ error }
+
 func newSource(name string, reader io.Reader) *source {
 	return &source{
 		reader: reader,
@@ -63,16 +66,16 @@ func (s *source) draw(ctx context.Context, size int, patience time.Duration) ([]
 			return nil, errClosed
 		}
 	}
-	return nil, fmt.Errorf("no answer within %v", patience)
+	return nil, readError{fmt.Errorf("no answer within %v", patience.Round(time.Millisecond))}
 }
 
 func (s *source) read(output []byte) error {
 	n, err := s.reader.Read(output)
 	if err != nil {
-		return fmt.Errorf("read failed: %w", err)
+		return readError{fmt.Errorf("read failed: %w", err)}
 	}
 	if n != len(output) {
-		return fmt.Errorf("short read: %d of %d bytes", n, len(output))
+		return readError{fmt.Errorf("short read: %d of %d bytes", n, len(output))}
 	}
 	return s.health.check(output)
 }

@@ -16,7 +16,7 @@ const (
 // A SourceStatus describes one source, "os" or "tpm".
 type SourceStatus struct {
 	Name, State string
-	Cause       string // why it is degraded or failed
+	Cause       string // why it is degraded or failed, or its read is being tried again
 	Failures    uint64
 	Latency     time.Duration // of its last draw
 	Age         time.Duration // since its last good draw, or since Start

@@ -211,7 +211,7 @@ func TestAdminSocketRefusesAnotherUserWhateverItsMode(t *testing.T) {
 // mixingBox serves with its TPM in a mode, and reads it often.
 func mixingBox(t *testing.T, mode string) (*measuredBox, *rig.Appliance) {
 	box := newMeasuredBox(t)
-	box.EditConfig(`mode = "optional"`, fmt.Sprintf("mode = %q\nrefresh = \"50ms\"", mode))
+	box.EditConfig(`mode = "optional"`, fmt.Sprintf("mode = %q\nrefresh = \"50ms\"\nmax_age = \"3s\"", mode))
 	box.EditConfig("[listen]", "[listen]\nmetrics = \"127.0.0.1:0\"")
 	box.serve()
 	return box, box.Appliance
