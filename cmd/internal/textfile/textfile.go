@@ -13,6 +13,14 @@ import (
 // Read returns the text of the file at path, without any byte-order mark.
 // It refuses a file of more than limit bytes. The path "-" is standard input.
 func Read(path string, limit int) ([]byte, error) {
+	raw, err := readRaw(path, limit)
+	if err != nil {
+		return nil, err
+	}
+	return decode(raw)
+}
+
+func readRaw(path string, limit int) ([]byte, error) {
 	file := os.Stdin
 	if path != "-" {
 		var err error
@@ -28,6 +36,10 @@ func Read(path string, limit int) ([]byte, error) {
 	if len(raw) > limit {
 		return nil, fmt.Errorf("%s is larger than the limit of %d bytes; is it the right file?", file.Name(), limit)
 	}
+	return raw, nil
+}
+
+func decode(raw []byte) ([]byte, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
 	return text, err
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 	"time"
 
@@ -18,16 +19,18 @@ type UnknownKeyError struct{ Key []string }
 func (e *UnknownKeyError) Error() string { return "unknown key " + strings.Join(e.Key, ".") }
 
 // TOML decodes the file at path into value, refusing unknown keys, and returns
-// its text. Errors quote no line, which might hold a misplaced secret.
+// its bytes as they were saved. Errors quote no line, which might hold a misplaced secret.
 func TOML(path string, value any) ([]byte, error) {
-	text, err := Read(path, maxTOMLSize)
+	raw, err := readRaw(path, maxTOMLSize)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the config: %w", err)
 	}
-	err = toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(value)
-	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
-		line, _ := unknown.Errors[0].Position()
-		return nil, fmt.Errorf("%s: line %d: %w", path, line, &UnknownKeyError{unknown.Errors[0].Key()})
+	text, err := decode(raw)
+	if err == nil {
+		err = checkKeys(text, reflect.TypeOf(value))
+	}
+	if err == nil {
+		err = toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(value)
 	}
 	if malformed, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, column := malformed.Position()
@@ -36,7 +39,7 @@ func TOML(path string, value any) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return text, nil
+	return raw, nil
 }
 
 // A Duration is written like "90s" or "1h30m". It is a struct so that a bare
