@@ -19,9 +19,6 @@ import (
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
-// Version names the release. The Makefile sets it at link time.
-var Version = "devel"
-
 // An Exit ends a command that has already said all it has to say.
 type Exit int
 
