@@ -9,6 +9,7 @@ import (
 	"github.com/cutcard/cutcard/cmd/cutcardd/internal/config"
 	"github.com/cutcard/cutcard/cmd/cutcardd/internal/dev"
 	"github.com/cutcard/cutcard/cmd/internal/cli"
+	"github.com/cutcard/cutcard/cmd/internal/journal"
 )
 
 // exitNeedsOperator is EX_CONFIG, after which the shipped unit does not restart.
@@ -16,26 +17,15 @@ const exitNeedsOperator cli.Exit = 78
 
 func init() { root.AddCommand(initCommand(), serveCommand(), devCommand()) }
 
-func initCommand() *cobra.Command {
-	var predecessor string
-	cmd := configured(&cobra.Command{
-		Use:   "init",
-		Short: "Create a new log, and print its trust file",
-		Long: `Create a new log, and print its trust file. Run it as the daemon's user.
-
-It makes the key inside the token, or adopts an unused one with the configured
-label. It overwrites nothing, and refuses a key that has ever had a log.`,
-	}, func(cmd *cobra.Command, cfg *config.Config, _ []string) error {
-		trust, err := appliance.Init(cfg, predecessor)
-		return say(cmd, err, "%s", trust)
-	})
-	cmd.Flags().StringVar(&predecessor, "predecessor", "",
-		"name the log whose last checkpoint is in `FILE` as this one's predecessor")
-	return cmd
-}
-
 func serveCommand() *cobra.Command {
 	var checkpoints []string
+	load := func() (*config.Config, error) {
+		cfg, err := config.Load(configPath)
+		if err == nil {
+			cfg.Store.Checkpoints = append(cfg.Store.Checkpoints, checkpoints...)
+		}
+		return cfg, err
+	}
 	cmd := configured(&cobra.Command{
 		Use:   "serve",
 		Short: "Deal hands from an existing log",
@@ -44,19 +34,15 @@ by for as long as another appliance leads.
 
 SIGTERM finishes what was accepted. SIGHUP reloads the clients and reopens the
 access log. Exits 78 if the token refused the PIN.`,
-	}, func(cmd *cobra.Command, _ *config.Config, _ []string) error {
-		err := appliance.Serve(cli.UntilSignal(cmd.Context()), func() (*config.Config, error) {
-			cfg, err := config.Load(configPath)
-			if err == nil {
-				cfg.Store.Checkpoints = append(cfg.Store.Checkpoints, checkpoints...)
+	}, func(cmd *cobra.Command, cfg *config.Config, _ []string) error {
+		return journal.Run(cfg.LogFormat == "json", func() error {
+			err := appliance.Serve(cli.UntilSignal(cmd.Context()), load)
+			if appliance.NeedsOperator(err) {
+				slog.Error(err.Error())
+				return exitNeedsOperator
 			}
-			return cfg, err
+			return err
 		})
-		if appliance.NeedsOperator(err) {
-			slog.Error(err.Error())
-			return exitNeedsOperator
-		}
-		return err
 	})
 	cmd.Flags().StringArrayVar(&checkpoints, "checkpoint", nil,
 		"refuse a store that is behind the signed checkpoint in `FILE`")

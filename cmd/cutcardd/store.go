@@ -24,7 +24,8 @@ func backupCommand() *cobra.Command {
 		Long: `Copy the store, even while dealing. Unrevealed seeds stay encrypted.
 
 A backup keeps the record; it cannot take the place of a store that has moved on.
-Read it with export.`,
+Read it with export. It gives up if it would use up the disk's reserve, or keep the
+daemon from starting.`,
 		Args: cobra.ExactArgs(1),
 	}, func(cmd *cobra.Command, cfg *config.Config, args []string) error {
 		if cfg.Store.Postgres != "" {
@@ -34,7 +35,13 @@ Read it with export.`,
 		if err := admin.Call(cmd.Context(), cfg.Listen.Admin, "sync", admin.Request{}, nil); err != nil {
 			cmd.PrintErrln("Unless the daemon stopped cleanly, an export of this backup will lack the last batch:", err)
 		}
-		return say(cmd, seedsvc.Backup(cfg.Store.DataDir, args[0]), "Copied the store to %s.", args[0])
+		err := seedsvc.BackupAbove(cfg.Store.DataDir, args[0], uint64(cfg.Store.ReserveMiB)<<20)
+		ended := admin.Request{Folder: cli.Printable(args[0])}
+		if err != nil {
+			ended.Failure = cli.Printable(err.Error())
+		}
+		_ = admin.Call(cmd.Context(), cfg.Listen.Admin, "backup", ended, nil) // a daemon that is down logs nothing
+		return say(cmd, err, "Copied the store to %s.", args[0])
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -30,6 +31,8 @@ type Request struct {
 	Hand      uint64 `json:"hand,omitzero"`
 	Successor string `json:"successor,omitzero"`
 	Nonce     []byte `json:"nonce,omitzero"`
+	Folder    string `json:"folder,omitzero"`  // of a backup that has ended
+	Failure   string `json:"failure,omitzero"` // of that backup
 }
 
 type call struct {
@@ -48,6 +51,7 @@ func Handler(service *seedsvc.Service, box Box) http.Handler {
 		"clear-entropy": func(c call) (any, error) { return nil, service.ClearEntropy(c.ctx) },
 		"clear-clock":   func(c call) (any, error) { return nil, service.ConfirmClock(c.ctx) },
 		"sync":          func(c call) (any, error) { return nil, service.SaveCheckpoint(c.ctx) },
+		"backup":        func(call) (any, error) { return nil, nil }, // only for the log line
 		"void":          func(c call) (any, error) { return service.Void(c.ctx, c.Table, c.Hand) },
 		"retire":        func(c call) (any, error) { return nil, service.Retire(c.ctx, c.Successor) },
 		"attest":        func(c call) (any, error) { return box.Evidence(c.Nonce) },
@@ -61,6 +65,7 @@ func Handler(service *seedsvc.Service, box Box) http.Handler {
 			if err == nil {
 				reply, err = answer(call{r.Context(), request})
 			}
+			logCall(name, request, err)
 			if err != nil {
 				http.Error(w, err.Error(), http.StatusConflict)
 				return
@@ -70,6 +75,28 @@ func Handler(service *seedsvc.Service, box Box) http.Handler {
 		})
 	}
 	return mux
+}
+
+// logCall leaves out the calls that only read, which a script may make every second.
+func logCall(name string, request Request, err error) {
+	if slices.Contains([]string{"status", "checkpoint", "hands", "sync"}, name) {
+		return
+	}
+	about := []any{"command", name}
+	if request.Table != "" {
+		about = append(about, "table", request.Table, "hand", request.Hand)
+	}
+	if request.Folder != "" {
+		about = append(about, "folder", request.Folder)
+	}
+	if request.Failure != "" {
+		err = errors.New(request.Failure)
+	}
+	if err != nil {
+		slog.Warn("an operator's command failed", append(about, "cause", err)...)
+		return
+	}
+	slog.Info("an operator's command succeeded", about...)
 }
 
 // OwnersOnly hangs up on all but root and the daemon's own user, whatever the

@@ -5,22 +5,27 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/cutcard/cutcard/cmd/cutcardd/internal/admin"
 	"github.com/cutcard/cutcard/cmd/cutcardd/internal/config"
 	"github.com/cutcard/cutcard/cmd/internal/attestation"
 	"github.com/cutcard/cutcard/cmd/internal/cli"
+	"github.com/cutcard/cutcard/cmd/internal/journal"
 	"github.com/cutcard/cutcard/seedsvc/attest"
 	"github.com/cutcard/cutcard/tpm"
 )
 
 // Status implements admin.Box.
 func (a *appliance) Status() admin.Status {
-	cfg := a.cfg.Load()
+	cfg, warnings := a.cfg.Load(), slices.Clip(a.warnings)
+	if lost := journal.Dropped(); lost > 0 {
+		warnings = append(warnings, fmt.Sprintf("standard error did not take %d lines; check its reader", lost))
+	}
 	return admin.Status{
 		Origin: cfg.Origin, Version: cli.Version, TPMMode: cfg.TPM.Mode, Status: a.service.Status(),
 		BinarySHA256: fmt.Sprintf("%x", a.binary), ConfigSHA256: fmt.Sprintf("%x", cfg.Digest),
-		Hardening: a.hardening, Warnings: a.warnings,
+		Hardening: a.hardening, Warnings: warnings,
 	}
 }
 

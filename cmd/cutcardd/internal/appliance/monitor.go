@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/cutcard/cutcard/cmd/internal/cli"
+	"github.com/cutcard/cutcard/cmd/internal/journal"
 )
 
 func newRegistry() *prometheus.Registry {
@@ -20,7 +21,10 @@ func newRegistry() *prometheus.Registry {
 		prometheus.NewGaugeFunc(prometheus.GaugeOpts{
 			Name: "cutcard_build_info", Help: "Always 1.",
 			ConstLabels: prometheus.Labels{"version": cli.Version, "go_version": runtime.Version()},
-		}, func() float64 { return 1 }))
+		}, func() float64 { return 1 }),
+		prometheus.NewCounterFunc(prometheus.CounterOpts{
+			Name: "cutcard_log_lines_dropped_total", Help: "Lines that standard error did not take.",
+		}, func() float64 { return float64(journal.Dropped()) }))
 	return registry
 }
 

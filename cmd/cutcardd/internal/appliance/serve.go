@@ -93,13 +93,9 @@ func Serve(ctx context.Context, load func() (*config.Config, error)) (err error)
 	defer a.serveHTTP(admin.OwnersOnly(sockets.admin), admin.Handler(a.service, a))()
 	if sockets.metrics != nil {
 		defer a.serveHTTP(sockets.metrics, a.monitor())()
-		slog.Info("serving metrics", "address", sockets.metrics.Addr())
+		slog.Info("serving metrics", "address", sockets.metrics.Addr().String())
 	}
-	state := "dealing"
-	if cfg.Store.Postgres != "" && a.service.Status().Standby {
-		state = "waiting to deal"
-	}
-	slog.Info(state, "origin", cfg.Origin, "socket", sockets.game.Addr())
+	defer a.watch(ctx, sockets.game.Addr())()
 	return a.supervise(ctx, hangups)
 }
 
@@ -189,8 +185,8 @@ func notify(state string) {
 // reload reopens the access log and replaces the client list. It refuses any
 // other change, so that the attested digest is always that of the config in force.
 func (a *appliance) reload(ctx context.Context) error {
-	if err := a.accessLog.reopen(); err != nil {
-		slog.Error("cannot reopen the access log, and so keeping the old file", "cause", err)
+	if _, err := a.accessLog.Write(nil); err != nil {
+		slog.Error("cannot reopen the access log", "cause", err)
 	}
 	fresh, err := a.load()
 	if err != nil {

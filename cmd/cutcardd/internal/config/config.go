@@ -22,6 +22,7 @@ const DefaultPath = "/etc/cutcard/cutcard.toml"
 type Config struct {
 	Origin    string   `toml:"origin"`
 	AccessLog string   `toml:"access_log"`
+	LogFormat string   `toml:"log_format"`
 	Store     Store    `toml:"store"`
 	HSM       HSM      `toml:"hsm"`
 	TPM       TPM      `toml:"tpm"`
@@ -31,7 +32,7 @@ type Config struct {
 	Clients   []Client `toml:"client"`
 
 	Path   string   `toml:"-"`
-	Digest [32]byte `toml:"-"` // the SHA-256 of its text
+	Digest [32]byte `toml:"-"` // the SHA-256 of the file as it was saved
 }
 
 // Store says where the log is kept.
@@ -109,11 +110,12 @@ type Client struct {
 // Load reads and checks the config at path.
 func Load(path string) (*Config, error) {
 	c := &Config{
-		TPM:     TPM{Device: "/dev/tpmrm0", Mode: "off"},
-		Listen:  Listen{Game: "/run/cutcard/game.sock", Admin: "/run/cutcard/admin.sock"},
-		Sandbox: Sandbox{Landlock: true},
+		LogFormat: "text",
+		TPM:       TPM{Device: "/dev/tpmrm0", Mode: "off"},
+		Listen:    Listen{Game: "/run/cutcard/game.sock", Admin: "/run/cutcard/admin.sock"},
+		Sandbox:   Sandbox{Landlock: true},
 	}
-	text, err := textfile.TOML(path, c)
+	saved, err := textfile.TOML(path, c)
 	if unknown, ok := errors.AsType[*textfile.UnknownKeyError](err); ok && unknown.Key[len(unknown.Key)-1] == "pin" {
 		err = fmt.Errorf("%w: a PIN never goes in the config; use pin_file, pin_credential or pin_sealed", err)
 	}
@@ -123,7 +125,7 @@ func Load(path string) (*Config, error) {
 	if c.Path, err = filepath.Abs(path); err != nil {
 		return nil, err
 	}
-	c.Digest = sha256.Sum256(text)
+	c.Digest = sha256.Sum256(saved)
 	if err := c.check(); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -150,6 +152,9 @@ func (c *Config) check() error {
 	}
 	if mode := c.TPM.Mode; mode != "off" && mode != "optional" && mode != "required" {
 		return fmt.Errorf("tpm.mode must be off, optional or required, not %q", mode)
+	}
+	if c.LogFormat != "text" && c.LogFormat != "json" {
+		return fmt.Errorf("log_format must be text or json, not %q", c.LogFormat)
 	}
 	if c.Listen.Game == c.Listen.Admin {
 		return errors.New("listen.game and listen.admin must be two sockets")

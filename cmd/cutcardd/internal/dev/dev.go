@@ -17,6 +17,7 @@ import (
 
 	"github.com/cutcard/cutcard/cmd/cutcardd/internal/appliance"
 	"github.com/cutcard/cutcard/cmd/cutcardd/internal/config"
+	"github.com/cutcard/cutcard/cmd/internal/journal"
 	"github.com/cutcard/cutcard/cmd/internal/soft/softhsm"
 	"github.com/cutcard/cutcard/cmd/internal/soft/swtpm"
 	"github.com/cutcard/cutcard/seedsvc"
@@ -86,9 +87,14 @@ func Run(ctx context.Context, o Options) (err error) {
 			return err
 		}
 	}
-	if _, err := o.load(); err != nil {
+	cfg, err := o.load()
+	if err != nil {
 		return err
 	}
+	return journal.Run(cfg.LogFormat == "json", func() error { return o.serve(ctx) })
+}
+
+func (o Options) serve(ctx context.Context) error {
 	if swtpm.Installed() {
 		tpm, err := swtpm.Start(o.in("tpm"))
 		if err != nil {

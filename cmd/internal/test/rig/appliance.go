@@ -59,11 +59,11 @@ func (a *Appliance) Start(flags ...string) {
 	a.Adopt(Start(a.t, Command(a.t, "cutcardd", append([]string{"dev", "--dir", a.Dir}, flags...)...)))
 }
 
-// Adopt waits until a daemon that was started in another way deals.
+// Adopt waits until a daemon that was started in another way has opened its socket.
 func (a *Appliance) Adopt(daemon *Process) {
 	a.t.Helper()
 	a.Process = daemon
-	a.Await(a.t, "INFO dealing origin=")
+	a.Await(a.t, filepath.Base(a.Socket))
 	if a.Client == nil {
 		var err error
 		a.Trust, err = textfile.Trust(a.TrustFile)
