@@ -16,8 +16,10 @@ import (
 )
 
 const (
-	// maxIdleWAL is well over what the write-ahead log reaches unless a reader holds it up.
-	maxIdleWAL   = 16 << 20
+	// A busy write-ahead log keeps its usual size, since syncing a file that grows is slower.
+	maxBusyWAL   = 16 << 20
+	maxIdleWAL   = 1 << 20
+	idleTime     = 2 * time.Second
 	tendInterval = 500 * time.Millisecond
 )
 
@@ -113,11 +115,12 @@ func (f *files) err() error {
 // space of a write-ahead log that has grown. What fails here is tried again next time.
 func (s *Store) tend() {
 	err := s.write(func() error {
-		if fileSize(s.path+"-wal") <= maxIdleWAL {
-			return nil
+		wal, err := os.Stat(s.path + "-wal")
+		if err != nil || wal.Size() <= maxIdleWAL || wal.Size() <= maxBusyWAL && time.Since(wal.ModTime()) < idleTime {
+			return err
 		}
 		defer s.writer.Exec(fmt.Sprint("PRAGMA busy_timeout = ", busyMillis)) //nolint:errcheck // it does no I/O
-		_, err := s.writer.Exec("PRAGMA busy_timeout = 10; PRAGMA wal_checkpoint(TRUNCATE)")
+		_, err = s.writer.Exec("PRAGMA busy_timeout = 10; PRAGMA wal_checkpoint(TRUNCATE)")
 		return err
 	})
 	if errors.Is(err, durable.ErrReplaced) {

@@ -3,7 +3,6 @@ package sqlite
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -117,14 +116,15 @@ func TestTheWriteAheadLogShrinksOnceItsReaderHasGone(t *testing.T) {
 	reader := must.Get(w.readers.BeginTx(context.Background(), &sql.TxOptions{ReadOnly: true}))
 	must.Do(reader.QueryRow("SELECT size FROM head").Scan(new(int)))
 	for range 3 {
-		must.Do(w.add(maxIdleWAL / 2))
+		must.Do(w.add(maxBusyWAL / 2))
 	}
-	if w.tend(); fileSize(w.path+"-wal") <= maxIdleWAL {
+	if w.tend(); fileSize(w.path+"-wal") <= maxBusyWAL {
 		t.Fatal("the reader did not hold it up")
 	}
 	must.Do(reader.Rollback())
 	eventually(t, "it is empty", func() bool { return fileSize(w.path+"-wal") == 0 })
-	must.Do(w.add(1))
+	must.Do(w.add(2 * maxIdleWAL))
+	eventually(t, "an idle one is empty too", func() bool { return fileSize(w.path+"-wal") == 0 })
 }
 
 func TestAStartEndsABackup(t *testing.T) {
@@ -136,7 +136,7 @@ func TestAStartEndsABackup(t *testing.T) {
 	inTheWay := must.Get(backup.whenInTheWay(0))
 	must.Do(inTheWay())
 	w.Store = must.Get(Open(w.dir))
-	if err := inTheWay(); err == nil || errors.Is(err, os.ErrNotExist) {
+	if err := inTheWay(); err == nil || !strings.Contains(err.Error(), "a daemon is starting") {
 		t.Error(err)
 	}
 }
