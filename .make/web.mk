@@ -1,5 +1,5 @@
 # make web        build the verifier page, which cutcard-publish embeds; needs only Go
-# make test-web   drive it in headless Chromium
+# make test-web   drive it in headless Chromium and Firefox
 # make lint-web   check its TypeScript and its WebAssembly package
 
 ESBUILD_VERSION := v0.28.2
@@ -12,15 +12,18 @@ BUILD_TARGETS += web
 TEST_TARGETS += test-web
 LINT_TARGETS += lint-web
 
-.PHONY: web test-web lint-web clean-web
+.PHONY: web browsers test-web lint-web clean-web
 
 web: $(ESBUILD)
 	cd shuffle/web && go run ./internal/assemble $(ESBUILD) $(WEB_SITE)
 
 test-parts: web
 
-test-web: build-core build-publish $(WEB_MODULES)
+browsers: $(WEB_MODULES)
 	@command -v chromium >/dev/null || deploy/setup.sh chromium
+	@command -v firefox-esr >/dev/null || deploy/setup.sh firefox-esr
+
+test-web: build-core build-publish browsers
 	@deploy/setup.sh softhsm2
 	cd shuffle/web && npm test
 
