@@ -33,6 +33,7 @@ compat: build-core $(RELEASE_DIR)
 	@deploy/setup.sh softhsm2
 	$(MAKE) -C $(RELEASE_DIR) build js VERSION=$(RELEASE) TOOLS=$(TOOLS)
 	cd $(RELEASE_DIR) && go build -trimpath -buildvcs=false -o bin/ ./examples/holdem
+	mv $(RELEASE_DIR)/bin/cutcardd $(RELEASE_DIR)/bin/cutcardd-release
 	cp bin/cutcardd $(RELEASE_DIR)/bin/
 	cd $(RELEASE_DIR)/shuffle/js && node --test test/client.test.js
 	go test -trimpath -tags compat -count 1 -v -run TestTheRelease ./cmd/internal/test/e2e -release $(RELEASE_DIR)
