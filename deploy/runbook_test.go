@@ -29,7 +29,8 @@ func TestTheRunbookQuotesRealMessages(t *testing.T) {
 		"hsm trouble", "mark trouble", "the tpm entropy source failed", "the os entropy source failed", // made of parts
 	}
 	_, standby, _ := strings.Cut(contents(t, "../docs/standby.md"), "\n## Runbook\n")
-	quoted := regexp.MustCompile("`([^`]+)`").FindAllStringSubmatch(contents(t, "../docs/runbook.md")+standby, -1)
+	prose := regexp.MustCompile("(?s)```.*?```").ReplaceAllString(contents(t, "../docs/runbook.md")+standby, "")
+	quoted := regexp.MustCompile("`([^`]+)`").FindAllStringSubmatch(prose, -1)
 	typed := regexp.MustCompile(`^(cutcardd?|journalctl|systemctl|kill|GET) |=`)
 	checked := 0
 	for _, quote := range quoted {
