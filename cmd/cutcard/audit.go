@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cutcard/cutcard/cmd/cutcard/internal/auditor"
+	"github.com/cutcard/cutcard/cmd/cutcard/internal/escrow"
 	"github.com/cutcard/cutcard/cmd/cutcard/internal/show"
 	"github.com/cutcard/cutcard/cmd/internal/cli"
 	"github.com/cutcard/cutcard/cmd/internal/logsource"
@@ -18,6 +19,7 @@ import (
 
 type auditCommand struct {
 	trust, evidence string
+	escrowKeys      []string
 	json, follow    bool
 	interval        time.Duration
 	chain           chainFlags
@@ -26,7 +28,7 @@ type auditCommand struct {
 func init() {
 	var a auditCommand
 	cmd := &cobra.Command{
-		Use:   "audit --trust FILE [--follow] [--json] LOG",
+		Use:   "audit --trust FILE [--escrow-key FILE] [--follow] [--json] LOG",
 		Short: "Check a whole log, and count its hands by table",
 		Long: `Check a whole log, and count its hands by table. LOG is a tlog-tiles folder,
 its URL, or the game socket's path.
@@ -34,7 +36,8 @@ its URL, or the game socket's path.
 With --follow it goes on until it is interrupted or the log is invalid, and then
 reports. With --rpc, --chain-id and --account it also checks that every
 transaction of that account is an anchor of this log. If it sees a fork, it saves
-both checkpoints as evidence.
+both checkpoints as evidence. With --escrow-key it opens each closed face-down
+hand, and checks the deck against its locks.
 
 Exits 0 for valid, 1 for invalid, and 2 when it cannot decide or cannot read
 the log. Open hands are listed, and do not fail the audit.`,
@@ -46,6 +49,7 @@ the log. Open hands are listed, and do not fail the audit.`,
 	cmd.Flags().BoolVar(&a.follow, "follow", false, "keep following the log as it grows")
 	cmd.Flags().DurationVar(&a.interval, "interval", 5*time.Second, "with --follow, the `TIME` between looks")
 	cmd.Flags().StringVar(&a.evidence, "evidence", ".", "the `FOLDER` for evidence of a fork")
+	cmd.Flags().StringArrayVar(&a.escrowKeys, "escrow-key", nil, "a private escrow key's PEM `FILE`; may be repeated")
 	a.chain.add(cmd)
 	root.AddCommand(cmd)
 }
@@ -66,6 +70,10 @@ func (a *auditCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	keys, err := escrow.Keys(a.escrowKeys)
+	if err != nil {
+		return err
+	}
 	if a.follow {
 		cmd.SetContext(cli.UntilSignal(cmd.Context()))
 	}
@@ -74,6 +82,9 @@ func (a *auditCommand) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	audit := auditor.New(log, trust, site, a.evidence)
+	if len(keys) > 0 {
+		audit.CheckDecks(keys)
+	}
 	if a.follow {
 		err = audit.Follow(cmd.Context(), a.interval, func(news string) {
 			fmt.Fprintln(cmd.ErrOrStderr(), time.Now().UTC().Format(time.RFC3339), cli.Printable(news))

@@ -1,5 +1,5 @@
 // Command cutcard is for those who check a Cutcard appliance: players,
-// auditors, security teams and test labs. It holds no secret.
+// auditors, security teams and test labs. Its one secret is an escrow key, if it is given one.
 package main
 
 import (

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -99,8 +98,9 @@ type typedHex struct {
 }
 
 func (h *typedHex) Set(text string) error {
-	h.given = true
-	return h.value.UnmarshalText([]byte(strings.TrimSpace(text)))
+	value, err := shuffle.ParseHex(text)
+	h.value, h.given = shuffle.Seed(value), true
+	return err
 }
 
 func (*typedHex) String() string { return "" }

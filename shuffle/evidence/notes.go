@@ -68,6 +68,9 @@ func (c *Case) compareNotes(trust *proof.Trust, text []byte) {
 		c.compareRevealed(trust, player)
 	case c.FaceDown != nil && c.FaceDown.Hand.Commit != nil:
 		c.compareFaceDown(trust, player)
+	default:
+		c.warn("uncompared", "The notes were not compared.", "There is no proven commit to compare them with.")
+		return
 	}
 	c.addFindings(player)
 }

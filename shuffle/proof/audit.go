@@ -51,7 +51,7 @@ func NewAudit(trust *Trust) *Audit {
 // may be called again, and goes on where it stopped.
 func (a *Audit) Advance(signedCheckpoint string, read TileReader) error {
 	checkpoint, witnessed, err := a.trust.OpenCheckpoint(signedCheckpoint)
-	switch _, malformed := ParseCheckpoint(signedCheckpoint); {
+	switch _, malformed := parseCheckpoint(signedCheckpoint); {
 	case errors.Is(err, ErrUnknownLog), malformed != nil && !a.trust.signs(signedCheckpoint):
 		a.findings.add(Undecided, wholeLog, err)
 		return nil
@@ -104,6 +104,10 @@ func (a *Audit) findChanged(read TileReader) string {
 func (a *Audit) bundle(n int64) tlog.Tile {
 	return tlog.Tile{H: TileHeight, L: BundleLevel, N: n, W: int(min(TileWidth, a.head.Checkpoint.Size-n*TileWidth))}
 }
+
+// Accuse adds a finding that the caller has made about an entry, such as in OnFaceDownHand with an escrow key. Like
+// the audit's own, it makes the log invalid once a signed checkpoint is known to cover that entry.
+func (a *Audit) Accuse(index int64, problem error) { a.findings.add(Invalid, index, problem) }
 
 // readBundle audits the unread entries of the next bundle.
 func (a *Audit) readBundle(read TileReader) error {

@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"cmp"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -28,6 +29,24 @@ func (c Checkpoint) Text() string { return fmt.Sprintf("%s\n%d\n%s\n", c.Origin,
 // ParseCheckpoint reads a signed checkpoint and checks only its form.
 // Trust.OpenCheckpoint also checks its signatures.
 func ParseCheckpoint(signed string) (Checkpoint, error) {
+	c, err := parseCheckpoint(signed)
+	if err != nil {
+		return Checkpoint{}, explainCheckpoint(signed, err)
+	}
+	return c, nil
+}
+
+func explainCheckpoint(signed string, err error) error {
+	switch text := strings.TrimSpace(signed); {
+	case strings.HasPrefix(text, "<"):
+		return errors.New("it is a web page, not a checkpoint; is the address right, or does the site want a login?")
+	case !strings.Contains(text, "\n\n") && !strings.Contains(text, "\r"):
+		return err // it is some other text, or is cut short
+	}
+	return cmp.Or(checkpointDamage(signed), err)
+}
+
+func parseCheckpoint(signed string) (Checkpoint, error) {
 	if strings.Contains(signed, "\r") {
 		return Checkpoint{}, errCarriageReturn
 	}

@@ -1,9 +1,11 @@
 package proof
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
@@ -53,12 +55,35 @@ func parseFile(text []byte, file any, commit **Receipt) error {
 		return damaged("it", "is not UTF-8")
 	}
 	if err := json.Unmarshal(text, file, lenientAnchor); err != nil {
-		return fmt.Errorf("it is not a hand file in JSON: %w", err)
+		return fmt.Errorf("it is not a hand file in JSON: %s", explainJSON(text, err))
 	}
 	if *commit == nil || **commit == (Receipt{}) {
 		return errNoCommit
 	}
 	return nil
+}
+
+// explainJSON puts the parser's error in words for a player.
+func explainJSON(text []byte, err error) string {
+	text = bytes.TrimSpace(text)
+	if form, ok := errors.AsType[*json.SemanticError](err); ok {
+		return fmt.Sprintf("the value at %.80q has the wrong form", cmp.Or(form.JSONPointer, "/"))
+	}
+	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
+	switch {
+	case len(text) == 0:
+		return "it is empty"
+	case text[0] == '<':
+		return "it is a web page; save the file itself"
+	case text[0] != '{' || !ok:
+		return "it does not begin with {"
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return "it is cut short; fetch it again"
+	case errors.Is(err, jsontext.ErrDuplicateName):
+		return fmt.Sprintf("it has the member %.80q twice", syntax.JSONPointer)
+	}
+	return fmt.Sprintf("it is broken at byte %d, as when a program changes quotes or spaces, or wraps lines; "+
+		"fetch it again", syntax.ByteOffset+1)
 }
 
 var errNoCommit = errors.New(`it has no commit: a hand file looks like {"commit": {"record": …, "proof": …}, …}`)

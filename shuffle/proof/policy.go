@@ -13,6 +13,8 @@ import (
 	"golang.org/x/mod/sumdb/note"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/cutcard/cutcard/shuffle"
 )
 
 // The largest files that ParseTrust and ParseHandFile read, in bytes.
@@ -74,9 +76,10 @@ func (p *policyParser) line(line string) error {
 	}
 	switch keyword, args := words[0], words[1:]; {
 	case keyword == "log" && (len(args) == 1 || len(args) == 2):
-		return p.log(args[0])
+		return cmp.Or(checkNotSigsum(args[0]), p.log(args[0]))
 	case keyword == "witness" && (len(args) == 2 || len(args) == 3):
-		return p.witness(Witness{Name: args[0], Key: args[1], URL: strings.Join(args[2:], "")})
+		witness := Witness{Name: args[0], Key: args[1], URL: strings.Join(args[2:], "")}
+		return cmp.Or(checkNotSigsum(witness.Key), p.witness(witness))
 	case keyword == "group" && len(args) >= 3:
 		return p.group(args[0], args[1], args[2:])
 	case keyword == "quorum" && len(args) == 1:
@@ -84,6 +87,15 @@ func (p *policyParser) line(line string) error {
 	}
 	return fmt.Errorf("%.40q is not one of: log VKEY [URL], witness NAME VKEY [URL], "+
 		"group NAME COUNT MEMBER..., quorum NAME", line)
+}
+
+// checkNotSigsum recognises the one difference of a Sigsum policy, which otherwise looks just like a trust file.
+func checkNotSigsum(key string) error {
+	if _, err := shuffle.ParseHex(key); err != nil {
+		return nil
+	}
+	return errors.New("the key is bare hex, as in a Sigsum policy; a trust file is a tlog-policy, " +
+		"whose keys are vkeys, name+id+base64; ask the log's or witness's operator for its vkey")
 }
 
 func (p *policyParser) log(vkey string) error {

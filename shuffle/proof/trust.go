@@ -70,7 +70,10 @@ func (t *Trust) OpenCheckpoint(signed string) (c Checkpoint, witnessed bool, err
 	if known := slot.Load(); known != nil && known.signed == signed {
 		return known.checkpoint, known.witnessed, nil
 	}
-	if c, err = ParseCheckpoint(signed); err != nil {
+	if c, err = parseCheckpoint(signed); err != nil {
+		if !t.signs(signed) {
+			err = explainCheckpoint(signed, err)
+		}
 		return Checkpoint{}, false, err
 	}
 	ours := func(log keyID) bool { return log.name == c.Origin }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/cutcard/cutcard/shuffle/evidence"
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
@@ -49,19 +50,35 @@ func VerdictOf(err error) proof.Verdict {
 	return proof.Valid
 }
 
-// Judge checks the anchor of a hand file, given the records that were proved from it.
-func (s *Site) Judge(ctx context.Context, trust *proof.Trust, file proof.HandFile, hand *proof.Hand) Judgement {
-	sighting, err := s.find(ctx, trust, file, hand)
+// WhyUnknown is why a node may not know an honest anchor's transaction.
+const WhyUnknown = "most nodes index only recent transactions, so an old anchor needs a node with a full index"
+
+// Judge checks the anchor of a judged hand file.
+func (s *Site) Judge(ctx context.Context, trust *proof.Trust, c *evidence.Case) Judgement {
+	sighting, err := s.find(ctx, trust, c.File, proven(c))
 	if err != nil {
 		return Judgement{VerdictOf(err), err.Error(), sighting}
 	}
 	return Judgement{Verdict: proof.Valid, Sighting: sighting}
 }
 
-func (s *Site) find(ctx context.Context, trust *proof.Trust, file proof.HandFile, hand *proof.Hand) (*Sighting, error) {
+// proven returns the places of the receipts that were proved, the commit's first.
+func proven(c *evidence.Case) []proof.Position {
+	if r := c.FaceDown; r != nil && r.Hand.Commit != nil {
+		return []proof.Position{r.Hand.CommitAt, r.Hand.LastAt}
+	}
+	if r := c.Revealed; r != nil && r.Hand.Commit != nil {
+		return []proof.Position{r.Hand.CommitAt, r.Hand.DealAt, r.Hand.RevealAt}
+	}
+	return nil
+}
+
+func (s *Site) find(
+	ctx context.Context, trust *proof.Trust, file proof.HandFile, receipts []proof.Position,
+) (*Sighting, error) {
 	var hash Hash
 	switch {
-	case hand.Commit == nil:
+	case len(receipts) == 0:
 		return nil, errors.New("there is no proven commit to look for")
 	case file.Anchor == nil:
 		return nil, errors.New("the hand file names no anchor; the publisher's copy will, once one is confirmed")
@@ -70,17 +87,20 @@ func (s *Site) find(ctx context.Context, trust *proof.Trust, file proof.HandFile
 	case file.Anchor.ChainID != s.ChainID:
 		return nil, fmt.Errorf("the anchor is said to be on chain %d, not on chain %d", file.Anchor.ChainID, s.ChainID)
 	}
-	var anchored proof.Hand
-	if err := anchored.Add(trust, proof.Receipt{Record: file.Commit.Record, Proof: file.Anchor.Proof}); err != nil {
+	anchored, err := trust.Locate(proof.Receipt{Record: file.Commit.Record, Proof: file.Anchor.Proof})
+	if errors.Is(err, proof.ErrDamaged) {
+		return nil, fmt.Errorf("the anchor's proof: %w", err)
+	}
+	if err != nil {
 		return nil, Falsef("the anchor's proof: %w", err)
 	}
-	if anchored.Origin() != hand.Origin() || anchored.CommitAt.Index != hand.CommitAt.Index {
+	if anchored.Checkpoint.Origin != receipts[0].Checkpoint.Origin || anchored.Index != receipts[0].Index {
 		return nil, Falsef("the anchor's proof is for another entry or log than the commit's")
 	}
-	for _, at := range []proof.Position{hand.CommitAt, hand.DealAt, hand.RevealAt} {
-		if ours, its := at.Checkpoint, anchored.CommitAt.Checkpoint; ours.Size == its.Size && ours.Root != its.Root {
-			return nil, Falsef(
-				"the log has forked: the anchor and a receipt sign two histories of %d entries; keep this file", its.Size)
+	for _, at := range receipts {
+		if ours, its := at.Checkpoint, anchored.Checkpoint; ours.Size == its.Size && ours.Root != its.Root {
+			return nil, Falsef("the log has forked: the anchor and a receipt sign two histories of %d entries; "+
+				"keep this file", its.Size)
 		}
 	}
 	under, err := proof.ParseProof(file.Anchor.Proof)
@@ -96,14 +116,14 @@ func (s *Site) find(ctx context.Context, trust *proof.Trust, file proof.HandFile
 	case err != nil:
 		return nil, err
 	case !tx.Mined():
-		return nil, fmt.Errorf(
-			"your node has no block with the transaction %s; after a reorganisation, get the hand file again", hash)
+		return nil, fmt.Errorf("your node has no block with the transaction %s: %s; "+
+			"a new one may have moved in a reorganisation, so get the hand file again", hash, WhyUnknown)
 	case !s.Owns(tx):
 		return nil, Falsef("the transaction %s is not from the account %s to itself", hash, s.Account)
 	case string(tx.Input) != under.Checkpoint:
 		return nil, Falsef("the transaction %s does not carry the checkpoint of the anchor's proof", hash)
 	}
-	sighting, err := s.Sight(ctx, tip, hash, tx, anchored.CommitAt.Checkpoint.Size)
+	sighting, err := s.Sight(ctx, tip, hash, tx, anchored.Checkpoint.Size)
 	if err == nil && sighting.Confirmations < s.Confirmations {
 		err = fmt.Errorf("it has %d of the %d confirmations that you asked for",
 			sighting.Confirmations, s.Confirmations)

@@ -71,3 +71,21 @@ func (n *Node) FindMined(ctx context.Context, listing Listing) (Hash, *Transacti
 	}
 	return Hash{}, nil, nil
 }
+
+// FindListed is FindMined for a listing of any age. A node forgets where old transactions are but keeps their
+// blocks, so it also looks in the block that the listing names.
+func (n *Node) FindListed(ctx context.Context, listing Listing) (Hash, *Transaction, error) {
+	hash, tx, err := n.FindMined(ctx, listing)
+	if tx.Mined() || listing.Confirmed == nil {
+		return hash, tx, err
+	}
+	block, err := Call[struct {
+		Transactions []Transaction `json:"transactions"`
+	}](ctx, n, "eth_getBlockByNumber", Quantity(listing.Confirmed.Block), true)
+	for _, tx := range block.Transactions {
+		if err == nil && tx.Hash == listing.Confirmed.Tx && tx.Mined() {
+			return tx.Hash, &tx, nil
+		}
+	}
+	return Hash{}, nil, err
+}

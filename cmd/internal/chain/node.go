@@ -118,6 +118,7 @@ func (b Block) Depth(number uint64) uint64 {
 
 // A Transaction has no block while it waits to be mined.
 type Transaction struct {
+	Hash        Hash      `json:"hash"`
 	From        Address   `json:"from"`
 	To          *Address  `json:"to"`
 	Nonce       Quantity  `json:"nonce"`

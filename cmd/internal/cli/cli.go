@@ -31,6 +31,16 @@ const (
 
 func (e Exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
+// Because returns an error that is printed like any other, but ends the program with e.
+func (e Exit) Because(format string, args ...any) error {
+	return explained{fmt.Errorf(format, args...), e}
+}
+
+type explained struct {
+	error
+	code Exit
+}
+
 // Main runs root and exits. An error other than an Exit is printed and ends
 // the program with onError.
 func Main(root *cobra.Command, onError Exit) {
@@ -46,6 +56,9 @@ func Main(root *cobra.Command, onError Exit) {
 	code, said := errors.AsType[Exit](err)
 	if !said {
 		code = onError
+		if because, ok := errors.AsType[explained](err); ok {
+			code = because.code
+		}
 		fmt.Fprintf(os.Stderr, "%s: %s\n", root.Name(), Printable(err.Error()))
 	}
 	os.Exit(int(code))

@@ -3,6 +3,7 @@ package textfile
 import (
 	"fmt"
 
+	"github.com/cutcard/cutcard/shuffle/evidence"
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
@@ -11,9 +12,11 @@ func Trust(path string) (*proof.Trust, error) {
 	return parse(path, "trust file", proof.MaxTrustSize, proof.ParseTrust)
 }
 
-// Hand reads the hand file at path.
-func Hand(path string) (proof.HandFile, error) {
-	return parse(path, "hand file", proof.MaxHandFileSize, proof.ParseHandFile)
+// Evidence reads the hand file at path, of either version, and judges it.
+func Evidence(path string, trust *proof.Trust) (*evidence.Case, error) {
+	return parse(path, "hand file", proof.MaxHandFileSize, func(text []byte) (*evidence.Case, error) {
+		return evidence.Judge(trust, text)
+	})
 }
 
 func parse[T any](path, kind string, limit int, parser func([]byte) (T, error)) (parsed T, err error) {

@@ -46,7 +46,9 @@ type anchorAudit struct {
 // check goes through the nonces that are not yet accounted for.
 func (a *anchorAudit) check(ctx context.Context, head logsource.Head) (problems []error) {
 	if a.sent == 0 {
-		return []error{fmt.Errorf("the account %s has no confirmed transaction, so nothing is anchored", a.site.Account)}
+		return []error{
+			fmt.Errorf("the account %s has no confirmed transaction, so nothing is anchored", a.site.Account),
+		}
 	}
 	for nonce := range a.sent {
 		if _, done := a.found[nonce]; done {
@@ -106,12 +108,12 @@ func (a *anchorAudit) find(ctx context.Context, head logsource.Head, nonce uint6
 	if err != nil {
 		return nil, fmt.Errorf("its listing cannot be read: %w", err)
 	}
-	hash, tx, err := a.site.Node.FindMined(ctx, listing)
+	hash, tx, err := a.site.Node.FindListed(ctx, listing)
 	switch {
 	case err != nil:
 		return nil, err
 	case tx == nil:
-		return nil, errors.New("your node has none of the transactions that are listed for it")
+		return nil, errors.New("your node has none of the transactions that are listed for it; " + chain.WhyUnknown)
 	case tx.From != a.site.Account || uint64(tx.Nonce) != nonce:
 		return nil, chain.Falsef("the listed transaction %s has another sender or nonce", hash)
 	case !a.site.Owns(tx):

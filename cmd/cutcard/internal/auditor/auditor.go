@@ -18,6 +18,7 @@ type Auditor struct {
 	trust       *proof.Trust
 	entries     *proof.Audit
 	anchors     *anchorAudit // nil without a site
+	escrow      *Escrow      // nil without keys
 	evidenceDir string
 
 	head     logsource.Head // the largest so far; it extends all the others
@@ -34,6 +35,7 @@ type Auditor struct {
 // A Report is a proof.Report whose verdict and findings also cover forks and anchors.
 type Report struct {
 	proof.Report
+	Escrow  *Escrow         `json:"escrow,omitzero"`
 	Anchors *Anchors        `json:"anchors,omitzero"`
 	Fork    *logsource.Fork `json:"fork,omitzero"`
 }
@@ -96,7 +98,7 @@ func (a *Auditor) note(problem error) {
 
 // Report judges the log as far as it has been audited.
 func (a *Auditor) Report() Report {
-	r := Report{Report: a.entries.Report(), Fork: a.evidence}
+	r := Report{Report: a.entries.Report(), Escrow: a.escrow, Fork: a.evidence}
 	if a.anchors != nil {
 		r.Anchors = a.anchors.report()
 	}
@@ -110,5 +112,6 @@ func (a *Auditor) Report() Report {
 	}
 	add(proof.Invalid, a.proven)
 	add(proof.Undecided, a.doubts)
+	add(proof.Undecided, a.escrow.doubts())
 	return r
 }

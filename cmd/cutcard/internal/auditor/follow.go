@@ -144,15 +144,25 @@ func (a *Auditor) catchUp() error {
 	return nil
 }
 
-// withoutGaps lets only a partial bundle be missing, since the full one is tried next.
+// withoutGaps lets only a partial bundle be missing, since the full one is tried next. One that is cut short, or is
+// some other file, is worth waiting for too.
 func withoutGaps(read proof.TileReader) proof.TileReader {
 	return func(path string) ([]byte, error) {
 		data, err := read(path)
-		if tile, _ := proof.ParseTilePath(path); errors.Is(err, fs.ErrNotExist) && tile.W == proof.TileWidth {
+		tile, _ := proof.ParseTilePath(path)
+		if err == nil && tile.L == proof.BundleLevel && !wholeBundle(data, tile.W) {
+			return nil, fmt.Errorf("waiting for %s, which is cut short or is some other file", path)
+		}
+		if errors.Is(err, fs.ErrNotExist) && tile.W == proof.TileWidth {
 			return nil, fmt.Errorf("waiting for %s, which is missing or withheld", path)
 		}
 		return data, err
 	}
+}
+
+func wholeBundle(data []byte, width int) bool {
+	entries, err := proof.SplitBundle(data)
+	return err == nil && (len(entries) == width || len(entries) == proof.TileWidth)
 }
 
 func (a *Auditor) summary(r Report) string {

@@ -6,26 +6,13 @@ import (
 
 	"github.com/cutcard/cutcard/cmd/cutcard/internal/auditor"
 	"github.com/cutcard/cutcard/cmd/internal/chain"
-	"github.com/cutcard/cutcard/cmd/internal/cli"
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
 const (
-	unanchored cli.Exit = 4
-
 	anchorCaveat  = "An anchor shows when a commitment existed. Only the player knows when they bet.\n"
 	anchorsListed = 10
 )
-
-// Exit ends `cutcard verify`. An anchor that was asked for and not found has a
-// code of its own, so that it neither passes nor speaks against the hand.
-func (h Hand) Exit() error {
-	sound := h.Verdict == proof.Valid || h.Verdict == proof.Open
-	if sound && h.Anchor != nil && h.Anchor.Verdict != proof.Valid {
-		return unanchored
-	}
-	return Exit(h.Verdict)
-}
 
 func printJudgement(w io.Writer, j chain.Judgement) {
 	switch j.Verdict {

@@ -1,7 +1,9 @@
 package show
 
 import (
+	"fmt"
 	"io"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/cutcard/cutcard/cmd/cutcard/internal/auditor"
@@ -30,6 +32,7 @@ func (a Audit) Print(w io.Writer) {
 		columns.Flush()
 		line(w, "")
 	}
+	a.printFaceDown(w)
 	if a.Anchors != nil {
 		printAnchors(w, *a.Anchors)
 	}
@@ -57,4 +60,40 @@ func (a Audit) Print(w io.Writer) {
 	case proof.Invalid:
 		line(w, "INVALID: see above.")
 	}
+}
+
+// printFaceDown shows all that a dishonest house has left at a face-down table: giving up hands, and blaming seats.
+func (a Audit) printFaceDown(w io.Writer) {
+	if len(a.FaceDown) > 0 {
+		counts := map[string]proof.Counts{}
+		for _, t := range a.Tables {
+			counts[t.Table] = t.Counts
+		}
+		columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+		line(columns, "face-down table\tgiven up before the deal\tafter the deal\tnamed as missing")
+		for _, t := range a.FaceDown {
+			line(columns, "%s\t%d\t%d\t%s", t.Table, counts[t.Table].Unused, counts[t.Table].Voided, missing(t))
+		}
+		columns.Flush()
+		line(w, "")
+	}
+	if e := a.Escrow; e != nil {
+		line(w, "Escrow: %d decks fit their locks, %d do not, and %d are not in escrow with your key.\n",
+			e.Checked, e.Spoiled, e.OtherKeys)
+	} else if len(a.FaceDown) > 0 {
+		line(w, "The log holds no face-down card. With --escrow-key, each deck is checked against its locks.\n")
+	}
+}
+
+func missing(t proof.FaceDownTable) string {
+	var seats []string
+	for seat, times := range t.MissingBySeat {
+		if times > 0 {
+			seats = append(seats, fmt.Sprintf("seat %d: %d", seat, times))
+		}
+	}
+	if len(seats) == 0 {
+		return "0"
+	}
+	return fmt.Sprintf("%d (%s)", t.Missing, strings.Join(seats, ", "))
 }

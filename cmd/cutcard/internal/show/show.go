@@ -48,14 +48,21 @@ func (d Deck) print(w io.Writer, yours *int) {
 	if len(d.Board) > 0 {
 		line(w, "  board    %s", words(d.Board))
 	}
+	printDeck(w, d.Cards)
+}
+
+func printDeck[Card any](w io.Writer, cards []Card) {
 	label := "deck"
-	for row := range slices.Chunk(d.Cards, 13) {
+	for row := range slices.Chunk(cards, 13) {
 		line(w, "  %-7s  %s", label, words(row))
 		label = ""
 	}
 }
 
 func words[T any](list []T) string { return strings.Trim(fmt.Sprint(list), "[]") }
+
+// oneLine keeps text from a file from making lines of its own.
+func oneLine(text string) string { return strings.ReplaceAll(text, "\n", " ") }
 
 func development(origin string) bool { return strings.HasPrefix(origin, proof.DevelopmentPrefix) }
 

@@ -110,7 +110,7 @@ func TestAuditReadsAFolderAURLAndTheSocket(t *testing.T) {
 	rig.Check(t, os.Remove(b.Path("tiles/tile/entries/000")))
 	audit(web.URL+"/tiles").Want(t, 2, "tile/entries/000 is missing")
 	b.write("tiles/tile/entries/001", strings.Replace(b.read("tiles/tile/entries/001"), "misdeal", "mistake", 1))
-	audit(b.Path("tiles")).Want(t, 1, "do not hash to the signed checkpoint")
+	audit(b.Path("tiles")).Want(t, 2, "do not hash to the signed checkpoint", "tile/entries/001 disagrees")
 }
 
 func TestBenchAsksBeforeItFillsARealLog(t *testing.T) {

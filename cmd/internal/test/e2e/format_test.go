@@ -17,7 +17,6 @@ import (
 
 	"github.com/cutcard/cutcard/cmd/internal/soft/softhsm"
 	"github.com/cutcard/cutcard/cmd/internal/test/rig"
-	"github.com/cutcard/cutcard/cmd/internal/textfile"
 	"github.com/cutcard/cutcard/seedsvc/client"
 	"github.com/cutcard/cutcard/seedsvc/testdata/pgtest"
 	"github.com/cutcard/cutcard/shuffle"
@@ -68,7 +67,7 @@ func TestAPublishersFolderOfFormat1OpensWhole(t *testing.T) {
 	rig.Check(t, os.CopyFS(b.Path("state"), os.DirFS("testdata/publisher-1")))
 	site := b.publishWith(rig.Program(t, "cutcard-publish"))
 	_, served := fetchText(t, site+"/hands/t/1") // from the folder alone, as the daemon is not up
-	file, saved := must.Get(proof.ParseHandFile([]byte(served))), must.Get(textfile.Hand(b.Path("hand.json")))
+	file, saved := must.Get(proof.ParseHandFile([]byte(served))), must.Get(proof.ParseHandFile([]byte(b.read("hand.json"))))
 	if file.Reveal.Record != saved.Reveal.Record {
 		t.Errorf("hand 1 is published as %s", served)
 	}
@@ -115,7 +114,7 @@ func (b *box) opensWhole(store string) {
 	b.serve()
 
 	rig.Run(t, "cutcard", "verify", "--trust", b.TrustFile, "--seed", "lucky 7", b.Path("hand.json")).Want(t, 0)
-	if again := b.Play("t", 1); again.File.Reveal.Record != must.Get(textfile.Hand(b.Path("hand.json"))).Reveal.Record {
+	if again := b.Play("t", 1); again.File.Reveal.Record != must.Get(proof.ParseHandFile([]byte(b.read("hand.json")))).Reveal.Record {
 		t.Error("hand 1 has changed")
 	}
 	var dealt struct {
