@@ -134,7 +134,8 @@ func (d *demo) cutcard(wantExit int, command, subject string, flags ...string) e
 	cmd := exec.Command(d.program, append([]string{command, "--trust", d.trustFile, subject}, flags...)...)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	if err := cmd.Run(); cmd.ProcessState.ExitCode() != wantExit {
-		return fmt.Errorf("cutcard %s should have exited %d: %w", command, wantExit, cmp.Or(err, errors.New("it passed")))
+		return fmt.Errorf("cutcard %s should have exited %d: %w", command, wantExit,
+			cmp.Or(err, errors.New("it passed")))
 	}
 	return nil
 }
