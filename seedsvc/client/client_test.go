@@ -5,11 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"path/filepath"
 	"reflect"
 	"regexp"
@@ -20,9 +18,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/cutcard/cutcard/seedsvc"
 	"github.com/cutcard/cutcard/seedsvc/client"
-	"github.com/cutcard/cutcard/seedsvc/internal/testtoken"
+	"github.com/cutcard/cutcard/seedsvc/internal/testservice"
 	"github.com/cutcard/cutcard/shuffle"
 	"github.com/cutcard/cutcard/shuffle/proof"
 	"github.com/cutcard/cutcard/shuffle/testdata/must"
@@ -36,25 +33,16 @@ type meddler func(request string, ask func(string) string) string
 // A rig is a real service, behind a proxy that can meddle.
 type rig struct {
 	*client.Client
-	service *seedsvc.Service
+	service *testservice.Service
 	socket  string
 	meddle  atomic.Pointer[meddler]
 }
 
 func newRig(t *testing.T) *rig {
-	dir := must.Get(os.MkdirTemp("", "cutcard"))
-	t.Cleanup(func() { os.RemoveAll(dir) })
-	in := func(name string) string { return filepath.Join(dir, name) }
-	cfg := seedsvc.Config{
-		Origin: "poker.example/test", Token: testtoken.New(), AccessLog: io.Discard, Logger: slog.New(slog.DiscardHandler), DiskReserve: 1,
-		Storage: seedsvc.Storage{DataDir: in("data"), MarkFile: in("mark")},
-		Clients: []seedsvc.Client{{Name: "me", UID: new(uint32(os.Getuid())), Tables: []string{"*"}}},
-	}
-	vkey := must.Get(seedsvc.Create(cfg.Origin, cfg.Storage, "", func() (seedsvc.Token, error) { return cfg.Token, nil }))
-	r := &rig{service: must.Get(seedsvc.Open(cfg)), socket: in("proxy")}
-	go r.service.Serve(must.Get(net.Listen("unix", in("game")))) //nolint:errcheck // requests fail if it does
+	r := &rig{service: testservice.Start()}
+	r.socket = filepath.Join(r.service.Dir, "proxy")
 	upstream := &http.Client{Transport: &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) {
-		return net.Dial("unix", in("game"))
+		return net.Dial("unix", r.service.Socket)
 	}}}
 	proxy := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		status := 0
@@ -73,10 +61,11 @@ func newRig(t *testing.T) *rig {
 		fmt.Fprint(w, reply)
 	})}
 	go proxy.Serve(must.Get(net.Listen("unix", r.socket))) //nolint:errcheck // requests fail if it does
-	r.Client = client.New(r.socket, must.Get(proof.ParseTrust([]byte("log "+vkey+"\nquorum none"))))
+	r.Client = client.New(r.socket, r.service.Trust)
 	t.Cleanup(func() {
 		r.Close()
-		must.Do(errors.Join(proxy.Close(), r.service.Shutdown(context.Background())))
+		must.Do(proxy.Close())
+		r.service.Stop()
 	})
 	return r
 }

@@ -88,9 +88,9 @@ state_dir = "state"
 listen = "127.0.0.1:0"
 interval = "20ms"
 hold_reveals = "none"`)
-	publisher := rig.Start(b.t, exec.Command(program, "--config", config))
-	publisher.Await(b.t, "serving the log address=")
-	return "http://" + regexp.MustCompile(`serving the log address=(\S+)`).FindStringSubmatch(publisher.Output())[1]
+	b.publisher = rig.Start(b.t, exec.Command(program, "--config", config))
+	b.publisher.Await(b.t, "serving the log address=")
+	return "http://" + regexp.MustCompile(`serving the log address=(\S+)`).FindStringSubmatch(b.publisher.Output())[1]
 }
 
 // awaitPublished saves the file of a hand, named as TABLE/N, once it has the phrase.

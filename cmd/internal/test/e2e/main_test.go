@@ -51,6 +51,8 @@ type box struct {
 	*rig.Appliance
 	t   *testing.T
 	env []string
+
+	publisher *rig.Process // if publishWith has started one
 }
 
 // emptyBox has a config and a token, and no log.
