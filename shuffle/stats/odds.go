@@ -85,10 +85,10 @@ func countMadeHands(cards []shuffle.Card) []int64 {
 		if left == 0 {
 			withoutFlush := hand
 			withoutFlush.suited = 0
-			ways[withoutFlush.strength().category()] += hands
+			ways[withoutFlush.category()] += hands
 			if bits.OnesCount16(hand.suited) >= 5 {
-				ways[withoutFlush.strength().category()] -= suits * hands
-				ways[hand.strength().category()] += suits * hands
+				ways[withoutFlush.category()] -= suits * hands
+				ways[hand.category()] += suits * hands
 			}
 			return
 		}
@@ -161,7 +161,7 @@ func textureClass(hand cardSet) int {
 	for run := withLowAce(held.once); run != 0; run &= run >> 1 {
 		inARow++
 	}
-	return ((held.strength().category()*6+oneSuit)*6+inARow)*6 + bits.OnesCount64(uint64(hand&highCards))
+	return ((held.category()*6+oneSuit)*6+inARow)*6 + bits.OnesCount64(uint64(hand&highCards))
 }
 
 func textureEvents(class int) []string {

@@ -11,8 +11,11 @@ import (
 // test less keen, but no less valid.
 type strength uint64
 
+func (s strength) category() int { return int(s >> 32) }
+
+// The categories.
 const (
-	highCard strength = iota << 32
+	highCard = iota
 	onePair
 	twoPair
 	threeOfAKind
@@ -22,8 +25,6 @@ const (
 	fourOfAKind
 	straightFlush
 )
-
-func (s strength) category() int { return int(s >> 32) }
 
 // Ranks, as in a card's id.
 const (
@@ -93,31 +94,46 @@ func holdingFrom(cards cardSet) (h holding) {
 // evaluate returns the best five of up to seven cards.
 func evaluate(cards cardSet) strength { return holdingFrom(cards).strength() }
 
-func (h holding) strength() strength {
-	once, twice, thrice, fourTimes, suited := h.once, h.twice, h.thrice, h.fourTimes, h.suited
-	made := func(category strength, ranks, kickers uint16) strength {
-		return category | strength(ranks)<<16 | strength(kickers)
-	}
-	trips, pairs := highest(thrice, 1), highest(twice, 2)
+func (h holding) category() int {
 	switch {
-	case straightIn(suited) != 0:
-		return made(straightFlush, straightIn(suited), 0)
-	case fourTimes != 0:
-		return made(fourOfAKind, fourTimes, highest(once&^fourTimes, 1))
-	case trips != 0 && twice != trips:
-		return made(fullHouse, trips, highest(twice&^trips, 1))
-	case suited != 0:
-		return made(flush, highest(suited, 5), 0)
-	case straightIn(once) != 0:
-		return made(straight, straightIn(once), 0)
-	case trips != 0:
-		return made(threeOfAKind, trips, highest(once&^trips, 2))
-	case bits.OnesCount16(pairs) == 2:
-		return made(twoPair, pairs, highest(once&^pairs, 1))
-	case pairs != 0:
-		return made(onePair, pairs, highest(once&^pairs, 3))
+	case h.suited != 0 && straightsIn(h.suited) != 0:
+		return straightFlush
+	case h.fourTimes != 0:
+		return fourOfAKind
+	case h.thrice != 0 && bits.OnesCount16(h.twice) > 1:
+		return fullHouse
+	case h.suited != 0:
+		return flush
+	case straightsIn(h.once) != 0:
+		return straight
+	case h.thrice != 0:
+		return threeOfAKind
 	}
-	return made(highCard, highest(once, 5), 0)
+	return min(bits.OnesCount16(h.twice), twoPair)
+}
+
+func (h holding) strength() strength {
+	var ranks, kickers uint16
+	category := h.category()
+	switch category {
+	case straightFlush:
+		ranks = highest(straightsIn(h.suited), 1)
+	case fourOfAKind:
+		ranks, kickers = h.fourTimes, highest(h.once&^h.fourTimes, 1)
+	case fullHouse:
+		ranks = highest(h.thrice, 1)
+		kickers = highest(h.twice&^ranks, 1)
+	case flush:
+		ranks = highest(h.suited, 5)
+	case straight:
+		ranks = highest(straightsIn(h.once), 1)
+	case threeOfAKind:
+		ranks, kickers = h.thrice, highest(h.once&^h.thrice, 2)
+	default: // no pair, one or two: the category is their number
+		ranks = highest(h.twice, 2)
+		kickers = highest(h.once&^ranks, 5-2*category)
+	}
+	return strength(category)<<32 | strength(ranks)<<16 | strength(kickers)
 }
 
 func highest(ranks uint16, n int) uint16 {
@@ -127,10 +143,10 @@ func highest(ranks uint16, n int) uint16 {
 	return ranks
 }
 
-// straightIn returns a bit that is higher for a higher straight, or 0 for none.
-func straightIn(ranks uint16) uint16 {
+// straightsIn returns a bit for each straight, higher for a higher one.
+func straightsIn(ranks uint16) uint16 {
 	r := withLowAce(ranks)
-	return highest(r&(r>>1)&(r>>2)&(r>>3)&(r>>4), 1)
+	return r & (r >> 1) & (r >> 2) & (r >> 3) & (r >> 4)
 }
 
 func withLowAce(ranks uint16) uint16 { return ranks<<1 | ranks>>ace }

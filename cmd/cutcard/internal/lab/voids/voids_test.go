@@ -146,3 +146,19 @@ func TestATableOfOneHandTakesLittleMemory(t *testing.T) {
 	}
 	runtime.KeepAlive(&c)
 }
+
+func TestRowsBeyondTheLimitAreStillAllowedFor(t *testing.T) {
+	const tables, seats = MaxRows/(3*23) + 1, 23
+	var c Comparison
+	r := rand.New(rand.NewPCG(6, 6))
+	for n := range uint64(2 * tables) {
+		h := Hand{Table: fmt.Sprint("t", n/2), Number: n%2 + 1, Game: holdem, Seats: seats, Cards: shuffled(r, holdem), Voided: n%2 == 0}
+		if err := c.Add(h); err != nil {
+			t.Fatal(err)
+		}
+	}
+	results, rows := c.Results()
+	if len(rows) != MaxRows || results[1].Statistic != tables*3*seats || !slices.IsSortedFunc(rows, leastLikelyFirst) {
+		t.Errorf("%d rows, %v", len(rows), results)
+	}
+}
