@@ -2,9 +2,15 @@ package seedsvc
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
+	"github.com/cutcard/cutcard/seedsvc/internal/hand"
+	"github.com/cutcard/cutcard/seedsvc/internal/revealed"
+	"github.com/cutcard/cutcard/seedsvc/internal/sequencer"
 	"github.com/cutcard/cutcard/seedsvc/internal/store"
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
@@ -46,10 +52,10 @@ func (s *Service) Status() Status {
 	}
 	return Status{
 		Standby: s.sequencer.StandingBy(), Postgres: postgres,
-		VKey: s.sequencer.VKey(), Size: now.Head.Size, Checkpoint: now.Checkpoint,
-		Ready: notReady == nil, NotReady: text(notReady), Paused: now.Head.Paused, Retired: now.Head.Retired,
+		VKey: s.sequencer.VKey(), Size: now.Size, Checkpoint: now.Checkpoint,
+		Ready: notReady == nil, NotReady: text(notReady), Paused: now.Paused, Retired: now.Retired,
 		HSMError: text(s.token.Err()), Entropy: sources(now.Entropy), EntropyHalted: now.Halted,
-		OpenHands: maps.Clone(now.Head.OpenHands), OldestOpenSeconds: now.OldestOpen.Seconds(),
+		OpenHands: maps.Clone(now.OpenHands), OldestOpenSeconds: now.OldestOpen.Seconds(),
 		QueuedSteps: now.Queued, FreeBytes: now.Free, StoreError: text(storeErr),
 		ClockBehindSeconds: now.Clock.Behind.Seconds(), ClockLeapSeconds: now.Clock.Leap.Seconds(),
 	}
@@ -89,8 +95,20 @@ func (s *Service) SaveCheckpoint(ctx context.Context) error { return s.sequencer
 
 // Void closes a stranded hand with the reason "admin", which makes its seed
 // public. The hand must have been idle for Config.MinVoidAge.
-func (s *Service) Void(ctx context.Context, table string, hand uint64) (proof.Outcome, error) {
-	return s.sequencer.Void(ctx, table, hand)
+func (s *Service) Void(ctx context.Context, table string, n uint64) (proof.Outcome, error) {
+	if err := proof.CheckTable(table); err != nil {
+		return "", err
+	}
+	operator := sequencer.Client{Reads: semaphore.NewWeighted(1)}
+	step := revealed.Reveal{Request: hand.Request{Table: table, Hand: n}, Void: hand.AdminReason}
+	result := s.sequencer.Do(ctx, operator, step)[0]
+	if result.Repeat {
+		return "", fmt.Errorf("hand %d of table %s is not open", n, table)
+	}
+	if result.Err != nil {
+		return "", result.Err
+	}
+	return result.Record.(*proof.Reveal).Outcome, nil
 }
 
 // Retire ends the log for good, once every hand is closed. successor is the next
@@ -119,7 +137,9 @@ func (s *Service) OpenHands(ctx context.Context) (hands []OpenHand, err error) {
 		for _, table := range tables {
 			for i, open := range table.Open {
 				n := table.Closed + 1 + uint64(i)
-				hands = append(hands, OpenHand{table.Name, n, table.StateOf(n), open.Client, open.Committed.UTC(), open.Touched.UTC()})
+				hands = append(hands, OpenHand{
+					table.Name, n, table.StateOf(n), open.Client, open.Committed.UTC(), open.Touched.UTC(),
+				})
 			}
 			after = table.Name
 		}

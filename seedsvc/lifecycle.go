@@ -1,6 +1,7 @@
 package seedsvc
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -16,15 +17,17 @@ import (
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
-var errUncleanStop = errors.New("the daemon did not stop cleanly, so its last records have no stored checkpoint; start it, stop it, and try again")
+var errUncleanStop = errors.New(
+	"the daemon did not stop cleanly, so its last records have no stored checkpoint; " +
+		"start it, stop it, and try again")
 
 // Create begins a new log, and returns its vkey. It overwrites nothing. A key
 // serves only one log, so provision is called once all else is in place.
 // predecessor, unless empty, is the last signed checkpoint of the log that this
 // one follows; it is named in the first record.
-func Create(origin string, storage Storage, predecessor string, provision func() (Token, error)) (vkey string, err error) {
+func Create(origin string, storage Storage, predecessor string, provision func() (Token, error)) (string, error) {
 	fields, err := predecessorFields(origin, predecessor)
-	if err = errors.Join(err, proof.CheckOrigin(origin), storage.check()); err != nil {
+	if err = cmp.Or(err, proof.CheckOrigin(origin), storage.check()); err != nil {
 		return "", err
 	}
 	if err := os.MkdirAll(filepath.Dir(storage.MarkFile), 0o700); err != nil {
@@ -36,12 +39,14 @@ func Create(origin string, storage Storage, predecessor string, provision func()
 	}
 	marker, err := mark.Create(storage.MarkFile, mark.Mark{})
 	if errors.Is(err, fs.ErrExist) {
-		err = fmt.Errorf("the mark %s exists, so there has been a log here; a new log needs a mark file of its own", storage.MarkFile)
+		err = fmt.Errorf("the mark %s exists, so there has been a log here; a new log needs a mark file of its own",
+			storage.MarkFile)
 	}
 	if err != nil {
 		return "", errors.Join(err, data.Discard())
 	}
 	defer marker.Close()
+	var vkey string
 	token, err := provision()
 	if err == nil {
 		vkey, err = sequencer.Create(Config{Origin: origin, Token: token}.parts(data, marker), fields)
@@ -88,7 +93,7 @@ func HandOver(storage Storage) (signed string, err error) {
 		return "", err
 	}
 	marked := marker.Get()
-	if err := sequencer.Extends(loaded, proof.Checkpoint{Size: marked.Size, Root: marked.Root}, "its mark"); err != nil {
+	if err := sequencer.Extends(loaded, marked, "its mark"); err != nil {
 		return "", err
 	}
 	// A shared store's head may be the other appliance's work.
@@ -99,7 +104,10 @@ func HandOver(storage Storage) (signed string, err error) {
 	if err := marker.Set(marked); err != nil || storage.Postgres != "" {
 		return head.Checkpoint, err
 	}
-	return head.Checkpoint, errors.Join(os.WriteFile(storage.handoverNote(), []byte(head.Checkpoint), 0o600), durable.SyncNew(storage.handoverNote()))
+	if err := os.WriteFile(storage.handoverNote(), []byte(head.Checkpoint), 0o600); err != nil {
+		return "", err
+	}
+	return head.Checkpoint, durable.SyncNew(storage.handoverNote())
 }
 
 // handoverNote is a file that travels with a store that was handed over, until
@@ -126,18 +134,20 @@ func Join(storage Storage, signed string) error {
 	if err != nil {
 		return err
 	}
-	if err := sequencer.Extends(loaded, last, "the old box's checkpoint"); err != nil {
+	joined := mark.Mark{Log: mark.LogID(head.VKey), Size: last.Size, Root: last.Root}
+	if err := sequencer.Extends(loaded, joined, "the old box's checkpoint"); err != nil {
 		return err
 	}
-	joined := mark.Mark{Log: mark.LogID(head.VKey), Size: last.Size, Root: last.Root}
 	if storage.Postgres != "" {
 		return setJoinedMark(storage.MarkFile, joined, loaded)
 	}
 	if last.Size != head.Size {
-		return fmt.Errorf("the store has %d records and the checkpoint only %d, so it is not the old box's last; use the one from `cutcardd handover`", head.Size, last.Size)
+		return fmt.Errorf("the store has %d records and the checkpoint only %d, so it is not the old box's last; "+
+			"use the one from `cutcardd handover`", head.Size, last.Size)
 	}
 	if note, err := os.ReadFile(storage.handoverNote()); string(note) != head.Checkpoint {
-		return errors.Join(errors.New("this store was not handed over: run `cutcardd handover` on the old box, then copy its whole data folder; a store from a backup can only be exported"), err)
+		return errors.Join(errors.New("this store was not handed over: run `cutcardd handover` on the old box, "+
+			"then copy its whole data folder; a store from a backup can only be exported"), err)
 	}
 	if err := setJoinedMark(storage.MarkFile, joined, loaded); err != nil {
 		return err
@@ -162,7 +172,7 @@ func setJoinedMark(path string, joined mark.Mark, loaded *tree.Tree) error {
 	if marked.Log != joined.Log {
 		return fmt.Errorf("the mark %s is another log's; each log needs a mark file of its own", path)
 	}
-	if err := sequencer.Extends(loaded, proof.Checkpoint{Size: marked.Size, Root: marked.Root}, "this box's mark"); err != nil {
+	if err := sequencer.Extends(loaded, marked, "this box's mark"); err != nil {
 		return err
 	}
 	if marked.Size > joined.Size { // a shared store may be joined with any checkpoint of its log

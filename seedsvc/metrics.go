@@ -23,7 +23,8 @@ func (c statusCollector) Collect(out chan<- prometheus.Metric) {
 	gauge("paused", "1 if an operator has paused new commitments.", oneIf(s.Paused))
 	gauge("retired", "1 if the log has ended.", oneIf(s.Retired))
 	gauge("hsm_up", "1 if the HSM is answering.", oneIf(s.HSMError == ""))
-	gauge("entropy_halted", "1 if an entropy failure awaits an operator, even if the source has mended.", oneIf(s.EntropyHalted != ""))
+	gauge("entropy_halted", "1 if an entropy failure awaits an operator, even if the source has mended.",
+		oneIf(s.EntropyHalted != ""))
 	gauge("log_size", "Records under the latest checkpoint.", float64(s.Size))
 	gauge("queue_depth", "Steps waiting for the next batch.", float64(s.QueuedSteps))
 	gauge("oldest_open_hand_age_seconds", "Time since the oldest open hand was committed.", s.OldestOpenSeconds)
@@ -37,19 +38,22 @@ func (c statusCollector) Collect(out chan<- prometheus.Metric) {
 		s.OpenHands[client.Name] += 0
 	}
 	for client, hands := range s.OpenHands {
-		send(prometheus.GaugeValue, "open_hands", "Hands that are not yet revealed.", float64(hands), prometheus.Labels{"client": client})
+		send(prometheus.GaugeValue, "open_hands", "Hands that are not yet revealed.", float64(hands),
+			prometheus.Labels{"client": client})
 	}
 	for _, source := range s.Entropy {
 		for _, state := range []string{entropy.StateOK, entropy.StateOff, entropy.StateDegraded, entropy.StateFailed} {
-			send(prometheus.GaugeValue, "entropy_state", "1 for the state that a source is in.", oneIf(source.State == state),
-				prometheus.Labels{"source": source.Name, "state": state})
+			send(prometheus.GaugeValue, "entropy_state", "1 for the state that a source is in.",
+				oneIf(source.State == state), prometheus.Labels{"source": source.Name, "state": state})
 		}
 		if source.State == entropy.StateOff {
 			continue
 		}
 		named := prometheus.Labels{"source": source.Name}
-		send(prometheus.CounterValue, "entropy_failures_total", "Failed reads and health tests.", float64(source.Failures), named)
-		send(prometheus.GaugeValue, "entropy_latency_seconds", "Time that the last draw took.", source.LatencySeconds, named)
+		send(prometheus.CounterValue, "entropy_failures_total", "Failed reads and health tests.",
+			float64(source.Failures), named)
+		send(prometheus.GaugeValue, "entropy_latency_seconds", "Time that the last draw took.",
+			source.LatencySeconds, named)
 		send(prometheus.GaugeValue, "entropy_age_seconds", "Time since the last good draw.", source.AgeSeconds, named)
 	}
 }

@@ -22,7 +22,8 @@ import (
 // leaves the other behind, and refused.
 func Migrate(dataDir string, storage Storage) (last proof.Checkpoint, err error) {
 	if storage.Postgres == "" {
-		return last, errors.New("there is no database to move to; in the config, replace store.data_dir with store.postgres")
+		return last, errors.New(
+			"there is no database to move to; in the config, replace store.data_dir with store.postgres")
 	}
 	from, err := sqlite.Open(dataDir)
 	if err != nil {
@@ -45,7 +46,8 @@ func Migrate(dataDir string, storage Storage) (last proof.Checkpoint, err error)
 		_, err = checkWhole(to, marker.Get())
 	}
 	if err != nil {
-		return last, errors.Join(fmt.Errorf("the copy failed, and the original is unchanged: %w", err), to.Discard())
+		return last, errors.Join(fmt.Errorf("the copy failed, and the original is unchanged: %w", err),
+			to.Discard())
 	}
 	return last, to.Close()
 }
@@ -60,7 +62,7 @@ func checkWhole(data store.Store, marked mark.Mark) (proof.Checkpoint, error) {
 	if marked.Log != mark.LogID(head.VKey) || marked.HandedOver {
 		return last, errors.New("this box's mark is another log's, or was handed over")
 	}
-	if err := sequencer.Extends(loaded, proof.Checkpoint{Size: marked.Size, Root: marked.Root}, "its mark"); err != nil {
+	if err := sequencer.Extends(loaded, marked, "its mark"); err != nil {
 		return last, err
 	}
 	if last.Size != head.Size {
@@ -74,7 +76,8 @@ func eachTile(loaded *tree.Tree, size int64, visit func(tlog.Tile, []byte) error
 	for level := proof.BundleLevel; size>>(max(level, 0)*proof.TileHeight) > 0; level++ {
 		count := size >> (max(level, 0) * proof.TileHeight)
 		for n := int64(0); n*proof.TileWidth < count; n++ {
-			tile := tlog.Tile{H: proof.TileHeight, L: level, N: n, W: int(min(proof.TileWidth, count-n*proof.TileWidth))}
+			width := min(proof.TileWidth, count-n*proof.TileWidth)
+			tile := tlog.Tile{H: proof.TileHeight, L: level, N: n, W: int(width)}
 			content, err := loaded.Read(tile)
 			if err == nil {
 				err = visit(tile, content)

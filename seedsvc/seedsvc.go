@@ -98,7 +98,7 @@ func Open(cfg Config) (_ *Service, err error) {
 	if cfg.AccessLog == nil {
 		return nil, errors.New("seedsvc: Config.AccessLog is required")
 	}
-	if err := errors.Join(CheckClients(cfg.Clients), cfg.check()); err != nil {
+	if err := cmp.Or(CheckClients(cfg.Clients), cfg.check()); err != nil {
 		return nil, err
 	}
 	s := &Service{token: cfg.Token}

@@ -1,6 +1,7 @@
 package seedsvc
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -27,11 +28,12 @@ func (s Storage) check() error {
 	data, errData := filepath.Abs(s.DataDir)
 	marker, errMark := filepath.Abs(s.MarkFile)
 	inside, errRel := filepath.Rel(data, marker)
-	if err := errors.Join(errData, errMark, errRel); err != nil {
+	if err := cmp.Or(errData, errMark, errRel); err != nil {
 		return err
 	}
 	if filepath.IsLocal(inside) {
-		return fmt.Errorf("the mark %s must be outside the data folder, or restoring the folder would roll it back too", s.MarkFile)
+		return fmt.Errorf("the mark %s must be outside the data folder, or restoring the folder would roll it back too",
+			s.MarkFile)
 	}
 	return nil
 }

@@ -48,6 +48,9 @@ const (
 	repeatsPerDeal   = 4
 )
 
+var errTooManyRepeats = wire.Overloaded.Errorf(
+	"this client has asked for too many decks again; wait a moment, then send the request again")
+
 func (d *repeatDebt) allow(repeat bool, most int, now time.Time) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -84,7 +87,8 @@ func nameOf(client *peer.Client) string {
 func (c *call) hold(bytes int64) error {
 	if c.quota.memory.Add(bytes) > maxClientMemory {
 		c.quota.memory.Add(-bytes)
-		return wire.Overloaded.Errorf("this client has too much under way; read the replies, then send the request again")
+		return wire.Overloaded.Errorf(
+			"this client has too much under way; read the replies, then send the request again")
 	}
 	c.held += bytes
 	return nil

@@ -6,60 +6,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cutcard/cutcard/seedsvc/internal/sequencer"
+	"github.com/cutcard/cutcard/seedsvc/internal/state"
 	"github.com/cutcard/cutcard/seedsvc/internal/wire"
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
 const maxPage = 1000
-
-func (s *Server) readHand(c *call, table string, n uint64) (*sequencer.Hand, error) {
-	return inTurn(c, opMemory, func() (*sequencer.Hand, error) { return s.cfg.Sequencer.Hand(c.Context(), table, n) })
-}
-
-func (s *Server) getDeal(c *call) (any, error) {
-	table, n, err := c.hand()
-	if err == nil {
-		err = c.mustPlay(table)
-	}
-	if err != nil {
-		return nil, err
-	}
-	hand, err := s.readHand(c, table, n)
-	if err != nil {
-		return nil, err
-	}
-	result, dealt := hand.Dealt()
-	if !dealt {
-		return nil, wire.NotFound.Errorf("hand %d of table %s has no deal", n, table)
-	}
-	answers := []answer{{Result: result, view: hand.View, repeat: true}}
-	s.logDecks(c, answers)
-	return s.replyTo(&answers[0])
-}
-
-func (s *Server) getHand(c *call) (any, error) {
-	table, n, err := c.hand()
-	if err != nil {
-		return nil, err
-	}
-	hand, err := s.readHand(c, table, n)
-	if err != nil {
-		return nil, err
-	}
-	var receipts [3]*proof.Receipt
-	for i, entry := range []sequencer.Entry{hand.Commit, hand.Deal, hand.Reveal} {
-		if entry.Record == nil {
-			continue
-		}
-		proven, err := s.cfg.Sequencer.Prove(hand.View, entry.Index)
-		if err != nil {
-			return nil, err
-		}
-		receipts[i] = &proof.Receipt{Record: string(entry.Text), Proof: proven.String()}
-	}
-	return proof.HandFile{Commit: receipts[0], Deal: receipts[1], Reveal: receipts[2]}, nil
-}
 
 func (s *Server) getTable(c *call) (any, error) {
 	name, err := c.table()
@@ -67,11 +19,8 @@ func (s *Server) getTable(c *call) (any, error) {
 		return nil, err
 	}
 	return inTurn(c, tableMemory, func() (wire.Table, error) {
-		table, _, err := s.cfg.Sequencer.Table(c.Context(), name)
-		if err != nil {
-			return wire.Table{}, err
-		}
-		return describe(table), nil
+		table, err := s.cfg.Sequencer.Table(c.Context(), name)
+		return describe(table), err
 	})
 }
 
@@ -84,8 +33,10 @@ func (s *Server) getTables(c *call) (any, error) {
 	}
 	open, after := cmp.Or(query.Get("open"), "false"), query.Get("after")
 	limit, limitErr := strconv.Atoi(cmp.Or(query.Get("limit"), strconv.Itoa(maxPage)))
-	if err != nil || limitErr != nil || limit < 1 || limit > maxPage || open != "true" && open != "false" || after != "" && proof.CheckTable(after) != nil {
-		return nil, wire.BadRequest.Errorf("in the query, open is true or false, after a table's name, and limit 1 to %d", maxPage)
+	if err != nil || limitErr != nil || limit < 1 || limit > maxPage ||
+		open != "true" && open != "false" || after != "" && proof.CheckTable(after) != nil {
+		return nil, wire.BadRequest.Errorf(
+			"in the query, open is true or false, after a table's name, and limit 1 to %d", maxPage)
 	}
 	return inTurn(c, int64(limit)*tableMemory, func() (page wire.Tables, err error) {
 		tables, err := s.cfg.Sequencer.Tables(c.Context(), after, open == "true", limit+1)
@@ -99,7 +50,7 @@ func (s *Server) getTables(c *call) (any, error) {
 	})
 }
 
-func describe(table sequencer.NamedTable) wire.Table {
+func describe(table state.Ledger) wire.Table {
 	described := wire.Table{Table: table.Name, NextHand: table.Committed + 1}
 	for n := table.Closed + 1; n <= table.Committed; n++ {
 		described.Open = append(described.Open, wire.OpenHand{Hand: n, State: table.StateOf(n)})

@@ -2,20 +2,24 @@ package api
 
 import (
 	"bytes"
-	"encoding/hex"
+	"io"
 	"strconv"
 	"sync"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/cutcard/cutcard/seedsvc/internal/hand"
 	"github.com/cutcard/cutcard/seedsvc/internal/sequencer"
-	"github.com/cutcard/cutcard/shuffle"
+	"github.com/cutcard/cutcard/seedsvc/internal/wire"
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
-// A replyWriter writes a step's wire.Reply as the JSON library would, which took a
-// quarter of the daemon's time to do so. Tables, cards, records and paths are
-// ASCII with nothing to escape but line feeds. A checkpoint may hold anything.
+// writeSize is how much of a batch's reply goes into one system call.
+const writeSize = 96 << 10
+
+// A replyWriter writes a step's reply as the JSON library would, only faster. Tables,
+// records and paths have nothing to escape but line feeds. A checkpoint may hold anything.
 type replyWriter struct {
 	out []byte
 
@@ -40,23 +44,23 @@ func (w *replyWriter) release() {
 }
 
 // step appends a reply, or nothing if it fails.
-func (w *replyWriter) step(result *sequencer.Result, proven proof.Proof) (err error) {
-	b := w.out
-	switch record := result.Record.(type) {
-	case *proof.Commit:
-		b = appendHex(appendHand(b, &record.Step), "seed_hash", record.SeedHash)
-	case *proof.Deal:
-		b, err = appendDeck(appendHand(b, &record.Step), result, len(record.Seats))
-	case *proof.Reveal:
-		b = append(appendHand(b, &record.Step), `,"outcome":"`+record.Outcome+`"`...)
-		b = appendHex(appendHex(b, "server_seed", record.ServerSeed), "prev_seed", record.PrevSeed)
+func (w *replyWriter) step(at hand.Request, result *sequencer.Result) error {
+	if result.Err != nil {
+		return result.Err
 	}
-	if err == nil && proven.Checkpoint != w.checkpoint {
-		w.checkpoint = proven.Checkpoint
-		w.quoted, err = jsontext.AppendQuote(w.quoted[:0], proven.Checkpoint)
-	}
+	proven, err := result.Log.Prove(result.Index)
 	if err != nil {
-		w.checkpoint = ""
+		return err
+	}
+	if proven.Checkpoint != w.checkpoint {
+		quoted, err := jsontext.AppendQuote(nil, proven.Checkpoint)
+		if err != nil {
+			return err
+		}
+		w.checkpoint, w.quoted = proven.Checkpoint, quoted
+	}
+	b := append(append(append(w.out, `{"table":"`...), at.Table...), `","hand":`...)
+	if b, err = result.Members(strconv.AppendUint(b, at.Hand, 10)); err != nil {
 		return err
 	}
 	w.path = proof.Proof{Index: proven.Index, Path: proven.Path}.Append(w.path[:0])
@@ -66,47 +70,56 @@ func (w *replyWriter) step(result *sequencer.Result, proven proof.Proof) (err er
 	return nil
 }
 
-func appendHand(b []byte, step *proof.Step) []byte {
-	b = append(append(append(b, `{"table":"`...), step.Table...), `","hand":`...)
-	return strconv.AppendUint(b, step.Hand, 10)
-}
-
-func appendDeck(b []byte, result *sequencer.Result, seats int) ([]byte, error) {
-	cards, err := result.Game.Shuffle(result.DeckSeed)
-	if err != nil {
-		return nil, err
-	}
-	hole, board, err := result.Game.Split(cards, seats)
-	b = appendCards(append(appendHex(b, "deck_seed", result.DeckSeed), `,"cards":`...), cards)
-	if board == nil {
-		return b, err
-	}
-	b = append(b, `,"seats":[`...)
-	for _, cards := range hole {
-		b = append(appendCards(b, cards), ',')
-	}
-	return appendCards(append(b[:len(b)-1], `],"board":`...), board), err
-}
-
-// appendCards takes at least one card, from a shuffle.
-func appendCards(b []byte, cards []shuffle.Card) []byte {
-	b = append(b, '[')
-	for _, card := range cards {
-		b, _ = card.AppendText(append(b, '"'))
-		b = append(b, `",`...)
-	}
-	return append(b[:len(b)-1], ']')
-}
-
-func appendHex(b []byte, name string, value [32]byte) []byte {
-	b = append(append(append(b, `,"`...), name...), `":"`...)
-	return append(hex.AppendEncode(b, value[:]), '"')
-}
-
 // appendLines takes text that ends in a line feed.
 func appendLines(b, text []byte) []byte {
 	for line := range bytes.Lines(text) {
 		b = append(append(b, line[:len(line)-1]...), `\n`...)
 	}
 	return b
+}
+
+// writeResults writes a batch's reply. There is a step and a result for each op that was not refused.
+func (s *Server) writeResults(
+	c *call, out io.Writer, refused []error, steps []hand.Step, results []sequencer.Result,
+) error {
+	w := newReplyWriter()
+	defer w.release()
+	w.out = append(w.out, `{"results":[`...)
+	for i, err := range refused {
+		if i > 0 {
+			w.out = append(w.out, ',')
+		}
+		if err == nil {
+			err, steps, results = w.step(steps[0].Where(), &results[0]), steps[1:], results[1:]
+		}
+		if err != nil {
+			text, err := json.Marshal(wire.Reply{Error: s.refusal(c, err)})
+			if w.out = append(w.out, text...); err != nil {
+				return err
+			}
+		}
+		if len(w.out) >= writeSize {
+			if _, err := out.Write(w.out); err != nil {
+				return err
+			}
+			w.reset()
+		}
+	}
+	w.out = append(w.out, "]}"...)
+	_, err := out.Write(w.out)
+	return err
+}
+
+// replyTo makes a lone step's reply before its status is chosen.
+func replyTo(at hand.Request, result *sequencer.Result) (any, error) {
+	w := newReplyWriter()
+	if err := w.step(at, result); err != nil {
+		w.release()
+		return nil, err
+	}
+	return stream(func(out io.Writer) error {
+		defer w.release()
+		_, err := out.Write(w.out)
+		return err
+	}), nil
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cutcard/cutcard/seedsvc/internal/revealed"
 	"github.com/cutcard/cutcard/seedsvc/internal/wire"
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
@@ -25,16 +26,17 @@ func FuzzBatch(f *testing.F) {
 			if decode(value, &request) != nil {
 				continue
 			}
-			op, err := toOp(&request)
-			if err != nil {
+			parsed, err := revealed.Parse(&request)
+			if err != nil || parsed.Where().Check() != nil {
 				continue
 			}
+			op := parsed.Where()
 			step := proof.Step{Time: time.Unix(0, 0), Table: op.Table, Hand: op.Hand, Context: op.Context}
 			var record proof.Record = &proof.Deal{Step: step}
-			if op.Kind == wire.Commit {
-				record = &proof.Commit{Step: step, Game: op.Game}
-			} else if op.Void != "" {
-				record = &proof.Reveal{Step: step, Outcome: proof.Voided, Reason: op.Void}
+			if commit, ok := parsed.(revealed.Commit); ok {
+				record = &proof.Commit{Step: step, Game: commit.Game}
+			} else if reveal, _ := parsed.(revealed.Reveal); reveal.Void != "" {
+				record = &proof.Reveal{Step: step, Outcome: proof.Voided, Reason: reveal.Void}
 			}
 			text, err := proof.EncodeRecord(record)
 			if _, parseErr := proof.ParseRecord(text); err != nil || parseErr != nil {
@@ -51,8 +53,8 @@ func FuzzPath(f *testing.F) {
 		c := &call{Request: new(http.Request)}
 		c.SetPathValue("table", table)
 		c.SetPathValue("hand", number)
-		if name, n, err := c.hand(); err == nil && (name != table || strconv.FormatUint(n, 10) != number || url.PathEscape(name) != name) {
-			t.Errorf("it read table %q and hand %d", name, n)
+		if at, err := c.hand(); err == nil && (at.Table != table || strconv.FormatUint(at.Hand, 10) != number || url.PathEscape(table) != table) {
+			t.Errorf("it read table %q and hand %d", at.Table, at.Hand)
 		}
 	})
 }

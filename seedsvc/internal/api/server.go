@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"path"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -116,42 +115,6 @@ type raw struct {
 	body                      []byte
 }
 
-func (s *Server) routes() http.Handler {
-	const hand = "/v1/tables/{table}/hands/{hand}"
-	mux := http.NewServeMux()
-	mux.Handle("POST "+hand+"/commit", s.route("commit", s.step(wire.Commit)))
-	mux.Handle("POST "+hand+"/deal", s.route("deal", s.step(wire.Deal)))
-	mux.Handle("POST "+hand+"/reveal", s.route("reveal", s.step(wire.Reveal)))
-	mux.Handle("POST /v1/batch", s.route("batch", s.batch))
-	mux.Handle("GET "+hand+"/deal", s.route("get_deal", s.getDeal))
-	mux.Handle("GET "+hand, s.route("get_hand", s.getHand))
-	mux.Handle("GET /v1/tables/{table}", s.route("get_table", s.getTable))
-	mux.Handle("GET /v1/tables", s.route("get_tables", s.getTables))
-	mux.Handle("GET /v1/key", s.route("get_key", s.getKey))
-	mux.Handle("GET /log/checkpoint", s.route("get_checkpoint", s.getCheckpoint))
-	mux.Handle("GET /log/tile/{path...}", s.route("get_tile", s.getTile))
-	unknown := s.route("unknown", func(c *call) (any, error) {
-		if !tidy(c.URL.Path) {
-			return nil, wire.BadRequest.Errorf("the path %.200q has an empty or dotted part; is a table or hand missing?", c.URL.Path)
-		}
-		return nil, wire.NotFound.Errorf("there is no route %.16s %.200q; steps take POST, and reads GET", c.Method, c.URL.Path)
-	})
-	mux.Handle("/", unknown)
-	mux.Handle("/log/tile", unknown)
-	// The mux would answer an untidy path itself, before the client is known.
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if tidy(r.URL.Path) {
-			mux.ServeHTTP(w, r)
-		} else {
-			unknown.ServeHTTP(w, r)
-		}
-	})
-}
-
-func tidy(p string) bool {
-	return p == "/" || strings.HasPrefix(p, "/") && path.Clean(p) == strings.TrimSuffix(p, "/")
-}
-
 // route names the client before it does anything else.
 func (s *Server) route(name string, handle handler) http.Handler {
 	seconds := s.cfg.Metrics.RequestSeconds.WithLabelValues(name)
@@ -160,7 +123,8 @@ func (s *Server) route(name string, handle handler) http.Handler {
 		c := &call{Request: r, writer: w, peer: r.Context().Value(peerKey{}).(peer.Credentials)}
 		if c.client = s.clients.Load().Find(c.peer); c.client == nil {
 			w.Header().Set("Connection", "close")
-			s.refuse(c, wire.Forbidden.Errorf("uid %d with gid %d is not a client; add it to the appliance's config", c.peer.Uid, c.peer.Gid))
+			s.refuse(c, wire.Forbidden.Errorf(
+				"uid %d with gid %d is not a client; add it to the appliance's config", c.peer.Uid, c.peer.Gid))
 			return
 		}
 		c.quota = s.quotaOf(c.client)
@@ -187,7 +151,7 @@ func (s *Server) refusal(c *call, err error) *wire.Error {
 	refusal, ok := errors.AsType[*wire.Error](err)
 	if !ok {
 		s.cfg.Logger.Error("a request failed", "path", c.URL.Path, "cause", err)
-		refusal = wire.Unavailable.Errorf("%v; send the same request again", err)
+		refusal = wire.Retry(err)
 	}
 	s.cfg.Metrics.Refusals.WithLabelValues(nameOf(c.client), string(refusal.Code)).Inc()
 	// A message may quote a request, whose bytes need not be UTF-8.

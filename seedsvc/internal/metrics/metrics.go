@@ -23,31 +23,32 @@ type Metrics struct {
 func New(registry prometheus.Registerer) *Metrics {
 	auto := promauto.With(registry)
 	seconds := func(name, help string) prometheus.HistogramOpts {
-		return prometheus.HistogramOpts{Name: name, Help: help, Buckets: prometheus.ExponentialBuckets(0.000125, 2, 17)}
+		buckets := prometheus.ExponentialBuckets(0.000125, 2, 17)
+		return prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}
+	}
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return auto.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 	}
 	m := &Metrics{
 		BatchRecords: auto.NewHistogram(prometheus.HistogramOpts{
 			Name: "cutcard_batch_records", Help: "Records in each batch, which has one signature and one transaction.",
 			Buckets: prometheus.ExponentialBuckets(1, 2, 16),
 		}),
-		SignSeconds:    auto.NewHistogram(seconds("cutcard_hsm_sign_seconds", "Time for the HSM to sign a checkpoint.")),
-		SyncSeconds:    auto.NewHistogramVec(seconds("cutcard_sync_seconds", "Time to write and sync a batch."), []string{"target"}),
-		RequestSeconds: auto.NewHistogramVec(seconds("cutcard_request_seconds", "Time to answer a request on the game socket."), []string{"route"}),
-		Failures: auto.NewCounterVec(prometheus.CounterOpts{
-			Name: "cutcard_failures_total", Help: "Signatures, reads and writes that failed.",
-		}, []string{"part"}),
-		ClockClamped: auto.NewCounter(prometheus.CounterOpts{
-			Name: "cutcard_clock_clamped_total", Help: "Batches whose time was held back from running backwards.",
-		}),
-		Hands: auto.NewCounterVec(prometheus.CounterOpts{
-			Name: "cutcard_hands_total", Help: "Hands closed, by the client that committed them.",
-		}, []string{"client", "outcome"}),
-		Refusals: auto.NewCounterVec(prometheus.CounterOpts{
-			Name: "cutcard_refusals_total", Help: "Requests and ops that were answered with an error.",
-		}, []string{"client", "code"}),
+		SignSeconds: auto.NewHistogram(seconds("cutcard_hsm_sign_seconds", "Time for the HSM to sign a checkpoint.")),
+		SyncSeconds: auto.NewHistogramVec(
+			seconds("cutcard_sync_seconds", "Time to write and sync a batch."), []string{"target"}),
+		RequestSeconds: auto.NewHistogramVec(
+			seconds("cutcard_request_seconds", "Time to answer a request on the game socket."), []string{"route"}),
+		Failures: counter("cutcard_failures_total", "Signatures, reads and writes that failed.", "part"),
+		ClockClamped: counter("cutcard_clock_clamped_total",
+			"Batches whose time was held back from running backwards.").WithLabelValues(),
+		Hands: counter("cutcard_hands_total", "Hands closed, by the client that committed them.", "client", "outcome"),
+		Refusals: counter("cutcard_refusals_total",
+			"Requests and ops that were answered with an error.", "client", "code"),
 	}
 	// process_start_time_seconds needs /proc/stat, which a unit's ProcSubset=pid hides.
-	auto.NewGauge(prometheus.GaugeOpts{Name: "cutcard_start_time_seconds", Help: "Unix time at which the log was opened."}).SetToCurrentTime()
+	started := prometheus.GaugeOpts{Name: "cutcard_start_time_seconds", Help: "Unix time at which the log was opened."}
+	auto.NewGauge(started).SetToCurrentTime()
 	// A counter that appears only with its first failure would hide that failure from rate().
 	for _, part := range []string{"hsm", "store", "mark"} {
 		m.Failures.WithLabelValues(part)

@@ -1,6 +1,7 @@
 package sequencer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +12,6 @@ import (
 	"github.com/cutcard/cutcard/seedsvc/internal/clock"
 	"github.com/cutcard/cutcard/seedsvc/internal/entropy"
 	"github.com/cutcard/cutcard/seedsvc/internal/state"
-	"github.com/cutcard/cutcard/seedsvc/internal/wire"
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
@@ -40,13 +40,13 @@ func (s *Sequencer) LogReload(ctx context.Context, fields []proof.Field) error {
 // SetPaused refuses new commitments, or takes them again. It outlasts a restart.
 func (s *Sequencer) SetPaused(ctx context.Context, paused bool) error {
 	return s.administer(ctx, func(b *batch) error {
-		if b.head.Paused == paused {
+		if b.summary.Paused == paused {
 			return nil
 		}
 		if err := b.event(map[bool]string{true: "pause", false: "resume"}[paused]); err != nil {
 			return err
 		}
-		b.head.Paused = paused
+		b.summary.Paused = paused
 		return nil
 	})
 }
@@ -54,7 +54,7 @@ func (s *Sequencer) SetPaused(ctx context.Context, paused bool) error {
 // ClearEntropy ends a halt, if the sources pass their tests again. A standby can
 // end only its own, which is not yet in the log.
 func (s *Sequencer) ClearEntropy(ctx context.Context) error {
-	if err := s.entropy.Clear(); err != nil || s.StandingBy() && s.View().head.EntropyHalted == "" {
+	if err := s.entropy.Clear(); err != nil || s.StandingBy() && s.View().summary.EntropyHalted == "" {
 		return err
 	}
 	return s.Sync(ctx)
@@ -62,27 +62,10 @@ func (s *Sequencer) ClearEntropy(ctx context.Context) error {
 
 // ConfirmClock accepts the wall clock's time after a leap.
 func (s *Sequencer) ConfirmClock(ctx context.Context) error {
-	if s.clock.Confirm(); s.StandingBy() && !s.View().head.ClockLeapt {
+	if s.clock.Confirm(); s.StandingBy() && !s.View().summary.ClockLeapt {
 		return nil
 	}
 	return s.Sync(ctx)
-}
-
-// Void closes a hand that has been idle for MinVoidAge.
-func (s *Sequencer) Void(ctx context.Context, table string, hand uint64) (proof.Outcome, error) {
-	if err := proof.CheckTable(table); err != nil {
-		return "", err
-	}
-	results, _, err := s.Do(ctx, "", []Op{{Kind: wire.Reveal, Table: table, Hand: hand, Void: AdminReason}})
-	if err != nil {
-		return "", err
-	}
-	if err := results[0].Err; errors.Is(err, ErrPast) {
-		return "", fmt.Errorf("hand %d of table %s is not open", hand, table)
-	} else if err != nil {
-		return "", err
-	}
-	return results[0].Record.(*proof.Reveal).Outcome, nil
 }
 
 // Retire ends the log for good. successor is the next log's vkey, or empty.
@@ -99,13 +82,13 @@ func (s *Sequencer) Retire(ctx context.Context, successor string) error {
 		fields = append(fields, proof.Field{Key: "successor", Value: successor})
 	}
 	return s.administer(ctx, func(b *batch) error {
-		if len(b.head.OpenHands) > 0 {
+		if len(b.summary.OpenHands) > 0 {
 			return errors.New("hands are still open: pause, let the game servers close them, and see `cutcardd hands`")
 		}
 		if err := b.event("retire", fields...); err != nil {
 			return err
 		}
-		b.head.Retired = true
+		b.summary.Retired = true
 		return nil
 	})
 }
@@ -113,13 +96,10 @@ func (s *Sequencer) Retire(ctx context.Context, successor string) error {
 // Trouble says why no step can be taken now, or returns nil.
 func (s *Sequencer) Trouble() error {
 	if err := s.cfg.Token.Err(); err != nil {
-		return &fault{"hsm", err}
+		return fmt.Errorf("%s trouble: %w", partHSM, err)
 	}
 	view := s.View()
-	if view.trouble != nil {
-		return view.trouble
-	}
-	if err := s.current(view); err != nil {
+	if err := cmp.Or(view.idle(), s.role.current(view)); err != nil {
 		return err
 	}
 	return s.Alive(maxWait)
@@ -128,26 +108,27 @@ func (s *Sequencer) Trouble() error {
 // Alive returns an error if one batch has taken longer than limit.
 func (s *Sequencer) Alive(limit time.Duration) error {
 	if since := s.busy.Load(); since != nil && time.Since(*since) > limit {
-		return fmt.Errorf("a batch has been stuck for %v: the store or the HSM is not answering", time.Since(*since).Round(time.Second))
+		return fmt.Errorf("a batch has been stuck for %v: the store or the HSM is not answering",
+			time.Since(*since).Round(time.Second))
 	}
 	return nil
 }
 
 // Ready says why a new hand would be refused now, or returns nil.
 func (s *Sequencer) Ready() error {
-	head := s.View().head
-	if head.Retired {
+	summary := &s.View().summary
+	if summary.Retired {
 		return errRetired
 	}
 	if halted := s.entropy.Halted(); halted != "" {
 		return fmt.Errorf("entropy has failed: %s", halted)
 	}
-	return errors.Join(s.Trouble(), s.cfg.refusesCommits(head, s.cfg.Store.Free))
+	return errors.Join(s.Trouble(), s.refusesHands(summary, s.cfg.Store.Free))
 }
 
 // A Status is what an operator may see. It holds no seed.
 type Status struct {
-	Head       state.Head
+	state.Summary
 	Checkpoint string
 	Queued     int
 	OldestOpen time.Duration
@@ -161,12 +142,12 @@ type Status struct {
 func (s *Sequencer) Status() (Status, error) {
 	view := s.View()
 	status := Status{
-		Head: view.head, Checkpoint: view.Checkpoint, Clock: s.clock.Read(view.head.Time),
+		Summary: view.summary, Checkpoint: view.Checkpoint, Clock: s.clock.Read(view.summary.Time),
 		Entropy: s.entropy.Status(), Halted: s.entropy.Halted(),
 	}
 	s.mu.Lock()
-	for _, ops := range s.queued {
-		status.Queued += ops
+	for _, steps := range s.queued {
+		status.Queued += steps
 	}
 	s.mu.Unlock()
 	since, errOldest := s.cfg.Store.OldestOpen()
@@ -175,5 +156,5 @@ func (s *Sequencer) Status() (Status, error) {
 	}
 	free, errFree := s.cfg.Store.Free()
 	status.Free = free
-	return status, errors.Join(errOldest, errFree)
+	return status, cmp.Or(errOldest, errFree)
 }

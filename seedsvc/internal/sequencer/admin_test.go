@@ -98,11 +98,11 @@ func TestVoidWaitsFromTheLastStep(t *testing.T) {
 	r.pass(2 * time.Hour)
 	r.take(deal("t", 1))
 	r.pass(59 * time.Minute)
-	if _, err := r.Void(t.Context(), "t", 1); err == nil {
+	if _, err := r.void("t", 1); err == nil {
 		t.Fatal("a hand in play was voided")
 	}
 	r.pass(time.Minute)
-	if outcome, err := r.Void(t.Context(), "t", 1); outcome != proof.Voided {
+	if outcome, err := r.void("t", 1); outcome != proof.Voided {
 		t.Fatal(outcome, err)
 	}
 	r.wantRefusal(reveal("t", 1), wire.Conflict)

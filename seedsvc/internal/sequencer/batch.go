@@ -1,27 +1,30 @@
 package sequencer
 
 import (
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/cutcard/cutcard/seedsvc/internal/clock"
+	"github.com/cutcard/cutcard/seedsvc/internal/hand"
 	"github.com/cutcard/cutcard/seedsvc/internal/state"
 	"github.com/cutcard/cutcard/seedsvc/internal/store"
-	"github.com/cutcard/cutcard/shuffle"
+	"github.com/cutcard/cutcard/seedsvc/internal/wire"
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
-// A batch is the next state of the appliance, while it is only in memory.
+// A batch is the next state of the appliance, while it is only in memory. It is a hand.Batch.
 type batch struct {
 	sequencer *Sequencer
 	now       clock.Reading
-	head      state.Head
+	summary   state.Summary
 	records   [][]byte
 	tables    map[string]*table
 	changed   []*table
-	forced    bool // commit even without a record
+	turn      hand.Turn
+	forced    bool // persist even without a record
 
 	free          func() (uint64, error) // asked at most once
 	loggedChanges int                    // how many of sequencer.unlogged it holds
@@ -29,9 +32,8 @@ type batch struct {
 }
 
 type table struct {
-	*state.Table
-	name    string
-	row     store.Table // as loaded; empty for a new table
+	*state.Row
+	stored  store.Table // as loaded; empty for a new table
 	err     error       // why it could not be loaded
 	changed bool
 }
@@ -44,13 +46,13 @@ type closing struct {
 func (s *Sequencer) newBatch() *batch {
 	b := &batch{
 		sequencer: s,
-		now:       s.clock.Read(s.head.Time),
-		head:      s.head,
+		now:       s.clock.Read(s.summary.Time),
+		summary:   s.summary,
 		tables:    map[string]*table{},
 		free:      sync.OnceValues(s.cfg.Store.Free),
 		closed:    map[closing]int{},
 	}
-	b.head.OpenHands = maps.Clone(s.head.OpenHands) // released views share the old one
+	b.summary.OpenHands = maps.Clone(s.summary.OpenHands) // released views share the old one
 	return b
 }
 
@@ -58,88 +60,101 @@ func (s *Sequencer) newBatch() *batch {
 // stays in memory between batches.
 func (b *batch) loadTables(requests []*request) error {
 	for _, r := range requests {
-		for i := range r.ops {
-			if name := r.ops[i].Table; b.tables[name] == nil {
-				b.tables[name] = &table{name: name}
-			}
+		for _, step := range r.steps {
+			b.tables[step.Where().Table] = nil
 		}
 	}
 	if len(b.tables) == 0 {
 		return nil
 	}
-	rows, err := b.sequencer.cfg.Store.TablesToChange(slices.Sorted(maps.Keys(b.tables)))
+	names := slices.Sorted(maps.Keys(b.tables))
+	rows, err := b.sequencer.rows.read(names)
 	if err != nil {
 		return err
 	}
-	for _, row := range rows {
-		if t := b.tables[row.Name]; t != nil {
-			t.row = row
-			if t.Table, t.err = b.sequencer.sealer.OpenTable(row); t.err != nil {
-				t.err = b.sequencer.unreadable(t.err)
-			}
+	for _, name := range names {
+		stored, exists := rows[name]
+		t := &table{stored: stored}
+		if !exists {
+			t.Row = &state.Row{Ledger: state.Ledger{Name: name}}
+		} else if t.Row, t.err = b.sequencer.sealer.OpenRow(stored); t.err != nil {
+			t.err = b.sequencer.unreadable(t.err)
 		}
-	}
-	for name, t := range b.tables {
-		if t.Table == nil {
-			t.Table = &state.Table{PrevSeed: shuffle.Genesis(b.sequencer.cfg.Origin, name)}
-		}
+		b.tables[name] = t
 	}
 	return nil
 }
 
-// log adds a record to the batch.
-func (b *batch) log(record proof.Record) (Entry, error) {
+// apply gives a step its turn.
+func (b *batch) apply(client string, step hand.Step) Result {
+	at, cfg := step.Where(), &b.sequencer.cfg
+	t := b.tables[at.Table]
+	if t.err != nil {
+		return Result{Err: t.err}
+	}
+	b.turn = hand.Turn{
+		Row: t.Row, Batch: b, Origin: cfg.Origin, Client: client, MinVoidAge: cfg.MinVoidAge,
+		Step: proof.Step{Time: b.now.Time, Table: at.Table, Hand: at.Hand, Context: at.Context},
+	}
+	answer, err := step.Apply(&b.turn)
+	if errors.Is(err, hand.ErrPast) {
+		return Result{past: locate(t.Row, at.Hand)}
+	}
+	if err == nil && !t.changed {
+		t.changed, b.changed = true, append(b.changed, t)
+	}
+	return Result{Answer: answer, Err: err}
+}
+
+func (b *batch) Log(record proof.Record) (hand.Entry, error) {
 	text, err := proof.EncodeRecord(record)
 	if err != nil {
-		return Entry{}, err
+		return hand.Entry{}, wire.Retry(err)
 	}
-	entry := Entry{Index: b.head.Size + int64(len(b.records)), Text: text, Record: record}
-	b.records, b.head.Time = append(b.records, text), b.now.Time
+	entry := hand.Entry{Index: b.summary.Size + int64(len(b.records)), Text: text, Record: record}
+	b.records, b.summary.Time = append(b.records, text), b.now.Time
 	return entry, nil
 }
 
-func (b *batch) event(name string, fields ...proof.Field) error {
-	if b.head.Retired {
+func (b *batch) Admit(client string) error {
+	if b.summary.Retired {
 		return errRetired
 	}
-	_, err := b.log(&proof.Event{Time: b.now.Time, Name: name, Fields: fields})
+	if err := b.sequencer.refusesHands(&b.summary, b.free); err != nil {
+		return wire.Unavailable.Errorf("no new hands for now: %v; open hands can still finish", err)
+	}
+	if open := b.summary.OpenHands[client]; open >= b.sequencer.cfg.MaxOpenHands {
+		return wire.Overloaded.Errorf("this client has %d open hands, which is its limit; reveal or void some", open)
+	}
+	return nil
+}
+
+func (s *Sequencer) refusesHands(summary *state.Summary, free func() (uint64, error)) error {
+	if summary.Paused {
+		return errors.New("an operator has paused the appliance")
+	}
+	bytes, err := free()
+	if err == nil && bytes < s.cfg.Reserve {
+		return fmt.Errorf("the disk has %d MiB free, below its reserve of %d MiB", bytes>>20, s.cfg.Reserve>>20)
+	}
 	return err
 }
 
-// field fits any text into an event.
-func field(key, text string) proof.Field {
-	text = strings.Map(func(r rune) rune {
-		if r < ' ' || r > '~' {
-			return '?'
-		}
-		return r
-	}, text)
-	if text == "" {
-		text = "-"
+func (b *batch) DrawSeed() (state.Seed, error) {
+	seed, err := b.sequencer.entropy.Seed()
+	if err != nil {
+		return state.Seed{}, wire.Retry(err)
 	}
-	return proof.Field{Key: key, Value: text[:min(len(text), 256)]}
+	return state.Hide(seed), nil
 }
 
-// noteSurroundings logs each change in the entropy sources and the clock, and
-// keeps those that await an operator in the head, so that a restart does not clear them.
-func (b *batch) noteSurroundings() {
-	s := b.sequencer
-	s.unlogged = append(s.unlogged, s.entropy.TakeChanges()...)
-	b.head.EntropyHalted, b.loggedChanges = s.entropy.Halted(), len(s.unlogged)
-	// These events are well formed, so only a retired log refuses them.
-	for _, change := range s.unlogged {
-		s.cfg.Logger.Warn("an entropy source changed state", "source", change.Source, "state", change.State, "cause", change.Cause)
-		_ = b.event("entropy", field("source", change.Source), field("state", change.State), field("cause", change.Cause))
+func (b *batch) Opened(client string) { b.summary.OpenHands[client]++ }
+
+func (b *batch) Closed(client string, outcome proof.Outcome) {
+	if b.summary.OpenHands[client]--; b.summary.OpenHands[client] == 0 {
+		delete(b.summary.OpenHands, client)
 	}
-	if leapt := b.now.Leap > 0; leapt != b.head.ClockLeapt {
-		b.head.ClockLeapt = leapt
-		state := "ok"
-		if leapt {
-			state = "leapt"
-			s.cfg.Logger.Warn("the clock leapt ahead; records keep the steady time until `cutcardd clear clock`", "by", b.now.Leap)
-		}
-		_ = b.event("clock", field("state", state))
-	}
+	b.closed[closing{client, outcome}]++
 }
 
 // count updates the metrics, once the batch is released.

@@ -28,16 +28,16 @@ func Create(cfg Config, fields []proof.Field) (string, error) {
 	if s.tree, err = tree.Load(cfg.Store, 0); err != nil {
 		return "", err
 	}
-	s.stored.VKey, s.head.OpenHands = s.key.vkey, map[string]int{}
-	s.clock = clock.New(cfg.Clock, cfg.MaxClockLeap, s.head.Time, false)
+	s.stored.VKey, s.summary.OpenHands = s.key.vkey, map[string]int{}
+	s.clock = clock.New(cfg.Clock, cfg.MaxClockLeap, s.summary.Time, false)
 	b := s.newBatch()
 	if err := b.event("init", fields...); err != nil {
 		return "", err
 	}
-	if err := s.commit(b); err != nil {
+	if err := s.persist(b); err != nil {
 		return "", err
 	}
-	return s.key.vkey, s.commit(s.newBatch()) // stores the checkpoint
+	return s.key.vkey, s.persist(s.newBatch()) // stores the checkpoint
 }
 
 // load makes the store's state the sequencer's, if all of it can be believed.
@@ -49,21 +49,22 @@ func (s *Sequencer) load() error {
 	if err := s.checkTables(head.Tables); err != nil {
 		return err
 	}
-	s.head, s.stored, s.tree = head, stored, loaded
+	s.summary, s.stored, s.tree = head, stored, loaded
 	s.loads++
 	return nil
 }
 
 // readHead reads the head and the tree's edge, and believes them only if they are
 // sealed under the token's key and extend all that is known to be released.
-func (s *Sequencer) readHead() (stored store.Head, head state.Head, loaded *tree.Tree, err error) {
+func (s *Sequencer) readHead() (stored store.Head, head state.Summary, loaded *tree.Tree, err error) {
 	if stored, err = s.cfg.Store.Head(); err != nil {
 		return stored, head, nil, err
 	}
 	if stored.VKey != s.key.vkey {
-		return stored, head, nil, fmt.Errorf("the store is pinned to the key %q, but the configured origin and token give %q", stored.VKey, s.key.vkey)
+		return stored, head, nil, fmt.Errorf(
+			"the store is pinned to the key %q, but the configured origin and token give %q", stored.VKey, s.key.vkey)
 	}
-	if head, err = s.sealer.OpenHead(stored.Sealed); err != nil {
+	if head, err = s.sealer.OpenSummary(stored.Sealed); err != nil {
 		return stored, head, nil, err
 	}
 	if loaded, err = tree.Load(s.cfg.Store, head.Size); err != nil {
@@ -78,7 +79,7 @@ func (s *Sequencer) readHead() (stored store.Head, head state.Head, loaded *tree
 // checkTables compares every table's row with the head's digest.
 func (s *Sequencer) checkTables(want state.Digest) error {
 	errRows := fmt.Errorf("%w: a table's row is missing, changed or out of date", store.ErrDamaged)
-	s.pinned.pins = map[string]pin{}
+	s.rows.prints = map[string]fingerprint{}
 	var digest state.Digest
 	var last string
 	err := store.EachTable(s.cfg.Store, false, func(row store.Table) error {
@@ -87,10 +88,8 @@ func (s *Sequencer) checkTables(want state.Digest) error {
 		}
 		last = row.Name
 		s.sealer.Toggle(&digest, row)
-		if s.pinned.pin(row); s.cfg.Lease == nil {
-			return nil
-		}
-		return s.cfg.Lease.Keep("") // there may be more tables than one lease has time for
+		s.rows.note(row)
+		return s.role.keepUp()
 	})
 	if err == nil && digest != want {
 		return errRows
@@ -106,7 +105,7 @@ func (s *Sequencer) checkHistory(loaded *tree.Tree) error {
 	if marked.HandedOver {
 		return errors.New("this box handed the log over to another; only `cutcardd join` takes it back")
 	}
-	if err := Extends(loaded, proof.Checkpoint{Size: marked.Size, Root: marked.Root}, "its mark"); err != nil {
+	if err := Extends(loaded, marked, "its mark"); err != nil {
 		return err
 	}
 	for _, signed := range s.cfg.Seen {
@@ -114,7 +113,7 @@ func (s *Sequencer) checkHistory(loaded *tree.Tree) error {
 		if err != nil {
 			return fmt.Errorf("check store.checkpoints and --checkpoint: %w", err)
 		}
-		if err := Extends(loaded, seen, "a signed checkpoint"); errors.Is(err, ErrRollback) {
+		if err := Extends(loaded, s.markAt(seen), "a signed checkpoint"); errors.Is(err, ErrRollback) {
 			// The mark remembers, so that hiding the checkpoint does not let this store start.
 			// It never moves back: after a fork below it, it then matches no store at all.
 			seen.Size = max(seen.Size, marked.Size)
@@ -126,14 +125,15 @@ func (s *Sequencer) checkHistory(loaded *tree.Tree) error {
 	return nil
 }
 
-// Extends reports whether the tree holds all that the checkpoint does.
-func Extends(t *tree.Tree, known proof.Checkpoint, source string) error {
+// Extends reports whether the tree holds all that a mark does.
+func Extends(t *tree.Tree, known mark.Mark, source string) error {
 	holds, err := t.Holds(known.Size, known.Root)
 	switch {
 	case err != nil || holds:
 		return err
 	case t.Size() < known.Size:
-		return fmt.Errorf("%w: the store has %d records, but %s has %d: %s", ErrRollback, t.Size(), source, known.Size, afterRollback)
+		return fmt.Errorf("%w: the store has %d records, but %s has %d: %s",
+			ErrRollback, t.Size(), source, known.Size, afterRollback)
 	}
 	return fmt.Errorf("%w: the store has %d records, but they are not the history of %s, which has %d: %s",
 		ErrRollback, t.Size(), source, known.Size, afterRollback)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cutcard/cutcard/seedsvc/internal/hand"
 	"github.com/cutcard/cutcard/seedsvc/internal/store"
 	"github.com/cutcard/cutcard/seedsvc/internal/testtoken"
 	"github.com/cutcard/cutcard/seedsvc/internal/wire"
@@ -86,17 +87,15 @@ func (r *rig) edit(statements string) {
 // busyRig has 120 closed hands at table t, so a full tile and some pages, and hand 121 dealt.
 func busyRig(t *testing.T) *rig {
 	r := newRig(t)
-	var ops []Op
+	var ops []hand.Step
 	for n := uint64(1); n <= 120; n++ {
 		ops = append(ops, commit("t", n), deal("t", n), reveal("t", n))
 	}
-	must.Do(errorOf(r.Do(t.Context(), "me", append(ops, commit("t", 121), commit("u", 1)))))
+	must.Do(r.Do(t.Context(), me(), append(ops, commit("t", 121), commit("u", 1))...)[0].Err)
 	r.edit("CREATE TABLE old AS SELECT * FROM tables")
 	r.take(deal("t", 121))
 	return r
 }
-
-func errorOf(_ []Result, _ *View, err error) error { return err }
 
 func TestAnEditedStoreDoesNotStart(t *testing.T) {
 	for _, edit := range []string{

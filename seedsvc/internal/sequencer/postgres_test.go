@@ -35,7 +35,7 @@ func onPostgres(t *testing.T, tests ...func(*testing.T)) {
 func TestTheSameOnPostgres(t *testing.T) {
 	onPostgres(t,
 		TestWhatStopsNewHandsLetsOpenOnesFinish, TestTheClock, TestVoidWaitsFromTheLastStep, TestRetirementIsTheLastRecord,
-		TestNothingIsReleasedBeforeTheCommitPoint, TestWhatQueuesDuringABatchSharesTheNext, TestEachWriteFailingBothWays,
+		TestNothingIsReleasedBeforeItIsDurable, TestWhatQueuesDuringABatchSharesTheNext, TestEachWriteFailingBothWays,
 		TestReadableIsNotDurable, TestAFailingHSMDoesNotFillTheLog,
 		TestARestoredStoreIsRefused, TestAWholeMachineRollbackNeedsACheckpointFromElsewhere, TestOnlyItsOwnKeyAndCheckpointsAreTaken,
 		TestAnEditedStoreDoesNotStart, TestOldDamageIsNeverServedAndDealingGoesOn, TestARowForgedWhileRunningStopsOnlyItsTable)
@@ -72,10 +72,12 @@ func (d *database) edit(statements string) {
 	must.Get(d.server.SQL("SET search_path = "+d.schema+", public", statements))
 }
 
+var storeTables = []string{"head", "runs", "tiles", "tables", "pages"}
+
 // snapshot copies the store, and returns a way to put the copy back at one stroke.
 func (d *database) snapshot() (restore func()) {
 	var save, putBack string
-	for _, table := range []string{"head", "runs", "tiles", "tables", "pages"} {
+	for _, table := range storeTables {
 		save += "CREATE TABLE saved_" + table + " AS TABLE " + table + ";"
 		putBack += "DELETE FROM " + table + "; INSERT INTO " + table + " TABLE saved_" + table + ";"
 	}

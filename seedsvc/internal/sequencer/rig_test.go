@@ -11,9 +11,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"golang.org/x/sync/semaphore"
+
 	"github.com/cutcard/cutcard/seedsvc/internal/entropy"
+	"github.com/cutcard/cutcard/seedsvc/internal/hand"
 	"github.com/cutcard/cutcard/seedsvc/internal/mark"
 	"github.com/cutcard/cutcard/seedsvc/internal/metrics"
+	"github.com/cutcard/cutcard/seedsvc/internal/revealed"
 	"github.com/cutcard/cutcard/seedsvc/internal/store"
 	"github.com/cutcard/cutcard/seedsvc/internal/store/postgres"
 	"github.com/cutcard/cutcard/seedsvc/internal/store/sqlite"
@@ -57,10 +62,10 @@ type rig struct {
 	data     store.Store
 	marker   *mark.File
 
-	onAppend, onMark hook
-	diskFull         atomic.Bool
-	osStuck          atomic.Bool
-	wall, steady     atomic.Int64
+	onAppend, onMark, onRead hook
+	diskFull                 atomic.Bool
+	osStuck                  atomic.Bool
+	wall, steady             atomic.Int64
 }
 
 type hookedStore struct {
@@ -70,6 +75,11 @@ type hookedStore struct {
 
 func (s hookedStore) Append(b store.Batch) error {
 	return s.rig.onAppend.around(func() error { return s.Store.Append(b) })
+}
+
+func (s hookedStore) Table(name string) (rows []store.Table, err error) {
+	err = s.rig.onRead.around(func() error { rows, err = s.Store.Table(name); return err })
+	return rows, err
 }
 
 func (s hookedStore) Free() (uint64, error) {
@@ -173,32 +183,47 @@ func (r *rig) pass(d time.Duration) {
 	r.wall.Add(int64(d))
 }
 
-func commit(table string, n uint64) Op {
-	return Op{Kind: wire.Commit, Table: table, Hand: n, Game: shuffle.Game{Deck: shuffle.Standard, Decks: 1, Layout: shuffle.Holdem}}
+func commit(table string, n uint64) revealed.Commit {
+	game := shuffle.Game{Deck: shuffle.Standard, Decks: 1, Layout: shuffle.Holdem}
+	return revealed.Commit{Request: hand.Request{Table: table, Hand: n}, Game: game}
 }
-func deal(table string, n uint64) Op {
-	return Op{Kind: wire.Deal, Table: table, Hand: n, Seats: []string{"lucky 7", ""}}
+func deal(table string, n uint64) revealed.Deal {
+	return revealed.Deal{Request: hand.Request{Table: table, Hand: n}, Seats: []string{"lucky 7", ""}}
 }
-func reveal(table string, n uint64) Op { return Op{Kind: wire.Reveal, Table: table, Hand: n} }
+func reveal(table string, n uint64) revealed.Reveal {
+	return revealed.Reveal{Request: hand.Request{Table: table, Hand: n}}
+}
+
+func me() Client { return Client{"me", semaphore.NewWeighted(1)} }
+
+// A reply is a result, with what the game socket would make of it.
+type reply struct {
+	Result
+	DeckSeed shuffle.Seed
+}
 
 // try takes one step as the game socket does.
-func (r *rig) try(op Op) Result {
-	results, _, err := r.Do(r.t.Context(), "me", []Op{op})
-	if err != nil {
-		return Result{Err: err}
+func (r *rig) try(step hand.Step) reply {
+	got := reply{Result: r.Do(r.t.Context(), me(), step)[0]}
+	if got.Err == nil {
+		var members wire.Reply
+		must.Do(json.Unmarshal(append(must.Get(got.Members([]byte(`{"hand":1`))), '}'), &members))
+		got.DeckSeed = wire.Or(members.DeckSeed, shuffle.Seed{})
 	}
-	if !errors.Is(results[0].Err, ErrPast) {
-		return results[0]
+	return got
+}
+
+// void closes a hand as an operator does.
+func (r *rig) void(table string, n uint64) (proof.Outcome, error) {
+	got := r.try(revealed.Reveal{Request: hand.Request{Table: table, Hand: n}, Void: hand.AdminReason})
+	if got.Err != nil {
+		return "", got.Err
 	}
-	hand, err := r.Hand(r.t.Context(), op.Table, op.Hand)
-	if err != nil {
-		return Result{Err: err}
-	}
-	return hand.Repeat(&op)
+	return got.Record.(*proof.Reveal).Outcome, nil
 }
 
 // take repeats each step until it gets through, and returns the last one's result.
-func (r *rig) take(ops ...Op) (result Result) {
+func (r *rig) take(ops ...hand.Step) (result reply) {
 	r.t.Helper()
 	for _, op := range ops {
 		deadline := time.After(time.Minute)
@@ -216,7 +241,7 @@ func (r *rig) take(ops ...Op) (result Result) {
 	return result
 }
 
-func (r *rig) wantRefusal(op Op, code wire.Code) {
+func (r *rig) wantRefusal(op hand.Step, code wire.Code) {
 	r.t.Helper()
 	result := r.try(op)
 	if refusal, ok := errors.AsType[*wire.Error](result.Err); !ok || refusal.Code != code || result.Text != nil {

@@ -40,11 +40,11 @@ func (r *rig) standby() *rig {
 func (r *rig) awaitTrouble(phrase string) {
 	r.t.Helper()
 	deadline := time.After(time.Minute)
-	for view := r.View(); view.trouble == nil || !strings.Contains(view.trouble.Error(), phrase); view = r.View() {
+	for view := r.View(); view.mode == dealing || !strings.Contains(view.why.Error(), phrase); view = r.View() {
 		select {
 		case <-view.replaced:
 		case <-deadline:
-			r.t.Fatalf("the trouble is %v, want %q", view.trouble, phrase)
+			r.t.Fatalf("the trouble is %v, want %q", view.why, phrase)
 		}
 	}
 }
@@ -66,7 +66,7 @@ func (r *rig) wantNoAnswers() {
 	r.wantRefusal(deal("t", 9), wire.Unavailable)
 	_, checkpointErr := r.Checkpoint()
 	_, handErr := r.Hand(r.t.Context(), "t", 1)
-	_, _, tableErr := r.Table(r.t.Context(), "none")
+	_, tableErr := r.Table(r.t.Context(), "none")
 	_, listErr := r.Tables(r.t.Context(), "", false, 10)
 	_, tileErr := r.Tile(tlog.Tile{H: 8, N: 99, W: 1})
 	for i, err := range []error{checkpointErr, handErr, tableErr, listErr, tileErr} {
@@ -104,7 +104,7 @@ func aStandbyMarksOnlyWhatWasReleased(t *testing.T) {
 	go leader.try(deal("t", 1))
 	<-stored
 	standby.awaitFollowing()
-	seen := must.Get(standby.Status()).Head.Size
+	seen := must.Get(standby.Status()).Size
 	if standby.crash(); seen != released+1 || standby.Get().Size != released {
 		t.Errorf("%d records are released; the standby saw %d and marked %d", released, seen, standby.Get().Size)
 	}
@@ -113,7 +113,7 @@ func aStandbyMarksOnlyWhatWasReleased(t *testing.T) {
 func aFrozenLeaderWakesToNothing(t *testing.T) {
 	leader := newRig(t)
 	leader.take(commit("t", 1))
-	frozen, thaw, answered := make(chan bool), make(chan bool), make(chan Result)
+	frozen, thaw, answered := make(chan bool), make(chan bool), make(chan reply)
 	leader.onAppend.once(func(write func() error) error { close(frozen); <-thaw; return write() })
 	go func() { answered <- leader.try(deal("t", 1)) }()
 	<-frozen

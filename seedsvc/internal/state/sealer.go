@@ -20,8 +20,8 @@ import (
 	"github.com/cutcard/cutcard/seedsvc/internal/store"
 )
 
-// A Head summarises the appliance as of one batch.
-type Head struct {
+// A Summary describes the appliance as of one batch.
+type Summary struct {
 	Size   int64     `json:"size"`
 	Root   tlog.Hash `json:"root"`
 	Time   time.Time `json:"time"` // of the latest record
@@ -66,19 +66,20 @@ func NewSealer(vkey string, derive func(purpose string) ([32]byte, error)) (*Sea
 func (s *Sealer) Toggle(digest *Digest, row store.Table) {
 	var buffer [96]byte
 	s.rowMAC.Reset()
-	s.rowMAC.Write(binary.BigEndian.AppendUint64(append(append(buffer[:0], row.Name...), '\n'), uint64(row.OpenSince)))
+	name := append(append(buffer[:0], row.Name...), '\n')
+	s.rowMAC.Write(binary.BigEndian.AppendUint64(name, uint64(row.OpenSince)))
 	s.rowMAC.Write(row.Sealed)
 	subtle.XORBytes(digest[:], digest[:], s.rowMAC.Sum(buffer[:0]))
 }
 
-// SealHead seals the head.
-func (s *Sealer) SealHead(head Head) ([]byte, error) {
+// SealSummary seals the summary, for the store's head.
+func (s *Sealer) SealSummary(head Summary) ([]byte, error) {
 	plain, err := json.Marshal(head)
 	return s.seal("the head", plain), err
 }
 
-// OpenHead is the inverse of SealHead.
-func (s *Sealer) OpenHead(sealed []byte) (head Head, err error) {
+// OpenSummary is the inverse of SealSummary.
+func (s *Sealer) OpenSummary(sealed []byte) (head Summary, err error) {
 	plain, err := s.open("the head", sealed)
 	if err != nil {
 		return head, err
@@ -87,23 +88,23 @@ func (s *Sealer) OpenHead(sealed []byte) (head Head, err error) {
 	return head, err
 }
 
-// SealTable seals a table's state, hand numbers and seeds together.
-func (s *Sealer) SealTable(name string, table *Table) (store.Table, error) {
-	plain, err := table.encode()
-	return store.Table{Name: name, OpenSince: table.openSince(), Sealed: s.seal("table "+name, plain)}, err
+// SealRow seals a table's hand numbers and seeds together.
+func (s *Sealer) SealRow(row *Row) (store.Table, error) {
+	plain, err := row.encode()
+	return store.Table{Name: row.Name, OpenSince: row.openSince(), Sealed: s.seal("table "+row.Name, plain)}, err
 }
 
-// OpenTable is the inverse of SealTable.
-func (s *Sealer) OpenTable(row store.Table) (*Table, error) {
-	plain, err := s.open("table "+row.Name, row.Sealed)
+// OpenRow is the inverse of SealRow.
+func (s *Sealer) OpenRow(stored store.Table) (*Row, error) {
+	plain, err := s.open("table "+stored.Name, stored.Sealed)
 	if err != nil {
 		return nil, err
 	}
-	table, err := decodeTable(plain)
-	if err == nil && table.openSince() != row.OpenSince {
-		return nil, fmt.Errorf("%w: the row of table %s misstates its open hands", store.ErrDamaged, row.Name)
+	row, err := decodeRow(stored.Name, plain)
+	if err == nil && row.openSince() != stored.OpenSince {
+		return nil, fmt.Errorf("%w: the row of table %s misstates its open hands", store.ErrDamaged, stored.Name)
 	}
-	return table, err
+	return row, err
 }
 
 // SealPage seals page n of a table's closed hands.

@@ -3,22 +3,32 @@ package state
 import (
 	"bytes"
 	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
 	"reflect"
+	"regexp"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/cutcard/cutcard/shuffle"
 	"github.com/cutcard/cutcard/shuffle/proof"
+	"github.com/cutcard/cutcard/shuffle/testdata/must"
 )
 
-var sample = &Table{
-	Progress: proof.Progress{Committed: 2, Closed: 1, Dealt: true},
-	PrevSeed: sha256.Sum256([]byte("prev")),
-	Open: []OpenHand{{
-		Seed: sha256.Sum256([]byte("seed")), Game: shuffle.Game{Deck: shuffle.Spanish, Decks: 6, Layout: shuffle.Shoe},
-		Client: "casino", Committed: time.UnixMilli(1000), Touched: time.UnixMilli(2000),
-	}},
-	Recent: []Steps{{1, 2, 4}, {3, 1 << 40, 0}},
+var sample = &Row{
+	PrevSeed: Hide(sha256.Sum256([]byte("prev"))),
+	Seeds:    []Seed{Hide(sha256.Sum256([]byte("seed")))},
+	Ledger: Ledger{
+		Name: "t", Progress: proof.Progress{Committed: 2, Closed: 1, Dealt: true},
+		Open: []OpenHand{{
+			Game:   shuffle.Game{Deck: shuffle.Spanish, Decks: 6, Layout: shuffle.Shoe},
+			Client: "casino", Committed: time.UnixMilli(1000), Touched: time.UnixMilli(2000),
+		}},
+		Recent: []Steps{{1, 2, 4}, {3, 1 << 40, 0}},
+	},
 }
 
 func sealer(vkey, token string) *Sealer {
@@ -28,19 +38,19 @@ func sealer(vkey, token string) *Sealer {
 
 func TestATableOpensOnlyInItsPlace(t *testing.T) {
 	s := sealer("log", "token")
-	row, err := s.SealTable("t", sample)
-	if got, openErr := s.OpenTable(row); err != nil || openErr != nil || !reflect.DeepEqual(got, sample) || row.OpenSince != 1000 {
+	row, err := s.SealRow(sample)
+	if got, openErr := s.OpenRow(row); err != nil || openErr != nil || !reflect.DeepEqual(got, sample) || row.OpenSince != 1000 {
 		t.Fatalf("%+v, %v, %v", got, err, openErr)
 	}
-	if again, _ := s.SealTable("t", sample); bytes.Equal(again.Sealed, row.Sealed) || bytes.Contains(row.Sealed, sample.Open[0].Seed[:8]) {
+	if again, _ := s.SealRow(sample); bytes.Equal(again.Sealed, row.Sealed) || bytes.Contains(row.Sealed, new(sample.Seeds[0].Expose())[:8]) {
 		t.Error("the seal hides nothing")
 	}
 	moved := row
 	moved.Name = "u"
-	_, elsewhere := s.OpenTable(moved)
-	_, asHead := s.OpenHead(row.Sealed)
-	_, otherLog := sealer("other", "token").OpenTable(row)
-	_, otherToken := sealer("log", "other").OpenTable(row)
+	_, elsewhere := s.OpenRow(moved)
+	_, asHead := s.OpenSummary(row.Sealed)
+	_, otherLog := sealer("other", "token").OpenRow(row)
+	_, otherToken := sealer("log", "other").OpenRow(row)
 	if elsewhere == nil || asHead == nil || otherLog == nil || otherToken == nil {
 		t.Error(elsewhere, asHead, otherLog, otherToken)
 	}
@@ -50,10 +60,37 @@ func FuzzTable(f *testing.F) {
 	plain, _ := sample.encode()
 	f.Add(plain)
 	f.Fuzz(func(t *testing.T, plain []byte) {
-		if table, err := decodeTable(plain); err == nil {
+		if table, err := decodeRow("t", plain); err == nil {
 			if again, err := table.encode(); err != nil || !bytes.Equal(again, plain) {
 				t.Errorf("%x reads as %+v", plain, table)
 			}
 		}
 	})
+}
+
+func TestASeedCannotBePrintedOrMarshalled(t *testing.T) {
+	seed := Hide(shuffle.Seed(bytes.Repeat([]byte{'z'}, 32)))
+	var shown strings.Builder
+	for _, value := range []any{seed, &seed, []Seed{seed}, struct{ hidden Seed }{seed}, &Row{PrevSeed: seed}} {
+		for _, verb := range strings.Fields("%v %+v %#v %s %q %x %X %d %c") {
+			fmt.Fprintf(&shown, verb, value)
+		}
+		slog.New(slog.NewTextHandler(&shown, nil)).Info("", "value", value)
+		slog.New(slog.NewJSONHandler(&shown, nil)).Info("", "value", value)
+	}
+	if found := regexp.MustCompile(`(?i)z ?z|(7a\W*(0x)?){8}|(122\W+){4}|enp6`).FindString(shown.String()); found != "" {
+		t.Errorf("it showed %s", found)
+	}
+	if text, err := json.Marshal(&Row{PrevSeed: seed}); err == nil {
+		t.Errorf("it marshalled as %s", text)
+	}
+}
+
+func TestARowOfAnUnknownKindDoesNotOpen(t *testing.T) {
+	future := *sample
+	future.Kind = 9
+	s := sealer("log", "token")
+	if _, err := s.OpenRow(must.Get(s.SealRow(&future))); !errors.Is(err, errEncoding) {
+		t.Error(err)
+	}
 }

@@ -88,7 +88,8 @@ func (t *Tree) Append(records [][]byte) (*Tree, []store.Tile) {
 	}
 	for level := 1; level < len(grown.edge); level++ {
 		if count := grown.size >> (level * height); count != t.size>>(level*height) && count%width > 0 {
-			changed = append(changed, store.Tile{Level: level, N: count / width, Hashes: grown.edge[level].bytes(int(count % width))})
+			hashes := grown.edge[level].bytes(int(count % width))
+			changed = append(changed, store.Tile{Level: level, N: count / width, Hashes: hashes})
 		}
 	}
 	grown.hashRaggedEdge()

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 )
@@ -34,22 +35,14 @@ func (c Code) Errorf(format string, args ...any) *Error {
 
 func (e *Error) Error() string { return e.Message }
 
-// Status returns the code's HTTP status.
-func (c Code) Status() int {
-	switch c {
-	case BadRequest:
-		return http.StatusBadRequest
-	case Forbidden:
-		return http.StatusForbidden
-	case NotFound:
-		return http.StatusNotFound
-	case OutOfOrder, Conflict:
-		return http.StatusConflict
-	case TooLarge:
-		return http.StatusRequestEntityTooLarge
-	case Overloaded:
-		return http.StatusTooManyRequests
-	default:
-		return http.StatusServiceUnavailable
-	}
+var statuses = map[Code]int{
+	BadRequest: http.StatusBadRequest, Forbidden: http.StatusForbidden, NotFound: http.StatusNotFound,
+	OutOfOrder: http.StatusConflict, Conflict: http.StatusConflict, TooLarge: http.StatusRequestEntityTooLarge,
+	Overloaded: http.StatusTooManyRequests,
 }
+
+// Status returns the code's HTTP status.
+func (c Code) Status() int { return cmp.Or(statuses[c], http.StatusServiceUnavailable) }
+
+// Retry refuses a request that may succeed if it is sent again.
+func Retry(cause error) *Error { return Unavailable.Errorf("%v; send the same request again", cause) }

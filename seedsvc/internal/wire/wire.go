@@ -96,3 +96,11 @@ type Key struct {
 	Origin string `json:"origin"`
 	VKey   string `json:"vkey"`
 }
+
+// Or returns a member's value, or its default.
+func Or[T any](given *T, otherwise T) T {
+	if given == nil {
+		return otherwise
+	}
+	return *given
+}

@@ -4,18 +4,20 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"strings"
 	"sync"
 	"testing"
 
 	"golang.org/x/mod/sumdb/tlog"
 
+	"github.com/cutcard/cutcard/seedsvc/internal/hand"
 	"github.com/cutcard/cutcard/seedsvc/internal/wire"
 	"github.com/cutcard/cutcard/shuffle/proof"
 	"github.com/cutcard/cutcard/shuffle/testdata/must"
 )
 
 // The store already shows the deal while its mark is written and its head signed.
-func TestNothingIsReleasedBeforeTheCommitPoint(t *testing.T) {
+func TestNothingIsReleasedBeforeItIsDurable(t *testing.T) {
 	for _, slow := range []string{"store", "mark", "hsm"} {
 		t.Run(slow, func(t *testing.T) {
 			r := newRig(t)
@@ -38,7 +40,7 @@ func TestNothingIsReleasedBeforeTheCommitPoint(t *testing.T) {
 			if slow == "hsm" {
 				r.token.BeforeSign.Store(new(func() error { <-proceed; return nil })) //nolint:unparam // the hook's type
 			}
-			results := make(chan Result, 2)
+			results := make(chan reply, 2)
 			go func() { results <- r.try(deal("t", 1)) }()
 			<-stored
 			go func() { results <- r.try(deal("t", 1)) }()
@@ -73,7 +75,7 @@ func TestWhatQueuesDuringABatchSharesTheNext(t *testing.T) {
 	for must.Get(r.Status()).Queued < 50 {
 		runtime.Gosched()
 	}
-	if _, _, err := r.Do(t.Context(), "me", make([]Op, maxQueuedOps)); err == nil || err.(*wire.Error).Code != wire.Overloaded { //nolint:errorlint // it is not wrapped
+	if err := r.Do(t.Context(), me(), make([]hand.Step, maxQueuedSteps)...)[0].Err; err == nil || err.(*wire.Error).Code != wire.Overloaded { //nolint:errorlint // it is not wrapped
 		t.Errorf("the queue is not bounded: %v", err)
 	}
 	close(proceed)
@@ -100,8 +102,8 @@ func TestEachWriteFailingBothWays(t *testing.T) {
 			t.Run(fmt.Sprint(name, ", crash ", crash), func(t *testing.T) {
 				t.Parallel()
 				r := newRig(t)
-				steps := []Op{commit("t", 1), deal("t", 1), commit("t", 2), reveal("t", 1)}
-				var acknowledged []Result
+				steps := []hand.Step{commit("t", 1), deal("t", 1), commit("t", 2), reveal("t", 1)}
+				var acknowledged []reply
 				for _, op := range steps {
 					inject(r)
 					if r.wantRefusal(op, wire.Unavailable); crash {
@@ -167,8 +169,8 @@ func TestAFailingHSMDoesNotFillTheLog(t *testing.T) {
 }
 
 // inBatch holds the sequencer between the store's sync and the mark's, until the function is called.
-func (r *rig) inBatch(op Op) (finish func()) {
-	stored, proceed, done := make(chan bool), make(chan bool), make(chan Result)
+func (r *rig) inBatch(op hand.Step) (finish func()) {
+	stored, proceed, done := make(chan bool), make(chan bool), make(chan reply)
 	r.onMark.once(func(write func() error) error { stored <- true; <-proceed; return write() })
 	go func() { done <- r.try(op) }()
 	<-stored
@@ -195,10 +197,51 @@ func TestARequestThatNobodyWaitsForLeavesTheQueue(t *testing.T) {
 	finish := r.inBatch(commit("t", 1))
 	gone, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, _, err := r.Do(gone, "me", []Op{commit("u", 1)}); err == nil || must.Get(r.Status()).Queued != 0 {
+	if err := r.Do(gone, me(), commit("u", 1))[0].Err; err == nil || must.Get(r.Status()).Queued != 0 {
 		t.Errorf("it gave %v, and %d steps are queued", err, must.Get(r.Status()).Queued)
 	}
 	finish()
 	r.take(deal("t", 1))
 	r.wantRefusal(deal("u", 1), wire.OutOfOrder)
+}
+
+// The read sees a deal that is then lost, and another record takes its index.
+func TestAReadDoesNotOutliveARecovery(t *testing.T) {
+	r := newRig(t)
+	r.take(commit("t", 1))
+	for _, table := range storeTables {
+		r.edit("CREATE TABLE saved_" + table + " AS SELECT * FROM " + table)
+	}
+	stored, read, recovered := make(chan bool), make(chan bool), make(chan bool)
+	r.onAppend.once(func(write func() error) error {
+		must.Do(write())
+		close(stored)
+		<-read
+		for _, table := range storeTables {
+			r.edit("DELETE FROM " + table + "; INSERT INTO " + table + " SELECT * FROM saved_" + table)
+		}
+		return errInjected
+	})
+	r.onRead.once(func(query func() error) error {
+		<-stored
+		defer func() { close(read); <-recovered }()
+		return query()
+	})
+	answered := make(chan error)
+	go func() {
+		table, err := r.Table(t.Context(), "t")
+		if table.Dealt {
+			t.Error("it shows a deal that the log does not have")
+		}
+		answered <- err
+	}()
+	for r.onRead.Load() != nil { // until the read has its first view
+		runtime.Gosched()
+	}
+	r.wantRefusal(deal("t", 1), wire.Unavailable)
+	r.take(commit("u", 1))
+	close(recovered)
+	if err := <-answered; err == nil || !strings.Contains(err.Error(), "recovered from a fault") {
+		t.Errorf("the read gave %v", err)
+	}
 }

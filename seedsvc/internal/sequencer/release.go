@@ -14,7 +14,7 @@ import (
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
-// commit is the commit point: sync the store, sync the mark, release.
+// persist is the one way to a release: sync the store, sync the mark, release.
 //
 // A crash before the store's sync loses the batch, of which nobody has heard. A
 // crash after it leaves a store that extends its mark, which the next start
@@ -23,10 +23,10 @@ import (
 //
 // After any error, what is in memory may not be what is in the store. Nothing
 // more is sequenced until recover has read the store again.
-func (s *Sequencer) commit(b *batch) error {
+func (s *Sequencer) persist(b *batch) error {
 	grown, tiles := s.tree.Append(b.records)
-	b.head.Size, b.head.Root = grown.Size(), grown.Root()
-	checkpoint := proof.Checkpoint{Origin: s.cfg.Origin, Size: b.head.Size, Root: b.head.Root}
+	b.summary.Size, b.summary.Root = grown.Size(), grown.Root()
+	checkpoint := proof.Checkpoint{Origin: s.cfg.Origin, Size: b.summary.Size, Root: b.summary.Root}
 	var signed string
 	signing := make(chan error, 1)
 	go func() {
@@ -35,27 +35,33 @@ func (s *Sequencer) commit(b *batch) error {
 		signing <- err
 	}()
 
-	write, err := b.seal(tiles)
-	if err == nil {
-		err = timed(s.cfg.Metrics.SyncSeconds.WithLabelValues("store"), func() error { return s.cfg.Store.Append(write) })
-	}
-	part := "store"
-	if err == nil {
-		part = "mark"
-		err = timed(s.cfg.Metrics.SyncSeconds.WithLabelValues("mark"), func() error { return s.cfg.Mark.Set(s.markAt(checkpoint)) })
-	}
+	stored, part, err := s.write(b, tiles, checkpoint)
 	if signErr := <-signing; err == nil {
-		part, err = "hsm", signErr
+		part, err = partHSM, signErr
 	}
 	if err != nil {
 		return s.failed(part, err)
 	}
 
-	s.head, s.stored, s.tree = b.head, write.Head, grown
+	s.summary, s.stored, s.tree = b.summary, stored, grown
 	s.unlogged = s.unlogged[b.loggedChanges:]
-	s.release(&View{Checkpoint: signed, tree: grown, head: b.head, loads: s.loads})
+	s.release(&View{mode: dealing, Checkpoint: signed, tree: grown, summary: b.summary, loads: s.loads})
 	b.count()
 	return nil
+}
+
+// write syncs the batch to the store, and then the mark. It names the part that failed.
+func (s *Sequencer) write(b *batch, tiles []store.Tile, c proof.Checkpoint) (store.Head, string, error) {
+	seconds := s.cfg.Metrics.SyncSeconds.WithLabelValues
+	sealed, err := b.seal(tiles)
+	if err == nil {
+		s.rows.note(sealed.Tables...) // after an error, load notes all afresh
+		err = timed(seconds(partStore), func() error { return s.cfg.Store.Append(sealed) })
+	}
+	if err != nil {
+		return store.Head{}, partStore, err
+	}
+	return sealed.Head, partMark, timed(seconds(partMark), func() error { return s.cfg.Mark.Set(s.markAt(c)) })
 }
 
 // seal turns the batch into what the store may see.
@@ -64,27 +70,27 @@ func (b *batch) seal(tiles []store.Tile) (write store.Batch, err error) {
 	write = store.Batch{Previous: s.stored.Sealed, Head: s.stored, Records: b.records, Tiles: tiles}
 	for _, table := range b.changed {
 		for n, hands := table.TakePage(); hands != nil; n, hands = table.TakePage() {
-			page, err := s.sealer.SealPage(table.name, n, hands)
+			page, err := s.sealer.SealPage(table.Name, n, hands)
 			if err != nil {
 				return write, err
 			}
 			write.Pages = append(write.Pages, page)
 		}
-		row, err := s.sealer.SealTable(table.name, table.Table)
+		row, err := s.sealer.SealRow(table.Row)
 		if err != nil {
 			return write, err
 		}
-		if table.row.Sealed != nil {
-			s.sealer.Toggle(&b.head.Tables, table.row)
+		if table.stored.Sealed != nil {
+			s.sealer.Toggle(&b.summary.Tables, table.stored)
 		}
-		s.sealer.Toggle(&b.head.Tables, row)
+		s.sealer.Toggle(&b.summary.Tables, row)
 		write.Tables = append(write.Tables, row)
 	}
 	if released := s.View(); released != nil {
 		write.Head.Checkpoint = released.Checkpoint
 	}
-	write.Head.Size = b.head.Size
-	write.Head.Sealed, err = s.sealer.SealHead(b.head)
+	write.Head.Size = b.summary.Size
+	write.Head.Sealed, err = s.sealer.SealSummary(b.summary)
 	return write, err
 }
 
@@ -109,19 +115,6 @@ func (s *Sequencer) release(view *View) {
 	}
 }
 
-// logEvent commits a batch of one event. A retired log takes none, but the
-// write and its sync are made all the same.
-func (s *Sequencer) logEvent(name string, fields ...proof.Field) error {
-	b := s.newBatch()
-	if !b.head.Retired {
-		if err := b.event(name, fields...); err != nil {
-			return err
-		}
-	}
-	b.noteSurroundings()
-	return s.commit(b)
-}
-
 func timed(seconds prometheus.Observer, work func() error) error {
 	began := time.Now()
 	defer func() { seconds.Observe(time.Since(began).Seconds()) }()
@@ -140,8 +133,11 @@ func newLogKey(origin string, token crypto.Signer) (logKey, error) {
 	if !ok {
 		return logKey{}, errors.New("the token's key is not an Ed25519 key")
 	}
+	if err := proof.CheckOrigin(origin); err != nil {
+		return logKey{}, err
+	}
 	vkey, err := note.NewEd25519VerifierKey(origin, public)
-	if err = errors.Join(proof.CheckOrigin(origin), err); err != nil {
+	if err != nil {
 		return logKey{}, err
 	}
 	verifier, err := note.NewVerifier(vkey)

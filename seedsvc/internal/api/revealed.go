@@ -1,0 +1,45 @@
+package api
+
+import (
+	"github.com/cutcard/cutcard/seedsvc/internal/hand"
+	"github.com/cutcard/cutcard/seedsvc/internal/revealed"
+	"github.com/cutcard/cutcard/seedsvc/internal/wire"
+)
+
+// These are the routes of revealed hands.
+
+func revealedStep(kind wire.Kind) parser {
+	return func(c *call, body []byte) (hand.Step, error) {
+		at, err := c.hand()
+		if err != nil {
+			return nil, err
+		}
+		op := wire.Op{Op: kind, Table: at.Table, Hand: at.Hand}
+		if err := decode(body, &op.Params); err != nil {
+			return nil, err
+		}
+		return c.permit(revealed.Parse(&op))
+	}
+}
+
+func revealedOp(c *call, body []byte) (hand.Step, error) {
+	var op wire.Op
+	if err := decode(body, &op); err != nil {
+		return nil, err
+	}
+	return c.permit(revealed.Parse(&op))
+}
+
+func (s *Server) getHand(c *call) (any, error) {
+	at, err := c.hand()
+	if err != nil {
+		return nil, err
+	}
+	return inTurn(c, opMemory, func() (any, error) {
+		logged, err := s.cfg.Sequencer.Hand(c.Context(), at.Table, at.Hand)
+		if err != nil {
+			return nil, err
+		}
+		return revealed.File(logged)
+	})
+}

@@ -1,0 +1,92 @@
+// Package hand is the contract between the sequencer, which knows no game, and
+// the package that holds the rules of one kind of hand. It also has the rules
+// that all kinds share.
+package hand
+
+import (
+	"errors"
+
+	"github.com/cutcard/cutcard/seedsvc/internal/wire"
+	"github.com/cutcard/cutcard/shuffle"
+	"github.com/cutcard/cutcard/shuffle/proof"
+)
+
+// AdminReason is the reason of a hand that an operator voided.
+const AdminReason = "admin"
+
+// ErrPast means that the hand is past a step, which can then only be repeated.
+var ErrPast = errors.New("the hand is past this step")
+
+// A Step is a well-formed request for one step of a hand. It refuses with a *wire.Error.
+type Step interface {
+	Where() Request
+	// Apply takes the step, in the sequencer's goroutine. After an error the turn is unchanged.
+	Apply(*Turn) (Answer, error)
+	// Repeat answers a step whose Apply gave ErrPast, in the caller's goroutine.
+	Repeat(*Logged) (Answer, error)
+}
+
+// An Entry is a record and its place in the log.
+type Entry struct {
+	Index  int64
+	Text   []byte
+	Record proof.Record
+}
+
+// An Answer is what a step gives. The sequencer hands it out only once its record is released.
+type Answer struct {
+	Entry
+	// Members appends what the reply has beside table, hand and receipt, with a comma before each.
+	Members func(reply []byte) ([]byte, error)
+	// Access is set if the reply shows cards. It names them for the access log, as JSON members.
+	Access string
+}
+
+// A Request is what all steps have in common.
+type Request struct {
+	Table   string
+	Hand    uint64
+	Context *shuffle.Hash
+}
+
+// Where returns r, for the steps that embed it.
+func (r Request) Where() Request { return r }
+
+// Check reports whether the table and hand could exist.
+func (r Request) Check() error {
+	if err := proof.CheckTable(r.Table); err != nil {
+		return err
+	}
+	if r.Hand < 1 || r.Hand >= 1<<53 {
+		return errors.New("hand must be 1 to 2^53-1")
+	}
+	return nil
+}
+
+// Conflict refuses a repeat that differs from the logged step, in the given way or else in its context.
+func (r Request) Conflict(step wire.Kind, logged proof.Step, differs bool, how string) error {
+	if !differs {
+		if a, b := r.Context, logged.Context; a == b || a != nil && b != nil && *a == *b {
+			return nil
+		}
+		how = "another context"
+	}
+	return wire.Conflict.Errorf("table %s: hand %d already had its %s, with %s; "+
+		"repeat that request exactly, or GET the hand to see it", r.Table, r.Hand, step, how)
+}
+
+// OutOfOrder refuses a step that the rules of a hand's life do not allow now.
+func (r Request) OutOfOrder(why error) error {
+	return wire.OutOfOrder.Errorf("table %s: %v", r.Table, why)
+}
+
+// Reason checks the void member of a request. It returns "" for a hand that was played.
+func Reason(void *string) (string, error) {
+	if void == nil {
+		return "", nil
+	}
+	if *void == AdminReason {
+		return "", errors.New("the reason admin is kept for the operator; choose another")
+	}
+	return *void, proof.CheckReason(*void)
+}

@@ -1,0 +1,54 @@
+package hand
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/cutcard/cutcard/seedsvc/internal/state"
+	"github.com/cutcard/cutcard/shuffle/proof"
+)
+
+// A Log is the log as of one released checkpoint. Its errors are refusals.
+type Log interface {
+	Read(index int64) (Entry, error)
+	Prove(index int64) (proof.Proof, error)
+	// Damaged reports that the store's parts do not agree.
+	Damaged(format string, args ...any) error
+}
+
+// Logged is one committed hand, as far as it is released.
+type Logged struct {
+	Log
+	Table string
+	Hand  uint64
+	Kind  state.Kind
+	Steps state.Steps
+	// These are the hand's seed and the one before it, or nil once the table's row has let them go.
+	Seed, PrevSeed *state.Seed
+}
+
+// Read returns one of the hand's records, which must be an R.
+func Read[R proof.Record](h *Logged, index int64) (record R, _ Entry, _ error) {
+	entry, err := h.Read(index)
+	if err != nil {
+		return record, Entry{}, err
+	}
+	record, ok := entry.Record.(R)
+	if !ok || !bytes.Contains(entry.Text, fmt.Appendf(nil, "\ntable %s\nhand %d\n", h.Table, h.Hand)) {
+		return record, Entry{}, h.Damaged("the index of table %s, hand %d, points to another record", h.Table, h.Hand)
+	}
+	return record, entry, nil
+}
+
+// Receipt proves one of the hand's records. It returns nil for a step not taken.
+func Receipt[R proof.Record](h *Logged, index int64) (*proof.Receipt, error) {
+	if index == 0 {
+		return nil, nil
+	}
+	_, entry, err := Read[R](h, index)
+	if err != nil {
+		return nil, err
+	}
+	proven, err := h.Prove(index)
+	return &proof.Receipt{Record: string(entry.Text), Proof: proven.String()}, err
+}
