@@ -162,7 +162,8 @@ func (c *conn) turnAway(code wire.Code) {
 	defer c.Close()
 	_ = c.SetWriteDeadline(time.Now().Add(time.Second))
 	fmt.Fprintf(c, "HTTP/1.1 %d Refused\r\nContent-Type: application/json\r\nConnection: close\r\n\r\n"+
-		`{"error":{"code":%q,"message":"too many open connections; close some, or reuse them"}}`+"\n", code.Status(), code)
+		`{"error":{"code":%q,"message":"too many open connections; close some, or reuse them"}}`+"\n",
+		code.Status(), code)
 }
 
 func (c *conn) Close() error {
