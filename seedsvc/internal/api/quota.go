@@ -48,6 +48,9 @@ const (
 	repeatsPerDeal   = 4
 )
 
+var errTooManyRepeats = wire.Overloaded.Errorf(
+	"this client has asked for too many decks again; wait a moment, then send the request again")
+
 func (d *repeatDebt) allow(repeat bool, most int, now time.Time) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -84,7 +87,8 @@ func nameOf(client *peer.Client) string {
 func (c *call) hold(bytes int64) error {
 	if c.quota.memory.Add(bytes) > maxClientMemory {
 		c.quota.memory.Add(-bytes)
-		return wire.Overloaded.Errorf("this client has too much under way; read the replies, then send the request again")
+		return wire.Overloaded.Errorf(
+			"this client has too much under way; read the replies, then send the request again")
 	}
 	c.held += bytes
 	return nil
@@ -158,7 +162,8 @@ func (c *conn) turnAway(code wire.Code) {
 	defer c.Close()
 	_ = c.SetWriteDeadline(time.Now().Add(time.Second))
 	fmt.Fprintf(c, "HTTP/1.1 %d Refused\r\nContent-Type: application/json\r\nConnection: close\r\n\r\n"+
-		`{"error":{"code":%q,"message":"too many open connections; close some, or reuse them"}}`+"\n", code.Status(), code)
+		`{"error":{"code":%q,"message":"too many open connections; close some, or reuse them"}}`+"\n",
+		code.Status(), code)
 }
 
 func (c *conn) Close() error {
