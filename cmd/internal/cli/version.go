@@ -1,16 +1,22 @@
 package cli
 
-import "runtime/debug"
+import (
+	"cmp"
+	"runtime/debug"
+)
 
 // Version names the release. The Makefile sets it at link time; otherwise it is the
 // module's version, which `go install` and `go build` record.
 var Version string
 
 func init() {
-	if info, ok := debug.ReadBuildInfo(); ok && Version == "" && info.Main.Version != "(devel)" {
-		Version = info.Main.Version
+	build, _ := debug.ReadBuildInfo()
+	Version = cmp.Or(Version, versionOf(build))
+}
+
+func versionOf(build *debug.BuildInfo) string {
+	if build == nil || build.Main.Version == "(devel)" {
+		return "devel"
 	}
-	if Version == "" {
-		Version = "devel"
-	}
+	return cmp.Or(build.Main.Version, "devel")
 }

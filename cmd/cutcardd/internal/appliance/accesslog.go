@@ -63,7 +63,10 @@ func (l *accessLog) Write(lines []byte) (int, error) {
 		return len(lines), nil
 	case <-time.After(stallTime):
 		l.stalled.Add(1)
-		go func() { <-done; l.stalled.Add(-1) }()
+		go func() {
+			defer l.stalled.Add(-1)
+			<-done //nolint:errcheck // write has kept it in l.failure
+		}()
 		return 0, errStalled
 	}
 }

@@ -31,7 +31,7 @@ func TestManyUnknownKeysCostNoMoreThanTheFirst(t *testing.T) {
 		{"", "k%d = 1\n", "", "line 1: unknown key k0"},
 		{"\n", "[t%d]\n", "", "line 2: unknown key t0"},
 		{"[HSM]\nLabel = 'a'\n", "k%d.x = 1\n", "", "line 3: unknown key HSM.k0"},
-		{"", "[[client]]\nnmae = 'c%d'\n", "", "line 2: unknown key client.nmae"},
+		{"", "[[client]]\nplayer = 'c%d'\n", "", "line 2: unknown key client.player"},
 		{"store = {", "k%d = 1, ", "data_dir = 'a'}", "line 1: unknown key store.k0"},
 		{"client = [\n", "{k%d = 1},\n", "]", "line 2: unknown key client.k0"},
 	} {

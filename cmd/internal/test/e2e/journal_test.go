@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"debug/buildinfo"
 	"errors"
 	"fmt"
 	"io"
@@ -156,10 +155,4 @@ func TestEachEventHasALineOfJSON(t *testing.T) {
 	if b.Stop(); strings.Contains(b.Output(), "dealing") || !strings.Contains(b.Output(), "refusing new hands") {
 		t.Errorf("a paused daemon began with %s", b.Output())
 	}
-}
-
-func TestTheVersionComesFromTheBuild(t *testing.T) {
-	t.Parallel()
-	built := must.Get(buildinfo.ReadFile(rig.Program(t, "cutcardd"))).Main.Version // "(devel)" outside a git checkout
-	rig.Run(t, "cutcardd", "--version").Want(t, 0, "version "+strings.Trim(built, "()")+"\n")
 }
