@@ -1,6 +1,7 @@
 package facedown
 
 import (
+	"flag"
 	"fmt"
 	"math"
 	"os"
@@ -16,6 +17,11 @@ import (
 )
 
 var holdem = Game{Deck: shuffle.Standard, Count: 1, Layout: Flop, Hole: 2}
+
+func init() {
+	testing.Init()
+	must.Do(flag.Set("rapid.seed", "1")) // the command line can still choose another
+}
 
 func words[T any](list []T) string { return strings.Trim(fmt.Sprint(list), "[]") }
 

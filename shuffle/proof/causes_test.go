@@ -100,3 +100,25 @@ func TestAnOutageIsNoFinding(t *testing.T) {
 		t.Errorf("%+v", a.Report())
 	}
 }
+
+func TestSavedCheckpointsNameTheirCause(t *testing.T) {
+	signed := newTestLog("poker.example/a").checkpoint()
+	for cause, text := range map[string]string{
+		"a blank line too many": signed + "\n",
+		"last line feed":        strings.TrimSuffix(signed, "\n"),
+		"em dash":               strings.Replace(signed, "—", "-", 1),
+		"a web page":            "\n<!doctype html>\n\n<p>Sign in\n",
+	} {
+		wantCause(t, errorOf(ParseCheckpoint(text)), cause)
+		a := NewAudit(trustOf(newTestLog("poker.example/a")))
+		must.Do(a.Advance(text, nil))
+		wantOneFinding(t, a.Report(), Undecided, cause)
+	}
+}
+
+func TestASigsumPolicyGetsAHint(t *testing.T) {
+	key := strings.Repeat("4f", 32)
+	for _, policy := range []string{"log " + key + " https://log.example\n", "witness w " + key + "\n"} {
+		wantCause(t, errorOf(ParseTrust([]byte(policy))), "as in a Sigsum policy")
+	}
+}

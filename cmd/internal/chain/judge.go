@@ -55,27 +55,36 @@ const WhyUnknown = "most nodes index only recent transactions, so an old anchor 
 
 // Judge checks the anchor of a judged hand file.
 func (s *Site) Judge(ctx context.Context, trust *proof.Trust, c *evidence.Case) Judgement {
-	sighting, err := s.find(ctx, trust, c.File, proven(c))
+	sighting, err := s.find(ctx, trust, c)
 	if err != nil {
 		return Judgement{VerdictOf(err), err.Error(), sighting}
 	}
 	return Judgement{Verdict: proof.Valid, Sighting: sighting}
 }
 
-// proven returns the places of the receipts that were proved, the commit's first.
-func proven(c *evidence.Case) []proof.Position {
+// proven returns the time of a proven commit, and the places of the receipts that were proved, the commit's first.
+func proven(c *evidence.Case) (committed time.Time, receipts []proof.Position) {
 	if r := c.FaceDown; r != nil && r.Hand.Commit != nil {
-		return []proof.Position{r.Hand.CommitAt, r.Hand.LastAt}
+		return r.Hand.Commit.Time, []proof.Position{r.Hand.CommitAt, r.Hand.LastAt}
 	}
 	if r := c.Revealed; r != nil && r.Hand.Commit != nil {
-		return []proof.Position{r.Hand.CommitAt, r.Hand.DealAt, r.Hand.RevealAt}
+		return r.Hand.Commit.Time, []proof.Position{r.Hand.CommitAt, r.Hand.DealAt, r.Hand.RevealAt}
 	}
-	return nil
+	return time.Time{}, nil
 }
 
-func (s *Site) find(
-	ctx context.Context, trust *proof.Trust, file proof.HandFile, receipts []proof.Position,
-) (*Sighting, error) {
+// unknownToNode blames a reorganisation only for a hand that is new enough for one.
+func unknownToNode(hash Hash, age time.Duration) error {
+	why := "after a reorganisation, get the hand file again"
+	if age > 24*time.Hour {
+		why = WhyUnknown
+	}
+	return fmt.Errorf("your node has no block with the transaction %s; %s", hash, why)
+}
+
+func (s *Site) find(ctx context.Context, trust *proof.Trust, c *evidence.Case) (*Sighting, error) {
+	file := c.File
+	committed, receipts := proven(c)
 	var hash Hash
 	switch {
 	case len(receipts) == 0:
@@ -116,8 +125,7 @@ func (s *Site) find(
 	case err != nil:
 		return nil, err
 	case !tx.Mined():
-		return nil, fmt.Errorf("your node has no block with the transaction %s: %s; "+
-			"a new one may have moved in a reorganisation, so get the hand file again", hash, WhyUnknown)
+		return nil, unknownToNode(hash, time.Unix(int64(tip.Time), 0).Sub(committed))
 	case !s.Owns(tx):
 		return nil, Falsef("the transaction %s is not from the account %s to itself", hash, s.Account)
 	case string(tx.Input) != under.Checkpoint:

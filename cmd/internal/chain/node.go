@@ -16,13 +16,15 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/cutcard/cutcard/cmd/internal/logsource"
 )
 
 const maxReplySize = 8 << 20
 
 // A redirect would carry the URL's secret elsewhere, as the referrer.
 var client = &http.Client{
-	Timeout:       30 * time.Second,
+	Transport:     logsource.Patient(http.DefaultTransport, 30*time.Second),
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }
 

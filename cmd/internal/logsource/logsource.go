@@ -18,8 +18,9 @@ import (
 )
 
 const (
-	maxFileSize = proof.TileWidth * (2 + 1<<16) // the largest possible entry bundle
-	timeout     = time.Minute
+	maxFileSize  = proof.TileWidth * (2 + 1<<16) // the largest possible entry bundle
+	timeout      = time.Minute
+	socketPrefix = "http://cutcard/log/"
 )
 
 // A Log is a place that serves a log. It is safe for concurrent use.
@@ -27,10 +28,11 @@ type Log struct {
 	open func(path string) (io.ReadCloser, error)
 }
 
-// Open finds the log at location. Reads over a network end with ctx.
+// Open finds the log at location. Reads over a network end with ctx, and wait for a server that is busy.
 func Open(ctx context.Context, location string) (*Log, error) {
 	if strings.HasPrefix(location, "http://") || strings.HasPrefix(location, "https://") {
-		return overHTTP(ctx, http.DefaultTransport, strings.TrimRight(location, "/")+"/"), nil
+		client := &http.Client{Transport: Patient(http.DefaultTransport, timeout)}
+		return overHTTP(ctx, client, strings.TrimRight(location, "/")+"/"), nil
 	}
 	info, err := os.Stat(location)
 	switch {
@@ -41,14 +43,14 @@ func Open(ctx context.Context, location string) (*Log, error) {
 			return os.Open(filepath.Join(location, filepath.FromSlash(path)))
 		}}, nil
 	case info.Mode().Type() == fs.ModeSocket:
-		return Socket(ctx, location), nil
+		return overHTTP(ctx, &http.Client{Transport: Patient(SocketTransport(location), timeout)}, socketPrefix), nil
 	}
 	return nil, fmt.Errorf("%s is not a log: give a tlog-tiles folder, its URL, or the game socket", location)
 }
 
-// Socket reads the log through the game socket at path, which need not be there yet.
+// Socket reads the log through the game socket at path, which need not be there yet. It tries each read once.
 func Socket(ctx context.Context, path string) *Log {
-	return overHTTP(ctx, SocketTransport(path), "http://cutcard/log/")
+	return overHTTP(ctx, &http.Client{Transport: SocketTransport(path), Timeout: timeout}, socketPrefix)
 }
 
 // SocketTransport sends every request to the Unix socket at path.
@@ -62,8 +64,7 @@ func SocketTransport(path string) *http.Transport {
 	}
 }
 
-func overHTTP(ctx context.Context, transport http.RoundTripper, prefix string) *Log {
-	client := &http.Client{Transport: transport, Timeout: timeout}
+func overHTTP(ctx context.Context, client *http.Client, prefix string) *Log {
 	return &Log{func(path string) (io.ReadCloser, error) {
 		request, err := http.NewRequestWithContext(ctx, http.MethodGet, prefix+path, nil)
 		if err != nil {

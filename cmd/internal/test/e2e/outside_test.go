@@ -57,6 +57,7 @@ func TestWhatEachProgramLinks(t *testing.T) {
 		"seedsvc/client":      secretSide,
 		"seedsvc/attest":      secretSide + "|" + ours + "tpm$",
 		"shuffle/proof":       ours + `(seedsvc|hsm|tpm)|^net/http$`,
+		"shuffle/evidence":    ours + `(seedsvc|hsm|tpm)|^net/http$|hpke`,
 		"shuffle":             `^\w+\.\w+/`,
 		"hsm":                 ours + `[^h]`,
 		"tpm":                 ours + `[^t]`,
