@@ -34,7 +34,7 @@ func sample(game shuffle.Game, count uint64) string {
 	draw, prev := seeded(1), shuffle.Genesis("cutcard.invalid/sample", "sample")
 	for range count {
 		seed := must.Get(draw())
-		text.WriteString(strings.Trim(fmt.Sprint(must.Get(game.Shuffle(shuffle.DeckSeed(seed, prev, nil)))), "[]") + "\n")
+		text.WriteString(strings.Trim(fmt.Sprintf("%v", must.Get(game.Shuffle(shuffle.DeckSeed(seed, prev, nil)))), "[]") + "\n")
 		prev = seed
 	}
 	return text.String()

@@ -17,8 +17,8 @@ import (
 
 var holdem = shuffle.Game{Deck: shuffle.Standard, Decks: 1, Layout: shuffle.Holdem}
 
-func seeded(key byte) collect.Source {
-	r := rand.NewChaCha8([32]byte{key})
+func seeded() collect.Source {
+	r := rand.NewChaCha8([32]byte{1})
 	return func() (seed shuffle.Seed, err error) {
 		_, err = r.Read(seed[:])
 		return seed, err
@@ -27,18 +27,18 @@ func seeded(key byte) collect.Source {
 
 func sample(game shuffle.Game, count uint64) string {
 	var text strings.Builder
-	if err := collect.Shuffles(&text, seeded(1), game, count, ' '); err != nil {
+	if err := collect.Shuffles(&text, seeded(), game, count, ' '); err != nil {
 		panic(err)
 	}
 	return text.String()
 }
 
 func TestCollectorsGiveTheProtocolsOutput(t *testing.T) {
-	draw := seeded(1)
+	draw := seeded()
 	first, second := must.Get(draw()), must.Get(draw())
 
 	var raw bytes.Buffer
-	if err := collect.Raw(&raw, seeded(1), 35); err != nil || raw.String() != string(first[:])+string(second[:3]) {
+	if err := collect.Raw(&raw, seeded(), 35); err != nil || raw.String() != string(first[:])+string(second[:3]) {
 		t.Errorf("raw: %x, %v", raw.Bytes(), err)
 	}
 	want := fmt.Sprintf("%v", must.Get(holdem.Shuffle(shuffle.DeckSeed(second, first, nil))))
@@ -48,13 +48,13 @@ func TestCollectorsGiveTheProtocolsOutput(t *testing.T) {
 }
 
 func TestACutDeckIsWhatItsLocksOpenTo(t *testing.T) {
-	draw, game := seeded(1), facedown.Game{Deck: shuffle.Short, Count: 2, Layout: facedown.Free}
+	draw, game := seeded(), facedown.Game{Deck: shuffle.Short, Count: 2, Layout: facedown.Free}
 	deck, seatSeed := must.Get(facedown.NewDeck(game, must.Get(draw()))), must.Get(draw())
 	pledge := facedown.Pledge(seatSeed)
 	cut := facedown.NewCut(game, sha256.Sum256(pledge[:]), []*shuffle.Seed{&seatSeed})
 
 	var line strings.Builder
-	err := collect.CutDecks(&line, seeded(1), shuffle.Game{Deck: shuffle.Short, Decks: 2, Layout: shuffle.Shoe}, 1, ' ')
+	err := collect.CutDecks(&line, seeded(), shuffle.Game{Deck: shuffle.Short, Decks: 2, Layout: shuffle.Shoe}, 1, ' ')
 	cards := strings.Fields(line.String())
 	if err != nil || len(cards) != 72 {
 		t.Fatalf("%q, %v", cards, err)

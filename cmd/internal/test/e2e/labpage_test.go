@@ -17,7 +17,7 @@ func TestLabReportFitsThePrintedPage(t *testing.T) {
 	rig.Check(t, err)
 	path := filepath.Join(t.TempDir(), "report.html")
 	stats := rig.Command(t, "cutcard", "stats", "--html", path, "-")
-	stats.Stdin = strings.NewReader(strings.Repeat(strings.Trim(fmt.Sprint(cards), "[]")+"\n", 1000))
+	stats.Stdin = strings.NewReader(strings.Repeat(strings.Trim(fmt.Sprintf("%v", cards), "[]")+"\n", 1000))
 	rig.Finish(t, stats).Want(t, 1)
 
 	page, err := os.ReadFile(path)

@@ -94,10 +94,11 @@ func (l *Log) Each(faceUp func(proof.Hand) error, faceDown func(FaceDown) error)
 	audit.OnFaceDownHand = func(hand proof.FaceDownHand) {
 		enqueue(func() error {
 			unsealed, err := l.unseal(hand)
-			if spoiled = cmp.Or(spoiled, err); spoiled != nil {
-				return nil
+			if err == nil {
+				return faceDown(unsealed)
 			}
-			return faceDown(unsealed)
+			spoiled = cmp.Or(spoiled, err)
+			return nil
 		})
 	}
 	read := l.Source.InOrder(l.Checkpoint.Size)
