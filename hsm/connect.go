@@ -13,7 +13,7 @@ import (
 func (k *Key) connect(ctx context.Context, flags uint, prepare func(*session) error) (*session, error) {
 	var s *session
 	err := k.lib.enter(func() error {
-		slot, token, err := k.lib.findToken(k.cfg.Token)
+		slot, token, err := k.lib.findToken(&k.cfg)
 		if err != nil {
 			return err
 		}
@@ -21,7 +21,7 @@ func (k *Key) connect(ctx context.Context, flags uint, prepare func(*session) er
 		if err != nil {
 			return fmt.Errorf("opening a session: %w", err)
 		}
-		s = &session{cfg: &k.cfg, lib: k.lib, epoch: k.lib.epoch, handle: handle, token: token}
+		s = &session{cfg: &k.cfg, lib: k.lib, epoch: k.lib.epoch, handle: handle, slot: slot, token: token}
 		if err := k.login(ctx, s); err != nil {
 			return err
 		}
@@ -47,6 +47,23 @@ func (k *Key) reconnect(ctx context.Context) (*session, error) {
 		}
 		return nil
 	})
+}
+
+// Reopen does what recovery from an outage would: it restarts the library, logs
+// in and finds the keys. So it shows at once whether a sandbox allows all that.
+func (k *Key) Reopen() error {
+	k.turn.Lock()
+	defer k.turn.Unlock()
+	if err := k.Err(); err != nil {
+		return err
+	}
+	s := k.session
+	k.settle(k.calls.run(k.cfg.Timeout, func(ctx context.Context) (*session, error) {
+		s.close()
+		k.lib.finalize()
+		return k.reconnect(ctx)
+	}))
+	return k.Err()
 }
 
 // login is the only place where the PIN meets the token.

@@ -73,7 +73,7 @@ func TestSwappedKeysAreRefused(t *testing.T) {
 				impostor.provision(testOrigin))
 		},
 		"HMAC key": func(s *session) error {
-			_, err := s.makeMACKey()
+			_, err := s.makeMACKey(false)
 			return errors.Join(err, s.lib.api.DestroyObject(s.handle, s.macKey))
 		},
 	} {

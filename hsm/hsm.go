@@ -2,10 +2,11 @@
 // that checks every signature and recovers from the token's faults.
 //
 // A log owns two keys in the token: the signing key pair, found by its label,
-// and an HMAC key, whose label is computed from the public key. That HMAC key
-// is also the token's memory that the signing key has had a log. It needs no
-// data objects, which some devices lack; it still names a signing key that was
-// relabelled; and it cannot be deleted without making the log's store useless.
+// and a companion, whose label is computed from the public key. The companion
+// is the token's memory that the signing key has had a log, and its kind fixes
+// how [Key.DeriveKey] works: see Config.StoreKeys. It needs no data objects,
+// which some devices lack; it still names a signing key that was relabelled;
+// and the log does not open without it.
 //
 // The package initializes and finalizes the PKCS#11 library as it sees fit, so
 // nothing else in the process may use that library.
@@ -31,7 +32,7 @@ var (
 // Config names a key in a token, and says how the device departs from PKCS#11 3.0.
 type Config struct {
 	Module string // path of the PKCS#11 library
-	Token  string // label of the token
+	Token  string // label of the token; optional if Serial is set
 	Label  string // label of the signing key pair
 	PIN    string
 
@@ -50,6 +51,18 @@ type Config struct {
 	// OnStuck is called once if the library holds on to too many calls, or to
 	// one for too long. Only the end of the process can free those threads.
 	OnStuck func(error)
+
+	// Serial, if set, is the token's serial number. It tells apart tokens with one label.
+	Serial string
+	// AllowExtractable accepts keys that can leave the token under a wrap key, and
+	// has [Provision] make such keys. Keys that are not sensitive are always refused.
+	AllowExtractable bool
+	// StoreKeys is what a new log derives its secrets from: "hmac", the default,
+	// or "signature", for a token without HMAC. The token remembers the choice.
+	// [Open] follows the token, and refuses a StoreKeys that says otherwise.
+	StoreKeys string
+
+	trial string // the start of the labels of keys that [Try] will destroy
 }
 
 // PKCS#11 3.0's numbers for Ed25519, which the binding lacks.
@@ -77,8 +90,10 @@ func (c Config) withDefaults() (Config, error) {
 	switch {
 	case c.Module == "":
 		return c, errors.New("hsm: no module is set; give the path of the device's PKCS#11 library")
-	case c.Token == "":
-		return c, errors.New("hsm: no token is set; give the token's label")
+	case c.Token == "" && c.Serial == "":
+		return c, errors.New("hsm: no token is set; give the token's label or serial number")
+	case c.StoreKeys != "" && c.StoreKeys != fromHMAC && c.StoreKeys != fromSignature:
+		return c, fmt.Errorf(`hsm: unknown store_keys %q; use "hmac" or "signature"`, c.StoreKeys)
 	case len(c.curves()) == 0:
 		return c, fmt.Errorf(`hsm: unknown curve %q; use "oid", "edwards25519" or "curve25519"`, c.Curve)
 	case c.Timeout < 0:

@@ -3,7 +3,6 @@ package hsm
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/miekg/pkcs11"
 )
@@ -29,6 +28,9 @@ type Attributes struct {
 	Extractable, NeverExtractable bool
 	Local                         bool // made inside the token
 	Device
+
+	KeysFromSignature  bool // the log was made with Config.StoreKeys "signature", and has no HMAC key
+	HMACKeyExtractable bool
 }
 
 // Attributes reads the signing key's attributes from the token.
@@ -46,7 +48,11 @@ func (k *Key) Attributes() (Attributes, error) {
 				return a, err
 			}
 		}
-		return a, nil
+		if a.KeysFromSignature = s.storeKeys == fromSignature; a.KeysFromSignature {
+			return a, nil
+		}
+		a.HMACKeyExtractable, err = s.flag(s.macKey, pkcs11.CKA_EXTRACTABLE)
+		return a, err
 	})
 }
 
@@ -83,23 +89,20 @@ func Inspect(cfg Config) (Inspection, error) {
 }
 
 func (l *library) inspect(cfg Config, found *Inspection) error {
-	slot, token, err := l.findToken(cfg.Token)
+	slot, token, err := l.findToken(&cfg)
 	if err != nil {
 		return err
 	}
-	offered, err := l.api.GetMechanismList(slot)
+	offered, err := l.mechanisms(slot)
 	if err != nil {
-		return fmt.Errorf("listing mechanisms: %w", err)
-	}
-	offers := func(number uint) bool {
-		return slices.ContainsFunc(offered, func(m *pkcs11.Mechanism) bool { return m.Mechanism == number })
+		return err
 	}
 	*found = Inspection{
 		Device:         describe(token),
-		CanSign:        offers(cfg.SignMechanism),
-		CanMakeKey:     offers(cfg.KeyGenMechanism),
-		CanHMAC:        offers(pkcs11.CKM_SHA256_HMAC),
-		CanMakeHMACKey: offers(pkcs11.CKM_GENERIC_SECRET_KEY_GEN),
+		CanSign:        offered[cfg.SignMechanism],
+		CanMakeKey:     offered[cfg.KeyGenMechanism],
+		CanHMAC:        offered[pkcs11.CKM_SHA256_HMAC],
+		CanMakeHMACKey: offered[pkcs11.CKM_GENERIC_SECRET_KEY_GEN],
 		PINSet:         token.Flags&pkcs11.CKF_USER_PIN_INITIALIZED != 0,
 		PINCountLow:    token.Flags&pkcs11.CKF_USER_PIN_COUNT_LOW != 0,
 		PINFinalTry:    token.Flags&pkcs11.CKF_USER_PIN_FINAL_TRY != 0,
@@ -107,4 +110,16 @@ func (l *library) inspect(cfg Config, found *Inspection) error {
 		PINExpired:     token.Flags&pkcs11.CKF_USER_PIN_TO_BE_CHANGED != 0,
 	}
 	return nil
+}
+
+func (l *library) mechanisms(slot uint) (map[uint]bool, error) {
+	list, err := l.api.GetMechanismList(slot)
+	if err != nil {
+		return nil, fmt.Errorf("listing mechanisms: %w", err)
+	}
+	offered := map[uint]bool{}
+	for _, mechanism := range list {
+		offered[mechanism.Mechanism] = true
+	}
+	return offered, nil
 }

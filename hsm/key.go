@@ -86,31 +86,16 @@ func (k *Key) Public() crypto.PublicKey {
 
 // Sign returns the token's plain Ed25519 signature of message, having verified
 // it under that key. opts must be nil or ask for no hash and no context.
+// It refuses the one message whose signature [Key.DeriveKey] may keep secret.
 func (k *Key) Sign(_ io.Reader, message []byte, opts crypto.SignerOpts) ([]byte, error) {
 	if o, ok := opts.(*ed25519.Options); ok && o.Context != "" || opts != nil && opts.HashFunc() != 0 {
 		return nil, errors.New("hsm: only plain Ed25519 is offered, with no hash and no context")
 	}
 	message = bytes.Clone(message) // A stuck call outlives its caller's buffer.
+	if string(message) == secretMessage {
+		return nil, errors.New("hsm: this message is never signed for a caller, since its signature opens the store")
+	}
 	return ask(k, func(s *session) ([]byte, error) { return s.sign(message) })
-}
-
-// DeriveKey returns the secret for purpose: the token's HMAC-SHA256 of
-// "cutcard/v1 derive " followed by purpose. It is the same for the log's life.
-func (k *Key) DeriveKey(purpose string) ([32]byte, error) {
-	message := "cutcard/v1 derive " + purpose
-	return ask(k, func(s *session) ([32]byte, error) {
-		// An HMAC cannot be verified out here, and whatever is stored under a
-		// garbled key is lost, so ask twice.
-		first, err := s.mac(message)
-		if err != nil {
-			return first, err
-		}
-		second, err := s.mac(message)
-		if err == nil && first != second {
-			err = fmt.Errorf("%w: it gave two HMACs for one text", errCorrupt)
-		}
-		return second, err
-	})
 }
 
 // Err returns nil while the token is healthy, and else why it is not. It never blocks.

@@ -17,6 +17,7 @@ static char *load_error(const char *path) {
 import "C"
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -105,34 +106,47 @@ func (l *library) finalize() {
 	}
 }
 
-// findToken returns the one token with the label. Slot numbers are not stable.
-func (l *library) findToken(label string) (slot uint, token pkcs11.TokenInfo, err error) {
+// findToken returns the one token with cfg's label and serial number. Slot numbers are not stable.
+func (l *library) findToken(cfg *Config) (slot uint, token pkcs11.TokenInfo, err error) {
 	slots, err := l.api.GetSlotList(true)
 	if err != nil {
 		return 0, token, fmt.Errorf("listing tokens: %w", err)
 	}
-	var others []string
+	var present []string
 	matches := 0
 	for _, candidate := range slots {
 		info, err := l.api.GetTokenInfo(candidate)
-		switch name := unpad(info.Label); {
-		case isCode(err, pkcs11.CKR_TOKEN_NOT_PRESENT, pkcs11.CKR_TOKEN_NOT_RECOGNIZED):
-		case err != nil:
+		if isCode(err, pkcs11.CKR_TOKEN_NOT_PRESENT, pkcs11.CKR_TOKEN_NOT_RECOGNIZED) {
+			continue
+		} else if err != nil {
 			return 0, token, fmt.Errorf("reading the token in slot %d: %w", candidate, err)
-		case name == label:
+		}
+		label, serial := unpad(info.Label), unpad(info.SerialNumber)
+		if (cfg.Token == "" || label == cfg.Token) && (cfg.Serial == "" || sameSerial(serial, cfg.Serial)) {
 			slot, token = candidate, info
 			matches++
-		case name != "":
-			others = append(others, name)
+		}
+		if label != "" {
+			present = append(present, fmt.Sprintf("%q with serial %q", label, serial))
 		}
 	}
-	if matches == 0 {
-		err = fmt.Errorf("no token is labelled %q (present: %q); check the label and the device's connection",
-			label, others)
-	} else if matches > 1 {
-		err = fmt.Errorf("%d tokens are labelled %q; give each its own label", matches, label)
+	const check = "(present: %s); check the config and the device's connection"
+	switch list := cmp.Or(strings.Join(present, ", "), "none"); {
+	case matches == 0 && cfg.Serial == "":
+		err = fmt.Errorf("no token is labelled %q "+check, cfg.Token, list)
+	case matches == 0:
+		err = fmt.Errorf("no token has the serial number %q and the label, if one is set "+check, cfg.Serial, list)
+	case matches > 1 && cfg.Serial == "":
+		err = fmt.Errorf("%d tokens are labelled %q (present: %s); choose one by hsm.serial", matches, cfg.Token, list)
+	case matches > 1:
+		err = fmt.Errorf("%d tokens have the serial number %q (present: %s); set hsm.token", matches, cfg.Serial, list)
 	}
 	return slot, token, err
+}
+
+// sameSerial overlooks case and leading zeros, in which a library and the print on a device differ.
+func sameSerial(reported, given string) bool {
+	return reported != "" && strings.EqualFold(strings.TrimLeft(reported, " 0"), strings.TrimLeft(unpad(given), " 0"))
 }
 
 // unpad trims a fixed-width field. The standard pads with spaces; some devices use NULs.

@@ -2,6 +2,7 @@ package hsm
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/ed25519"
 	"crypto/sha256"
 	"errors"
@@ -21,19 +22,21 @@ var classNames = map[uint]string{
 	pkcs11.CKO_DATA:        "data object",
 }
 
-// logLabel is the label of the signing key's HMAC key. It is part of the stored
+// logLabel is the label of the signing key's companion. It is part of the stored
 // format, and fits the 40 bytes that a YubiHSM 2 has for a label.
 func (s *session) logLabel() string {
 	digest := sha256.Sum256(s.public[:])
 	return fmt.Sprintf("cutcard-log-v1-%x", digest[:12])
 }
 
+func (s *session) companionLabel() string { return cmp.Or(s.cfg.trial, s.logLabel()) }
+
 // findKeys finds both keys of a log, and proves that they work.
 func (s *session) findKeys() error {
 	if err := s.findSigningKey(); err != nil {
 		return err
 	}
-	err := s.findMACKey()
+	err := s.findCompanion()
 	if errors.Is(err, ErrNoKey) {
 		return fmt.Errorf("%w, so key %q has no log in this token; was it restored without that key?", err, s.cfg.Label)
 	}
@@ -59,15 +62,34 @@ func (s *session) findSigningKey() (err error) {
 	return err
 }
 
-func (s *session) findMACKey() (err error) {
-	if s.macKey, err = s.findProtected(pkcs11.CKO_SECRET_KEY, s.logLabel()); err != nil {
+// findCompanion learns from the companion's kind where the log's secrets come
+// from: it is an HMAC key, or else a key pair that is never used.
+func (s *session) findCompanion() (err error) {
+	s.storeKeys = fromHMAC
+	s.macKey, err = s.findProtected(pkcs11.CKO_SECRET_KEY, s.companionLabel())
+	switch _, markErr := s.find(pkcs11.CKO_PRIVATE_KEY, s.companionLabel()); {
+	case errors.Is(markErr, ErrNoKey) && errors.Is(err, ErrNoKey):
+		return fmt.Errorf("%w, and no key pair is", err)
+	case errors.Is(markErr, ErrNoKey):
+	case markErr != nil:
+		return markErr
+	case errors.Is(err, ErrNoKey):
+		s.storeKeys, err = fromSignature, nil
+	case err == nil:
+		return fmt.Errorf("%w: both an HMAC key and a key pair are labelled %q; relabel the one that init did not make",
+			errAmbiguous, s.companionLabel())
+	}
+	if err != nil {
 		return err
 	}
-	s.probeMAC, err = s.mac(probe)
+	if s.cfg.StoreKeys != "" && s.cfg.StoreKeys != s.storeKeys {
+		return fmt.Errorf("hsm.store_keys is %q, but init fixed it as %q for this log", s.cfg.StoreKeys, s.storeKeys)
+	}
+	s.probed, err = s.probe()
 	return err
 }
 
-// findProtected finds a key that cannot leave the token.
+// findProtected finds a key that cannot leave the token, or only under a wrap key if that is allowed.
 func (s *session) findProtected(class uint, label string) (pkcs11.ObjectHandle, error) {
 	key, err := s.find(class, label)
 	if err != nil {
@@ -81,11 +103,15 @@ func (s *session) findProtected(class uint, label string) (pkcs11.ObjectHandle, 
 	if err != nil {
 		return 0, err
 	}
-	if !sensitive || extractable {
-		return 0, fmt.Errorf("the %s %q could leave the token (sensitive: %t, extractable: %t); "+
-			"choose a new label to have a safe key made", classNames[class], label, sensitive, extractable)
+	advice := "choose a new label to have a safe key made"
+	if sensitive {
+		if !extractable || s.cfg.AllowExtractable {
+			return key, nil
+		}
+		advice = "if it is meant to be backed up under a wrap key, set hsm.allow_extractable"
 	}
-	return key, nil
+	return 0, fmt.Errorf("the %s %q could leave the token (sensitive: %t, extractable: %t); %s",
+		classNames[class], label, sensitive, extractable, advice)
 }
 
 // find returns the one object of the class with the label, or else ErrNoKey or errAmbiguous.

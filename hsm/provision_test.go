@@ -169,10 +169,10 @@ func TestDeviceQuirks(t *testing.T) {
 		right, wrong Config
 	}{
 		{fault: "yubihsm", right: Config{Curve: "edwards25519"}, wrong: Config{Curve: "oid"}},
-		{fault: "nethsm", right: Config{Curve: "oid"}, wrong: Config{Curve: "edwards25519"}},
-		{fault: "nshield", right: Config{Curve: "curve25519"}, wrong: Config{Curve: "oid"}},
+		{fault: "nethsm", right: Config{Curve: "oid", StoreKeys: "signature"}, wrong: Config{Curve: "edwards25519"}},
+		{fault: "nshield", right: Config{Curve: "curve25519", StoreKeys: "signature"}, wrong: Config{Curve: "oid"}},
 		{fault: "luna", right: Config{SignMechanism: 0x80000C03, KeyGenMechanism: 0x80000C01, KeyType: 0x80000012}, wrong: Config{Curve: "oid"}},
-		{fault: "yubihsm"}, {fault: "nethsm"}, {fault: "nshield"},
+		{fault: "yubihsm"}, {fault: "nethsm", right: Config{StoreKeys: "signature"}}, {fault: "nshield", right: Config{StoreKeys: "signature"}},
 		{fault: "raw-point"}, {fault: "bit-string-point"}, {fault: "nul-labels"}, {fault: "logged-in"},
 	} {
 		t.Run(device.fault, func(t *testing.T) {
@@ -202,6 +202,8 @@ func TestBadConfigs(t *testing.T) {
 		"no label is set":          func(c *Config) { c.Label = "" },
 		"the PIN is empty":         func(c *Config) { c.PIN = "" },
 		"unknown curve":            func(c *Config) { c.Curve = "ed25519" },
+		"unknown store_keys":       func(c *Config) { c.StoreKeys = "hkdf" },
+		"no token has the serial":  func(c *Config) { c.Serial = "0" },
 		"is negative":              func(c *Config) { c.Timeout = -1 },
 		"No such file":             func(c *Config) { c.Module = inRig("missing.so") },
 		"cannot load":              func(c *Config) { c.Module = inRig("softhsm2.conf") },

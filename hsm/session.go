@@ -2,7 +2,6 @@ package hsm
 
 import (
 	"crypto/ed25519"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 
@@ -17,8 +16,9 @@ const probe = "cutcard/v1 hsm self-test"
 
 // An identity tells one log's keys from any others.
 type identity struct {
-	public   [ed25519.PublicKeySize]byte
-	probeMAC [sha256.Size]byte
+	public    [ed25519.PublicKeySize]byte
+	storeKeys string   // fromHMAC or fromSignature
+	probed    [32]byte // what the probe gave
 }
 
 // A session is a logged-in PKCS#11 session. One goroutine at a time owns it,
@@ -29,6 +29,7 @@ type session struct {
 	lib    *library
 	epoch  int
 	handle pkcs11.SessionHandle
+	slot   uint
 	token  pkcs11.TokenInfo
 
 	identity
@@ -76,27 +77,6 @@ func (s *session) sign(message []byte) ([]byte, error) {
 			errCorrupt, s.cfg.Label)
 	}
 	return signature, nil
-}
-
-func (s *session) mac(message string) (sum [sha256.Size]byte, err error) {
-	answer, err := s.operate(pkcs11.CKM_SHA256_HMAC, s.macKey, []byte(message))
-	if err != nil {
-		return sum, fmt.Errorf("computing an HMAC: %w", err)
-	}
-	if len(answer) != len(sum) {
-		return sum, fmt.Errorf("%w: its HMAC has %d bytes", errCorrupt, len(answer))
-	}
-	return [sha256.Size]byte(answer), nil
-}
-
-// ping makes a round trip to the device. A query about the session would not
-// do: a library can answer that from memory.
-func (s *session) ping() error {
-	sum, err := s.mac(probe)
-	if err == nil && sum != s.probeMAC {
-		return fmt.Errorf("%w: its HMAC of a known text has changed", errCorrupt)
-	}
-	return err
 }
 
 func mechanisms(number uint) []*pkcs11.Mechanism {

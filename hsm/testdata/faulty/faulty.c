@@ -16,6 +16,10 @@
 //   drops=N         all sessions are lost whenever N changes
 //   corrupt         Ed25519 signatures have a wrong bit
 //   corrupt-hmac    each HMAC is wrong in a new way
+//   also=A:B        every second Ed25519 signature that is A, in hex, becomes B, as if it were randomised
+//   no-ed25519, no-hmac   the mechanisms are neither listed nor accepted
+//   needs=PATH      C_Initialize fails unless it can read that file
+//   wrap-ed25519    Ed25519 keys made now can be wrapped and unwrapped, as SoftHSM 2.6's cannot
 //   refuse-pin, final-try, locked, logged-in, nul-labels, no-data-objects,
 //   raw-point, bit-string-point, one-by-one
 //   yubihsm, nethsm, nshield, luna     what docs/hsm.md says of that device
@@ -60,7 +64,7 @@ static void read_faults(void) {
 
 // line finds the line that begins with name and rest, and returns what follows.
 static const char *line(const char *name, const char *rest) {
-	char wanted[96];
+	char wanted[192];
 	int n = snprintf(wanted, sizeof wanted, "\n%s%s", name, rest);
 	const char *found = strstr(faults, wanted);
 	return found ? found + n : NULL;
@@ -116,6 +120,12 @@ PASS(C_FindObjectsFinal, (CK_SESSION_HANDLE s), (s))
 
 static CK_RV faulty_C_Initialize(void *arguments) {
 	CK_RV rv = enter("C_Initialize");
+	const char *needed = line("needs", "=");
+	if (needed) {
+		int fd = open(strndupa(needed, strcspn(needed, "\n")), O_RDONLY | O_CLOEXEC);
+		if (fd < 0) return leave(CKR_GENERAL_ERROR);
+		close(fd);
+	}
 	return leave(rv == CKR_OK ? real->C_Initialize(arguments) : rv);
 }
 
@@ -143,12 +153,17 @@ static CK_RV faulty_C_GetTokenInfo(CK_SLOT_ID slot, CK_TOKEN_INFO *info) {
 	return leave(CKR_OK);
 }
 
+static int withheld(CK_MECHANISM_TYPE m) {
+	return ((on("no-hmac") || on("nethsm")) && m == CKM_SHA256_HMAC) || (on("no-ed25519") && (m == EDDSA || m == EDWARDS_GEN));
+}
+
 static CK_RV faulty_C_GetMechanismList(CK_SLOT_ID slot, CK_MECHANISM_TYPE *list, CK_ULONG *count) {
 	ENTER();
 	rv = real->C_GetMechanismList(slot, list, count);
-	for (CK_ULONG i = 0; rv == CKR_OK && list && on("luna") && i < *count; i++) {
-		if (list[i] == EDDSA) list[i] = LUNA_SIGN;
-		if (list[i] == EDWARDS_GEN) list[i] = LUNA_GEN;
+	for (CK_ULONG i = 0; rv == CKR_OK && list && i < *count; i++) {
+		if (withheld(list[i])) list[i] = CKM_VENDOR_DEFINED;
+		if (on("luna") && list[i] == EDDSA) list[i] = LUNA_SIGN;
+		if (on("luna") && list[i] == EDWARDS_GEN) list[i] = LUNA_GEN;
 	}
 	return leave(rv);
 }
@@ -175,6 +190,11 @@ static CK_RV faulty_C_FindObjects(CK_SESSION_HANDLE s, CK_OBJECT_HANDLE *found, 
 
 static CK_RV faulty_C_GetAttributeValue(CK_SESSION_HANDLE s, CK_OBJECT_HANDLE object, CK_ATTRIBUTE *t, CK_ULONG n) {
 	ENTER();
+	// To be wrapped here, SoftHSM's keys are not sensitive, and only this library says that they are.
+	if (n == 1 && t->pValue && on("wrap-ed25519") && (t->type == CKA_SENSITIVE || t->type == CKA_ALWAYS_SENSITIVE)) {
+		*(CK_BBOOL *)t->pValue = CK_TRUE;
+		return leave(CKR_OK);
+	}
 	if (n != 1 || t->type != CKA_EC_POINT || !(on("raw-point") || on("bit-string-point")))
 		return leave(real->C_GetAttributeValue(s, object, t, n));
 	CK_BYTE point[35];
@@ -217,6 +237,9 @@ static CK_RV faulty_C_GenerateKeyPair(CK_SESSION_HANDLE s, CK_MECHANISM *m, CK_A
 	if ((on("yubihsm") && !holds(curve, "\x13\x0c" "edwards25519")) || (on("nethsm") && !holds(curve, OID)) ||
 	    (on("nshield") && !holds(curve, "\x13\x0a" "curve25519")))
 		return leave(CKR_CURVE_NOT_SUPPORTED);
+	if (withheld(m->mechanism)) return leave(CKR_MECHANISM_INVALID);
+	CK_ATTRIBUTE *sensitive = attribute(priv, npriv, CKA_SENSITIVE);
+	if (sensitive && on("wrap-ed25519")) *(CK_BBOOL *)sensitive->pValue = CK_FALSE;
 	if (on("nshield")) *curve = (CK_ATTRIBUTE){CKA_EC_PARAMS, OID, strlen(OID)};
 	if (on("luna")) {
 		if (m->mechanism != LUNA_GEN) return leave(CKR_MECHANISM_INVALID);
@@ -243,9 +266,19 @@ static CK_RV faulty_C_GenerateKey(CK_SESSION_HANDLE s, CK_MECHANISM *m, CK_ATTRI
 static CK_RV faulty_C_SignInit(CK_SESSION_HANDLE s, CK_MECHANISM *m, CK_OBJECT_HANDLE key) {
 	ENTER();
 	CK_MECHANISM mechanism = *m;
+	if (withheld(m->mechanism)) return leave(CKR_MECHANISM_INVALID);
+	if (on("nshield") && m->mechanism == CKM_SHA256_HMAC) return leave(CKR_KEY_TYPE_INCONSISTENT);
 	if (on("luna") && m->mechanism == EDDSA) return leave(CKR_MECHANISM_INVALID);
 	if (on("luna") && m->mechanism == LUNA_SIGN) mechanism.mechanism = EDDSA;
 	return leave(real->C_SignInit(s, &mechanism, key));
+}
+
+static void alternate(CK_BYTE *signature) {
+	char hex[2 * 64 + 3] = "=";
+	for (int i = 0; i < 64; i++) sprintf(hex + 1 + 2 * i, "%02x:", signature[i]);
+	const char *other = line("also", hex);
+	if (!other || garbled++ % 2) return;
+	for (int i = 0; i < 64; i++) sscanf(other + 2 * i, "%2hhx", &signature[i]);
 }
 
 static CK_RV faulty_C_Sign(CK_SESSION_HANDLE s, CK_BYTE *message, CK_ULONG length, CK_BYTE *out, CK_ULONG *size) {
@@ -260,10 +293,42 @@ static CK_RV faulty_C_Sign(CK_SESSION_HANDLE s, CK_BYTE *message, CK_ULONG lengt
 		note("signature");
 		if (number("delay")) usleep(1000 * number("delay"));
 		if (on("corrupt")) out[40] ^= 1;
+		alternate(out);
 	} else if (on("corrupt-hmac")) {
 		out[0] ^= 1 + garbled++ % 255;
 	}
 	return leave(CKR_OK);
+}
+
+static CK_OBJECT_CLASS secret_class = CKO_SECRET_KEY;
+static CK_KEY_TYPE generic = CKK_GENERIC_SECRET;
+static CK_BBOOL yes = CK_TRUE, no = CK_FALSE;
+#define CARRIER \
+	{CKA_CLASS, &secret_class, sizeof secret_class}, {CKA_KEY_TYPE, &generic, sizeof generic}, \
+	{CKA_EXTRACTABLE, &yes, 1}, {CKA_SENSITIVE, &no, 1}
+
+// An Ed25519 key travels as a generic secret, which SoftHSM does wrap. It gives the seed only of an extractable key.
+static CK_RV faulty_C_WrapKey(CK_SESSION_HANDLE s, CK_MECHANISM *m, CK_OBJECT_HANDLE under, CK_OBJECT_HANDLE key,
+                              CK_BYTE *out, CK_ULONG *size) {
+	ENTER();
+	CK_BYTE seed[64];
+	CK_ATTRIBUTE carrier[] = {{CKA_VALUE, seed, sizeof seed}, CARRIER};
+	if (on("wrap-ed25519") && real->C_GetAttributeValue(s, key, carrier, 1) == CKR_OK)
+		rv = real->C_CreateObject(s, carrier, sizeof carrier / sizeof *carrier, &key);
+	return leave(rv == CKR_OK ? real->C_WrapKey(s, m, under, key, out, size) : rv);
+}
+
+static CK_RV faulty_C_UnwrapKey(CK_SESSION_HANDLE s, CK_MECHANISM *m, CK_OBJECT_HANDLE under, CK_BYTE *in, CK_ULONG size,
+                                CK_ATTRIBUTE *t, CK_ULONG n, CK_OBJECT_HANDLE *key) {
+	ENTER();
+	if (!on("wrap-ed25519") || n + 2 > MAX_TEMPLATE || !retype(t, n, EDWARDS_KEY, EDWARDS_KEY))
+		return leave(real->C_UnwrapKey(s, m, under, in, size, t, n, key));
+	CK_BYTE seed[64];
+	CK_ATTRIBUTE carrier[] = {CARRIER}, whole[MAX_TEMPLATE] = {{CKA_VALUE, seed, sizeof seed}, {CKA_EC_PARAMS, OID, strlen(OID)}};
+	memcpy(whole + 2, t, n * sizeof *t);
+	rv = real->C_UnwrapKey(s, m, under, in, size, carrier, sizeof carrier / sizeof *carrier, key);
+	if (rv == CKR_OK) rv = real->C_GetAttributeValue(s, *key, whole, 1);
+	return leave(rv == CKR_OK ? real->C_CreateObject(s, whole, n + 2, key) : rv);
 }
 
 // load opens its files now, since a sandbox may later forbid it.
@@ -292,6 +357,7 @@ CK_RV C_GetFunctionList(CK_FUNCTION_LIST **list) {
 	WRAP(C_OpenSession), WRAP(C_CloseSession), WRAP(C_Login);
 	WRAP(C_FindObjectsInit), WRAP(C_FindObjects), WRAP(C_FindObjectsFinal), WRAP(C_GetAttributeValue);
 	WRAP(C_CreateObject), WRAP(C_GenerateKeyPair), WRAP(C_GenerateKey), WRAP(C_SignInit), WRAP(C_Sign);
+	WRAP(C_WrapKey), WRAP(C_UnwrapKey);
 	*list = &wrapped;
 	return CKR_OK;
 }
