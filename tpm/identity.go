@@ -1,6 +1,7 @@
 package tpm
 
 import (
+	"bytes"
 	"crypto"
 	"crypto/x509"
 	"encoding/asn1"
@@ -37,6 +38,37 @@ func (d *Device) EKCertificate() (der []byte, err error) {
 		return ErrNoEKCertificate
 	})
 	return der, err
+}
+
+// EKChain returns the DER certificates that the manufacturer stored in the TPM to
+// link the endorsement key's to its own, as Intel does. Most TPMs have none.
+func (d *Device) EKChain() (chain [][]byte, err error) {
+	const firstIndex, lastIndex = 0x01c00100, 0x01c001ff
+	var stored []byte
+	err = d.use("read its EK certificate's chain", func(t *link) error {
+		for index := tpm2.TPMHandle(firstIndex); index <= lastIndex; index++ {
+			part, err := readNV(t, index)
+			if _, refused := errors.AsType[tpm2.TPMRC](err); refused {
+				return nil // It is not there, or is not for all to read.
+			} else if err != nil {
+				return err
+			}
+			stored = append(stored, part...) // A certificate may go on in the next index.
+		}
+		return nil
+	})
+	// What is no certificate is padding, or another maker's own format.
+	for {
+		var element asn1.RawValue
+		rest, malformed := asn1.Unmarshal(bytes.TrimLeft(stored, "\x00\xff"), &element)
+		if malformed != nil {
+			return chain, err
+		}
+		if _, malformed := verify.ParseCertificate(element.FullBytes); malformed == nil {
+			chain = append(chain, element.FullBytes)
+		}
+		stored = rest
+	}
 }
 
 func readNV(t *link, index tpm2.TPMHandle) ([]byte, error) {

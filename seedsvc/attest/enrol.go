@@ -15,6 +15,8 @@ import (
 type Identity struct {
 	EKCertificate []byte `json:"ek_certificate"` // DER
 	AK            []byte `json:"ak"`             // TPMT_PUBLIC
+
+	EKChain [][]byte `json:"ek_chain,omitempty"` // DER intermediates, if the TPM stores any
 }
 
 // A Challenge can be answered only by the TPM that its identity describes.
@@ -37,11 +39,17 @@ type Enrolment Identity
 // NewChallenge checks the EK certificate against the manufacturer's root and
 // intermediate certificates, and wraps a fresh secret for that TPM.
 func NewChallenge(identity *Identity, trusted []*x509.Certificate) (*Challenge, error) {
-	ek, err := x509.ParseCertificate(identity.EKCertificate)
+	ek, err := verify.ParseCertificate(identity.EKCertificate)
 	if err != nil {
 		return nil, fmt.Errorf("the EK certificate is malformed: %w", err)
 	}
-	if err := verify.CheckEK(ek, trusted); err != nil {
+	intermediates := make([]*x509.Certificate, len(identity.EKChain))
+	for i, der := range identity.EKChain {
+		if intermediates[i], err = verify.ParseCertificate(der); err != nil {
+			return nil, fmt.Errorf("certificate %d of the EK's chain is malformed: %w", i+1, err)
+		}
+	}
+	if err := verify.CheckEKChain(ek, intermediates, trusted); err != nil {
 		return nil, err
 	}
 	secret := make([]byte, 32)
@@ -51,7 +59,9 @@ func NewChallenge(identity *Identity, trusted []*x509.Certificate) (*Challenge, 
 		return nil, err
 	}
 	hash := sha256.Sum256(secret)
-	return &Challenge{Identity: *identity, Credential: credential, SecretHash: hash[:]}, nil
+	// The chain has done its work, and without it older releases can read what follows.
+	checked := Identity{EKCertificate: identity.EKCertificate, AK: identity.AK}
+	return &Challenge{Identity: checked, Credential: credential, SecretHash: hash[:]}, nil
 }
 
 // Enrol accepts the identity if answer holds the challenge's secret.

@@ -70,6 +70,10 @@ type KeyAttributes struct {
 	AlwaysSensitive  bool `json:"always_sensitive"`
 	Extractable      bool `json:"extractable"`
 	NeverExtractable bool `json:"never_extractable"`
+
+	// Of the key from which the store's keys come: an HMAC key, or else the log's key itself.
+	HMACKeyExtractable bool `json:"hmac_key_extractable,omitzero"`
+	KeysFromSignature  bool `json:"store_keys_from_signature,omitzero"`
 }
 
 // Entropy is the state of the seeds' sources.

@@ -167,16 +167,32 @@ func replay(evidence *Evidence, signedDigest verify.Digest, policy *Policy) (str
 }
 
 func checkKey(key KeyAttributes, policy *Policy) (string, error) {
+	var copies []string
+	for cause, holds := range map[string]bool{
+		"it is extractable under a wrap key":           key.Extractable,
+		"its HMAC key is extractable under a wrap key": key.HMACKeyExtractable,
+		"it was not made in this token":                !key.Local,
+		"it could once leave the token":                !key.AlwaysSensitive || !key.NeverExtractable && !key.Extractable,
+	} {
+		if holds {
+			copies = append(copies, cause)
+		}
+	}
+	slices.Sort(copies)
+	causes, storeKeys := strings.Join(copies, ", and "), ""
+	if key.KeysFromSignature {
+		storeKeys = "; the store's keys come from a signature"
+	}
 	switch {
 	case !key.Sensitive:
 		return "", errors.New("the log's key is not sensitive: the token will show it in the clear")
-	case key.Local && key.AlwaysSensitive && key.NeverExtractable && !key.Extractable:
-		return "made in the token, always sensitive, never extractable", nil
+	case causes == "":
+		return "made in the token, always sensitive, never extractable" + storeKeys, nil
 	case policy.AllowExportedKey:
-		return fmt.Sprintf("a copy may exist, which the policy allows: %+v", key), nil
+		return "a copy may exist, which the policy allows: " + causes + storeKeys, nil
 	}
-	return "", fmt.Errorf("a copy of the log's key may exist outside the token: %+v; if that is meant, "+
-		"set allow_exported_key in the policy", key)
+	return "", fmt.Errorf("a copy of the log's key may exist outside the token: %s; if that is meant, "+
+		"set allow_exported_key in the policy", causes)
 }
 
 func checkEntropy(entropy Entropy) (string, error) {

@@ -23,6 +23,16 @@ var (
 // CheckEK requires that ek is an endorsement key's certificate, in force now,
 // with a chain to one of the trusted certificates. Revocation is not checked.
 func CheckEK(ek *x509.Certificate, trusted []*x509.Certificate) error {
+	return CheckEKChain(ek, nil, trusted)
+}
+
+// CheckEKChain is [CheckEK] with intermediate certificates from the TPM. They may
+// be links in the chain, but are not trusted.
+func CheckEKChain(ek *x509.Certificate, intermediates, trusted []*x509.Certificate) error {
+	links := x509.NewCertPool()
+	for _, certificate := range intermediates {
+		links.AddCert(certificate)
+	}
 	roots := x509.NewCertPool() // never nil, which would mean the system's roots
 	for _, certificate := range trusted {
 		if certificate.Equal(ek) {
@@ -34,7 +44,7 @@ func CheckEK(ek *x509.Certificate, trusted []*x509.Certificate) error {
 	leaf := *ek
 	leaf.UnhandledCriticalExtensions = slices.DeleteFunc(slices.Clone(ek.UnhandledCriticalExtensions),
 		oidSubjectAltName.Equal)
-	options := x509.VerifyOptions{Roots: roots, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageAny}}
+	options := x509.VerifyOptions{Roots: roots, Intermediates: links, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageAny}}
 	if _, err := leaf.Verify(options); err != nil {
 		return fmt.Errorf("the EK certificate, issued by %q, is not vouched for by the roots given: %w", ek.Issuer, err)
 	}

@@ -5,7 +5,6 @@ package attestation
 import (
 	"crypto"
 	"crypto/sha256"
-	"crypto/x509"
 	"errors"
 	"fmt"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/cutcard/cutcard/cmd/internal/textfile"
 	"github.com/cutcard/cutcard/seedsvc/attest"
 	"github.com/cutcard/cutcard/tpm"
+	"github.com/cutcard/cutcard/tpm/verify"
 )
 
 const maxEventLog = 4 << 20
@@ -36,7 +36,11 @@ func (b Box) Identity() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return attest.Marshal(&attest.Identity{EKCertificate: certificate, AK: ak})
+	chain, err := b.TPM.EKChain()
+	if err != nil {
+		return nil, err
+	}
+	return attest.Marshal(&attest.Identity{EKCertificate: certificate, AK: ak, EKChain: chain})
 }
 
 func (b Box) ekCertificate() ([]byte, error) {
@@ -59,7 +63,7 @@ func (b Box) ekCertificate() ([]byte, error) {
 
 // Answer returns the file that answers an enrolment's challenge.
 func (b Box) Answer(challenge *attest.Challenge) ([]byte, error) {
-	ek, err := x509.ParseCertificate(challenge.Identity.EKCertificate)
+	ek, err := verify.ParseCertificate(challenge.Identity.EKCertificate)
 	if err != nil {
 		return nil, fmt.Errorf("the challenge's EK certificate is malformed: %w", err)
 	}

@@ -153,6 +153,8 @@ func TestVerdicts(t *testing.T) {
 		{"no config", "REFUSED: config", "missing", func(b *box) { b.claims.Config = nil }},
 		{"an imported key", "REFUSED: key-attributes", "a copy", func(b *box) { b.claims.Key.Local = false }},
 		{"an extractable key", "REFUSED: key-attributes", "a copy", func(b *box) { b.claims.Key.Extractable = true }},
+		{"an extractable HMAC key", "REFUSED: key-attributes", "its HMAC key", func(b *box) { b.claims.Key.HMACKeyExtractable = true }},
+		{"store keys from a signature", "PASSED", "come from a signature", func(b *box) { b.claims.Key.KeysFromSignature = true }},
 		{"an imported key, by leave", "PASSED", "policy allows", func(b *box) { b.claims.Key.Local, b.policy.AllowExportedKey = false, true }},
 		{"a readable key", "REFUSED: key-attributes", "in the clear", func(b *box) { b.claims.Key.Sensitive, b.policy.AllowExportedKey = false, true }},
 		{"halted entropy", "REFUSED: entropy", "stuck", func(b *box) { b.claims.Entropy.Halted = "stuck" }},

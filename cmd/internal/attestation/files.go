@@ -10,6 +10,7 @@ import (
 
 	"github.com/cutcard/cutcard/cmd/internal/textfile"
 	"github.com/cutcard/cutcard/seedsvc/attest"
+	"github.com/cutcard/cutcard/tpm/verify"
 )
 
 // BootPCRs are the PCRs that policies and seals depend on unless told
@@ -47,22 +48,25 @@ func ReadCertificates(paths ...string) (all []*x509.Certificate, err error) {
 	return all, nil
 }
 
-func parseCertificates(data []byte) ([]*x509.Certificate, error) {
+func parseCertificates(data []byte) (certificates []*x509.Certificate, err error) {
 	// pem.Decode passes over a damaged block in silence, so count them.
 	blocks := bytes.Count(data, []byte("-----BEGIN"))
 	if blocks == 0 {
-		certificate, err := x509.ParseCertificate(data)
+		certificate, err := verify.ParseCertificate(data)
 		return []*x509.Certificate{certificate}, err
 	}
-	var der []byte
 	for range blocks {
 		var block *pem.Block
-		if block, data = pem.Decode(data); block == nil || len(block.Bytes) == 0 {
+		if block, data = pem.Decode(data); block == nil {
 			return nil, fmt.Errorf("one of its %d PEM blocks is damaged", blocks)
 		}
-		der = append(der, block.Bytes...)
+		certificate, err := verify.ParseCertificate(block.Bytes)
+		if err != nil {
+			return nil, err
+		}
+		certificates = append(certificates, certificate)
 	}
-	return x509.ParseCertificates(der)
+	return certificates, nil
 }
 
 // ParseNonce reads a nonce as it is typed.
