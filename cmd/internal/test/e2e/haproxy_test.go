@@ -31,9 +31,9 @@ type proxy struct {
 	address string
 }
 
-func newProxy(t *testing.T, name string) *proxy {
+func newProxy(t *testing.T, name string, hosts ...string) *proxy {
 	p := &proxy{box: &box{Appliance: rig.At(t, rig.Dir(t)), t: t}, uid: os.Getuid()}
-	rig.Finish(t, exec.Command(repoPath("deploy/haproxy/certificate.sh"), p.Dir, name)).Want(t, 0)
+	rig.Finish(t, exec.Command(repoPath("deploy/haproxy/certificate.sh"), append([]string{p.Dir, name}, hosts...)...)).Want(t, 0)
 	return p
 }
 
