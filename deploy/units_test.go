@@ -63,6 +63,9 @@ func TestUnitsKeepWhatTheDaemonReliesOn(t *testing.T) {
 				t.Errorf("%s lacks %s", unit, line)
 			}
 		}
+		if strings.Contains(text, "\nPrivateIPC=") {
+			t.Errorf("%s would cut opencryptoki off from its slot daemon", unit)
+		}
 		if strings.Contains(text, "\nPrivateUsers=") {
 			t.Errorf("%s would hide the clients' uids", unit)
 		}

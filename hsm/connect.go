@@ -51,6 +51,7 @@ func (k *Key) reconnect(ctx context.Context) (*session, error) {
 
 // Reopen does what recovery from an outage would: it restarts the library, logs
 // in and finds the keys. So it shows at once whether a sandbox allows all that.
+// It may take ten times the timeout, and other calls wait for it.
 func (k *Key) Reopen() error {
 	k.turn.Lock()
 	defer k.turn.Unlock()
@@ -58,7 +59,7 @@ func (k *Key) Reopen() error {
 		return err
 	}
 	s := k.session
-	k.settle(k.calls.run(k.cfg.Timeout, func(ctx context.Context) (*session, error) {
+	k.settle(k.calls.run(patience*k.cfg.Timeout, func(ctx context.Context) (*session, error) {
 		s.close()
 		k.lib.finalize()
 		return k.reconnect(ctx)

@@ -14,8 +14,9 @@ func init() {
 		Use:   "doctor",
 		Short: "Check this box before it goes live",
 		Long: `Check this box before it goes live, and say how to fix each finding.
-Run it as the daemon's user. It does not touch the log.
+Run it as the daemon's user. It only reads the log.
 
+Before init it tries the token with keys of its own, which it then destroys.
 It logs in to the token as the daemon does, so a wrong PIN is tried once.
 Exits 1 if a check fails; warnings do not count.`,
 	}, func(cmd *cobra.Command, cfg *config.Config, _ []string) error {

@@ -33,7 +33,7 @@ func serveCommand() *cobra.Command {
 by for as long as another appliance leads.
 
 SIGTERM finishes what was accepted. SIGHUP reloads the clients and reopens the
-access log. Exits 78 if the token refused the PIN.`,
+access log. Exits 78 if the token refused the PIN, or the sandbox cuts it off.`,
 	}, func(cmd *cobra.Command, cfg *config.Config, _ []string) error {
 		return journal.Run(cfg.LogFormat == "json", func() error {
 			err := appliance.Serve(cli.UntilSignal(cmd.Context()), load)

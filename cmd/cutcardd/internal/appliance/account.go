@@ -42,6 +42,7 @@ func (a *appliance) Evidence(nonce []byte) ([]byte, error) {
 		Key: attest.KeyAttributes{
 			Local: key.Local, Sensitive: key.Sensitive, AlwaysSensitive: key.AlwaysSensitive,
 			Extractable: key.Extractable, NeverExtractable: key.NeverExtractable,
+			HMACKeyExtractable: key.HMACKeyExtractable, KeysFromSignature: key.KeysFromSignature,
 		},
 		Entropy: attest.Entropy{Mode: cfg.TPM.Mode, Halted: status.EntropyHalted, Sources: map[string]string{}},
 	}

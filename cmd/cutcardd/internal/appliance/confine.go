@@ -1,6 +1,9 @@
 package appliance
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"log/slog"
 	"net/url"
 	"os"
@@ -12,10 +15,13 @@ import (
 	"github.com/cutcard/cutcard/cmd/cutcardd/internal/sandbox"
 )
 
+var errConfined = errors.New("the token cannot be opened again inside the sandbox; " +
+	"list what its library needs under [sandbox]")
+
 // confine runs before the first request is read.
-func (a *appliance) confine(cfg *config.Config) {
+func (a *appliance) confine(cfg *config.Config) error {
 	a.warnings = sandbox.Exposed(cfg.HSM.PINFile, cfg.Store.DataDir)
-	a.hardening = sandbox.Apply(policy(cfg))
+	a.hardening = sandbox.Apply(Policy(cfg))
 	for _, warning := range a.warnings {
 		slog.Warn(warning)
 	}
@@ -24,10 +30,18 @@ func (a *appliance) confine(cfg *config.Config) {
 			slog.Warn("a hardening measure is not in force", "measure", measure.Name, "detail", measure.Detail)
 		}
 	}
+	if !cfg.Sandbox.Landlock {
+		return nil
+	}
+	err := a.key.Reopen()
+	if err == nil || errors.Is(err, context.DeadlineExceeded) { // Landlock refuses at once, so this is an outage.
+		return err
+	}
+	return fmt.Errorf("%w: %w", errConfined, err)
 }
 
-// policy names folders where a file may be replaced, rotated or made anew.
-func policy(cfg *config.Config) sandbox.Policy {
+// Policy is the daemon's sandbox. It names folders where a file may be replaced, rotated or made anew.
+func Policy(cfg *config.Config) sandbox.Policy {
 	p := sandbox.Policy{
 		NoLandlock: !cfg.Sandbox.Landlock,
 		ReadOnly: slices.Concat(cfg.Sandbox.ReadOnly, []string{cfg.TPM.EventLog, cfg.TPM.EKCertificate},
@@ -36,6 +50,9 @@ func policy(cfg *config.Config) sandbox.Policy {
 			folders(cfg.Store.MarkFile, cfg.AccessLog)),
 		Devices:      slices.Clone(cfg.Sandbox.Devices),
 		ConnectPorts: slices.Concat(cfg.Sandbox.ConnectPorts, cfg.Store.PostgresPorts),
+	}
+	for _, client := range cfg.Clients {
+		p.ReadOnly = append(p.ReadOnly, folders(client.Certificates...)...)
 	}
 	if info, err := os.Stat(cfg.TPM.Device); err == nil && info.Mode()&os.ModeDevice != 0 {
 		p.Devices = append(p.Devices, cfg.TPM.Device)

@@ -87,7 +87,10 @@ func Serve(ctx context.Context, load func() (*config.Config, error)) (err error)
 		return err
 	}
 	defer sockets.close()
-	a.confine(cfg)
+	if err := a.confine(cfg); err != nil {
+		return err
+	}
+	a.registry.MustRegister(expiryCollector{&a.cfg})
 
 	go func() { a.fatal <- a.service.Serve(sockets.game) }()
 	defer a.serveHTTP(admin.OwnersOnly(sockets.admin), admin.Handler(a.service, a))()

@@ -39,6 +39,9 @@ func Init(cfg *config.Config, predecessor string) (trust string, err error) {
 		if err == nil {
 			key, err = hsm.Provision(login, cfg.Origin)
 		}
+		if err == nil && login.StoreKeys == "signature" {
+			err = key.Reopen() // It fails if the token signs otherwise in another session.
+		}
 		return key, err
 	})
 	if key != nil {
@@ -53,16 +56,21 @@ func TrustFile(vkey string) string { return "log " + vkey + "\nquorum none\n" }
 // OpenKey logs in to the token, unless it has refused this PIN before. onStuck
 // may be nil.
 func OpenKey(cfg *config.Config, onStuck func(error)) (*hsm.Key, error) {
-	secret, err := ReadPIN(cfg)
-	if err != nil {
-		return nil, err
-	}
-	login, err := loginWith(cfg, secret)
+	login, err := Login(cfg)
 	if err != nil {
 		return nil, err
 	}
 	login.OnStuck = onStuck
 	return hsm.Open(login)
+}
+
+// Login describes the token, with a PIN that it has not refused before.
+func Login(cfg *config.Config) (hsm.Config, error) {
+	secret, err := ReadPIN(cfg)
+	if err != nil {
+		return hsm.Config{}, err
+	}
+	return loginWith(cfg, secret)
 }
 
 // Device describes the token, without its PIN.
@@ -71,6 +79,7 @@ func Device(cfg *config.Config) (hsm.Config, error) {
 	device := hsm.Config{
 		Module: h.Module, Token: h.Token, Label: h.Label, Timeout: h.Timeout.Duration,
 		SignMechanism: h.SignMechanism, KeyGenMechanism: h.KeyGenMechanism, KeyType: h.KeyType, Curve: h.Curve,
+		Serial: h.Serial, AllowExtractable: h.AllowExtractable, StoreKeys: h.StoreKeys,
 	}
 	if h.SoftHSMDir == "" {
 		return device, nil
@@ -87,7 +96,7 @@ func PINGuard(cfg *config.Config) pin.Guard {
 // NeedsOperator reports whether starting again would only fail again.
 func NeedsOperator(err error) bool {
 	return errors.Is(err, hsm.ErrPINRefused) || errors.Is(err, pin.ErrRefusedBefore) ||
-		errors.Is(err, tpm.ErrSealedElsewhere)
+		errors.Is(err, tpm.ErrSealedElsewhere) || errors.Is(err, errConfined)
 }
 
 func loginWith(cfg *config.Config, secret string) (hsm.Config, error) {
@@ -140,6 +149,8 @@ func entropy(cfg *config.Config, device *tpm.Device) seedsvc.Entropy {
 	if cfg.TPM.Mode == "off" {
 		return seedsvc.Entropy{}
 	}
-	return seedsvc.Entropy{TPM: device, TPMRequired: cfg.TPM.Mode == "required",
-		Refresh: cfg.TPM.Refresh.Duration, MaxAge: cfg.TPM.MaxAge.Duration}
+	return seedsvc.Entropy{
+		TPM: device, TPMRequired: cfg.TPM.Mode == "required",
+		Refresh: cfg.TPM.Refresh.Duration, MaxAge: cfg.TPM.MaxAge.Duration,
+	}
 }

@@ -60,6 +60,10 @@ type HSM struct {
 	Curve           string            `toml:"curve"`
 	Timeout         textfile.Duration `toml:"timeout"`
 	SoftHSMDir      string            `toml:"softhsm_dir"`
+
+	Serial           string `toml:"serial"`
+	AllowExtractable bool   `toml:"allow_extractable"`
+	StoreKeys        string `toml:"store_keys"`
 }
 
 // TPM says what part the TPM plays.
@@ -105,6 +109,8 @@ type Client struct {
 	Group  string   `toml:"group"`
 	GID    *uint32  `toml:"gid"`
 	Tables []string `toml:"tables"`
+
+	Certificates []string `toml:"certificates"` // its proxy's, whose expiry is watched
 }
 
 // Load reads and checks the config at path.
@@ -136,7 +142,7 @@ func Load(path string) (*Config, error) {
 func (c *Config) check() error {
 	for _, required := range [][2]string{
 		{"origin", c.Origin}, {"store.data_dir", c.Store.DataDir + c.Store.Postgres},
-		{"store.mark_file", c.Store.MarkFile}, {"hsm.module", c.HSM.Module}, {"hsm.token", c.HSM.Token},
+		{"store.mark_file", c.Store.MarkFile}, {"hsm.module", c.HSM.Module}, {"hsm.token", c.HSM.Token + c.HSM.Serial},
 		{"hsm.label", c.HSM.Label}, {"listen.game", c.Listen.Game}, {"listen.admin", c.Listen.Admin},
 		{"tpm.device", c.TPM.Device},
 	} {
@@ -193,7 +199,11 @@ func (c *Config) resolvePaths() {
 		&c.AccessLog, &c.Store.DataDir, &c.Store.MarkFile, &c.HSM.Module, &c.HSM.PINFile, &c.HSM.PINSealed,
 		&c.HSM.SoftHSMDir, &c.TPM.Device, &c.TPM.EventLog, &c.TPM.EKCertificate, &c.Listen.Game, &c.Listen.Admin,
 	}
-	for _, list := range [][]string{c.Store.Checkpoints, c.Sandbox.ReadOnly, c.Sandbox.ReadWrite, c.Sandbox.Devices} {
+	lists := [][]string{c.Store.Checkpoints, c.Sandbox.ReadOnly, c.Sandbox.ReadWrite, c.Sandbox.Devices}
+	for _, client := range c.Clients {
+		lists = append(lists, client.Certificates)
+	}
+	for _, list := range lists {
 		for i := range list {
 			paths = append(paths, &list[i])
 		}

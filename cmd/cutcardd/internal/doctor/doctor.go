@@ -44,15 +44,15 @@ type Report struct {
 }
 
 // Examine runs every check. It logs in to the token as the daemon would, so a
-// wrong PIN costs one try, once.
+// wrong PIN costs one try, once. It ends by confining the process, for good.
 func Examine(cfg *config.Config) Report {
 	var r Report
 	// Root could do what the daemon cannot, and would leave files that it cannot open.
 	if r.run("user", func(c *check) { c.user(os.Geteuid(), cmp.Or(cfg.Store.DataDir, cfg.Store.MarkFile)) }) {
 		r.run("config", func(c *check) { c.config(cfg) })
 		r.run("permissions", func(c *check) { c.permissions(cfg) })
-		hasLog := r.examineStore(cfg)
-		r.examineHSM(cfg, hasLog)
+		r.examineCertificates(cfg.Clients)
+		reopen := r.examineHSM(cfg, r.examineStore(cfg))
 		r.examineTPM(cfg)
 		r.run("swap", func(c *check) { c.swap(sandbox.Swap()) })
 		var clock unix.Timex // With no modes, Adjtimex only reads.
@@ -60,6 +60,7 @@ func Examine(cfg *config.Config) Report {
 		r.run("clock", func(c *check) { c.clock(clock, err) })
 		abi, _ := ll.LandlockGetABIVersion() // not positive on a kernel without Landlock
 		r.run("sandbox", func(c *check) { c.sandbox(cfg.Sandbox, abi) })
+		r.examineConfined(cfg, reopen)
 	}
 	r.Passed = count(r.Findings, Fail) == 0
 	return r

@@ -44,7 +44,7 @@ func TestJudgements(t *testing.T) {
 		"imported key":   {func(c *check) { c.key(hsm.Attributes{}, nil) }, Warn, "outside"},
 		"exported key":   {func(c *check) { c.key(hsm.Attributes{Local: true, AlwaysSensitive: true}, nil) }, Warn, "could once leave"},
 		"unreadable key": {func(c *check) { c.key(hsm.Attributes{}, errors.New("CKR_DEVICE_ERROR")) }, Fail, "CKR_DEVICE_ERROR"},
-		"no HMAC":        {func(c *check) { c.mechanisms(hsm.Inspection{CanSign: true, CanMakeKey: true}) }, Fail, "HMAC"},
+		"no HMAC":        {func(c *check) { c.mechanisms(hsm.Inspection{CanSign: true, CanMakeKey: true}, true) }, Fail, "HMAC"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var c check

@@ -11,9 +11,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/cutcard/cutcard/cmd/cutcardd/internal/appliance"
 	"github.com/cutcard/cutcard/cmd/cutcardd/internal/config"
 	"github.com/cutcard/cutcard/cmd/internal/textfile"
 	"github.com/cutcard/cutcard/seedsvc"
@@ -83,6 +85,31 @@ func (c *check) permissions(cfg *config.Config) {
 		c.fail("cannot write the access log in "+folder, "create that folder, and give it to the daemon's user")
 	}
 	c.otherwise("this user can write the store, the mark and the access log; others cannot read the store or the PIN")
+}
+
+// renewalTime is also when the shipped alert fires.
+const renewalTime = 30 * 24 * time.Hour
+
+func (r *Report) examineCertificates(clients []config.Client) {
+	for _, client := range clients {
+		for _, path := range client.Certificates {
+			r.run("certificate", func(c *check) { c.certificate(path) })
+		}
+	}
+}
+
+func (c *check) certificate(path string) {
+	const renew = "renew it, and then take the old one out of peers.crt (docs/remote.md)"
+	switch expiry, err := appliance.Expiry(path); {
+	case err != nil:
+		c.fail(err.Error(), "correct that client's certificates, and let this user read the file and enter its folder")
+	case time.Until(expiry) < 0:
+		c.fail(fmt.Sprintf("a certificate in %s expired on %s", path, expiry.Format(time.DateOnly)), renew)
+	case time.Until(expiry) < renewalTime:
+		c.warn(fmt.Sprintf("a certificate in %s expires on %s", path, expiry.Format(time.DateOnly)), renew)
+	default:
+		c.otherwise("%s is good until %s", path, expiry.Format(time.DateOnly))
+	}
 }
 
 // nearest returns path, or else the folder that it would be made beneath.

@@ -10,33 +10,39 @@ import (
 	"strings"
 
 	"github.com/cutcard/cutcard/cmd/cutcardd/internal/config"
+	"github.com/cutcard/cutcard/cmd/internal/textfile"
 	"github.com/cutcard/cutcard/seedsvc"
 )
 
-// examineStore reports whether there is a log.
-func (r *Report) examineStore(cfg *config.Config) (hasLog bool) {
+// A log is what the store's checks found.
+type log struct {
+	unborn bool   // there is neither a store nor a mark
+	vkey   string // if there is a sound one
+}
+
+func (r *Report) examineStore(cfg *config.Config) (found log) {
 	defer r.run("disk", func(c *check) { c.disks(cfg.Store) })
 	_, markErr := os.Stat(cfg.Store.MarkFile)
 	if cfg.Store.Postgres == "" {
-		return r.run("store", func(c *check) { c.dataFolder(cfg.Store, markErr) })
+		r.run("store", func(c *check) { found = c.dataFolder(cfg, markErr) })
+		return found
 	}
 	db, err := seedsvc.InspectPostgres(cfg.Store.Postgres)
 	if err != nil {
 		const fix = "check store.postgres, and that a primary server is up"
 		r.run("database", func(c *check) { c.fail(err.Error(), fix) })
 		r.skip("the database cannot be reached", "store")
-		return markErr == nil
+		return log{unborn: markErr != nil}
 	}
 	r.run("database", func(c *check) { c.database(db) })
 	const noStore = "check store.postgres; to move a log there, run `cutcardd migrate`"
-	r.run("store", func(c *check) { c.store(db.HasStore, markErr == nil, noStore) })
-	return markErr == nil
+	r.run("store", func(c *check) { found = c.store(cfg, db.HasStore, markErr == nil, noStore) })
+	return found
 }
 
-// dataFolder looks for the log without opening it, which is the daemon's job.
-func (c *check) dataFolder(cfg config.Store, markErr error) {
-	stored, dataErr := os.ReadDir(cfg.DataDir)
-	inside, _ := filepath.Rel(cfg.DataDir, cfg.MarkFile) // Both are absolute.
+func (c *check) dataFolder(cfg *config.Config, markErr error) log {
+	stored, dataErr := os.ReadDir(cfg.Store.DataDir)
+	inside, _ := filepath.Rel(cfg.Store.DataDir, cfg.Store.MarkFile) // Both are absolute.
 	switch err := errors.Join(dataErr, markErr); {
 	case filepath.IsLocal(inside):
 		c.fail("the mark is inside the data folder, and would be rolled back with it",
@@ -44,11 +50,12 @@ func (c *check) dataFolder(cfg config.Store, markErr error) {
 	case errors.Is(err, fs.ErrPermission):
 		c.fail(err.Error(), "run doctor as the daemon's user")
 	default:
-		c.store(len(stored) > 0, markErr == nil, "check store.data_dir, and that its disk is mounted")
+		return c.store(cfg, len(stored) > 0, markErr == nil, "check store.data_dir, and that its disk is mounted")
 	}
+	return log{}
 }
 
-func (c *check) store(stored, marked bool, noStoreFix string) {
+func (c *check) store(cfg *config.Config, stored, marked bool, noStoreFix string) log {
 	switch {
 	case !stored && !marked:
 		c.fail("there is no log yet", "run `cutcardd init`")
@@ -56,8 +63,25 @@ func (c *check) store(stored, marked bool, noStoreFix string) {
 		c.fail("the store has no mark", "check store.mark_file; on a new box, run `cutcardd join`")
 	case !stored:
 		c.fail("there is a mark, but no store", noStoreFix)
+	default:
+		return log{vkey: c.history(cfg)}
 	}
-	c.otherwise("a store and its mark are there")
+	return log{unborn: !stored && !marked}
+}
+
+func (c *check) history(cfg *config.Config) (vkey string) {
+	var checkpoints []string
+	for _, path := range cfg.Store.Checkpoints {
+		if signed, err := textfile.Checkpoint(path); err == nil { // The config's check tells of the others.
+			checkpoints = append(checkpoints, signed)
+		}
+	}
+	vkey, err := seedsvc.CheckHistory(cfg.Storage(), checkpoints)
+	if err != nil {
+		c.fail(err.Error(), "the daemon refuses this store too; see docs/recovery.md")
+	}
+	c.otherwise("the store holds all that its mark and store.checkpoints say was released")
+	return vkey
 }
 
 // database fails one that could lose a commit: a standby would then take over a

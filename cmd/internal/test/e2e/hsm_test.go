@@ -57,7 +57,7 @@ func TestAWrongPINIsTriedOnce(t *testing.T) {
 	wantLogins(2)
 	b.write("pin", boxPIN)
 	b.serve()
-	wantLogins(3)
+	wantLogins(4) // One more, inside the sandbox.
 
 	// The PIN is changed on the token while the daemon runs.
 	recorded := b.read("refused-pins")
@@ -73,5 +73,5 @@ func TestAWrongPINIsTriedOnce(t *testing.T) {
 	})
 	b.Kill()
 	b.Admin("serve").Want(t, 78, "refused this PIN before")
-	wantLogins(4)
+	wantLogins(5)
 }
