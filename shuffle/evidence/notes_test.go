@@ -50,6 +50,7 @@ func TestNotesOnARevealedHand(t *testing.T) {
 		"as card 5 of the board":  {true, notes{"shown": map[int]any{8: cards[9]}}},
 		"only 52 cards":           {true, notes{"shown": map[int]any{52: "As"}}},
 		"another seed for seat 0": {true, notes{"seat": 0, "seed": "lucky 8"}},
+		"a seat without a seed":   {false, notes{"seed": "late"}},
 		"no seed for seat 1":      {false, notes{"seat": 1, "seed": "late"}},
 		"holds this step twice":   {true, notes{"refused": []any{falseReveal}}},
 		"shows nothing":           {false, notes{"refused": []any{proof.Receipt{Record: falseReveal.Record, Proof: file.Reveal.Proof}}}},

@@ -62,6 +62,8 @@ func (c *Case) compareSeed(player testimony) {
 	}
 	says := fmt.Sprintf("The player gave the seed %.300q.", player.Seed)
 	switch {
+	case seat < 0 && slices.Contains(logged, shuffle.Hash{}):
+		c.warn("unseeded", says, "The deal lacks it, and has a seat without a seed. It may have come too late.")
 	case seat < 0 || seat >= len(logged):
 		c.differ("wrong-seed", says, "The deal has no such seat with that seed.")
 	case logged[seat] == want:
