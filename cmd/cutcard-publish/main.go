@@ -11,6 +11,7 @@ import (
 
 	"github.com/cutcard/cutcard/cmd/cutcard-publish/internal/publisher"
 	"github.com/cutcard/cutcard/cmd/internal/cli"
+	"github.com/cutcard/cutcard/cmd/internal/journal"
 )
 
 func main() {
@@ -43,7 +44,9 @@ and serve it with its hand files and the verifier page.`,
 }
 
 func publish(cmd *cobra.Command, cfg *publisher.Config) error {
-	return publisher.Run(cli.UntilSignal(cmd.Context()), cfg, slog.Default())
+	return journal.Run(cfg.LogFormat == "json", func() error {
+		return publisher.Run(cli.UntilSignal(cmd.Context()), cfg, slog.Default())
+	})
 }
 
 func printAccount(cmd *cobra.Command, cfg *publisher.Config) error {

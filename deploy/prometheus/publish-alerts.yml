@@ -23,6 +23,13 @@ groups:
         annotations:
           summary: The appliance has signed two histories.
           runbook: docs/publishing.md#the-log-has-forked
+      - alert: CutcardApplianceClockAhead
+        expr: cutcard_publish_clock_ahead_seconds > 60
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Records are dated in the publisher's future, so held reveals will come out late.
+          runbook: docs/publishing.md#the-clocks-disagree
       - alert: CutcardWitnessFailing
         expr: cutcard_publish_witness_up == 0
         for: 15m

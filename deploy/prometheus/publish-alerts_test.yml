@@ -141,3 +141,18 @@ tests:
             exp_annotations:
               summary: The publisher is failing or turning away public requests.
               runbook: docs/publishing.md#public-requests-fail
+
+  - name: CutcardApplianceClockAhead
+    interval: 1m
+    input_series:
+      - {series: 'cutcard_publish_clock_ahead_seconds{instance="bad"}', values: 3600x10}
+      - {series: 'cutcard_publish_clock_ahead_seconds{instance="good"}', values: 2x10}
+    alert_rule_test:
+      - {alertname: CutcardApplianceClockAhead, eval_time: 4m, exp_alerts: []}
+      - alertname: CutcardApplianceClockAhead
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: bad}
+            exp_annotations:
+              summary: Records are dated in the publisher's future, so held reveals will come out late.
+              runbook: docs/publishing.md#the-clocks-disagree

@@ -29,7 +29,7 @@ func (a *Anchorer) path(nonce uint64) string {
 func (a *Anchorer) load(nonce uint64) (listing, error) {
 	text, err := a.files.Read(a.path(nonce))
 	if err != nil {
-		return listing{}, err
+		return listing{}, fmt.Errorf("cannot read a listed anchor; restore public/anchors from a copy: %w", err)
 	}
 	parsed, parseErr := chain.ParseListing(text)
 	checkpoint, err := proof.ParseCheckpoint(parsed.Checkpoint)
@@ -44,7 +44,7 @@ func (a *Anchorer) save(l listing) error {
 	if err != nil {
 		return err
 	}
-	return a.files.Put(a.path(l.nonce), append(text, '\n'))
+	return a.files.Put(a.path(l.nonce), append(proof.ASCIIJSON(text), '\n'))
 }
 
 // resume counts the listings, and those of them that are confirmed. Both run from nonce 0.

@@ -39,7 +39,7 @@ func (m *Mirror) copyChunk(log *logsource.Log, head logsource.Head) error {
 	for i := range bundles {
 		work.Go(func() (err error) {
 			tile := logsource.TileAt(0, first+int64(i), head.Size)
-			bundles[i], err = copyBundle(batch, log, tile, tree.Tiles[tile])
+			bundles[i], err = copyBundle(batch, log, tile, tree.Tiles[tile], next.Released)
 			return err
 		})
 	}
@@ -72,8 +72,10 @@ func (m *Mirror) advance(batch *folder.Batch, next state, entries []entry) error
 	return nil
 }
 
-// copyBundle stores and returns the entries that have the given hashes.
-func copyBundle(batch *folder.Batch, log *logsource.Log, tile tlog.Tile, hashes []byte) ([]entry, error) {
+// copyBundle stores and returns the entries that have the given hashes. A mended copy has some released already.
+func copyBundle(
+	batch *folder.Batch, log *logsource.Log, tile tlog.Tile, hashes []byte, released int64,
+) ([]entry, error) {
 	tile.L = proof.BundleLevel
 	bundle, err := log.Read(proof.TilePath(tile))
 	if err != nil {
@@ -85,7 +87,7 @@ func copyBundle(batch *folder.Batch, log *logsource.Log, tile tlog.Tile, hashes 
 	}
 	entries := readEntries(tile.N, texts)
 	err = write(batch, folder.Private, tile, bundle)
-	if err != nil || slices.ContainsFunc(entries, entry.mayShowSeed) {
+	if err != nil || endOf(tile) > released && slices.ContainsFunc(entries, entry.mayShowSeed) {
 		return entries, err
 	}
 	return entries, release(batch, tile)

@@ -16,6 +16,7 @@ const (
 	deal
 	reveal
 	event
+	faceDown // any step of a face-down hand, none of which shows a card
 )
 
 // An entry is what the publisher needs to know of one record of the log.
@@ -24,19 +25,33 @@ type entry struct {
 	kind  kind
 	hand  string // its key in the index, for a step of a hand
 	time  time.Time
+	after int64 // for a face-down step, the hand's entry before it
 }
 
+const noEntry = -1
+
 func readEntry(index int64, text []byte) entry {
-	record, _ := proof.ParseRecord(text) // nil for a kind that came after this version
+	step := func(k kind, s proof.Step, after int64) entry {
+		return entry{index, k, handKey(s.Table, s.Hand), s.Time, after}
+	}
+	record, _ := proof.ParseAnyRecord(text) // nil for a kind that came after this version
 	switch r := record.(type) {
 	case *proof.Commit:
-		return entry{index, commit, handKey(r.Table, r.Hand), r.Time}
+		return step(commit, r.Step, noEntry)
 	case *proof.Deal:
-		return entry{index, deal, handKey(r.Table, r.Hand), r.Time}
+		return step(deal, r.Step, noEntry)
 	case *proof.Reveal:
-		return entry{index, reveal, handKey(r.Table, r.Hand), r.Time}
+		return step(reveal, r.Step, noEntry)
+	case *proof.FaceDownCommit:
+		return step(faceDown, r.Step, noEntry)
+	case *proof.FaceDownDeal:
+		return step(faceDown, r.Step, r.After.Index)
+	case *proof.Draw:
+		return step(faceDown, r.Step, r.After.Index)
+	case *proof.Close:
+		return step(faceDown, r.Step, r.After.Index)
 	case *proof.Event:
-		return entry{index, event, "", r.Time}
+		return entry{index: index, kind: event, time: r.Time}
 	default:
 		return entry{index: index, kind: unknown}
 	}
@@ -50,7 +65,14 @@ func readEntries(bundle int64, texts [][]byte) []entry {
 	return entries
 }
 
-func (e entry) mayShowSeed() bool { return e.kind != commit && e.kind != deal && e.kind != event }
+func (e entry) mayShowSeed() bool {
+	switch e.kind {
+	case commit, deal, event, faceDown:
+		return false
+	case reveal, unknown:
+	}
+	return true
+}
 
 func handKey(table string, hand uint64) string {
 	return string(binary.BigEndian.AppendUint64([]byte(table+"\x00"), hand))

@@ -33,23 +33,25 @@ func (h *Hold) UnmarshalText(text []byte) error {
 
 func (h Hold) over(since, now time.Time) bool { return h != Forever && now.Sub(since) >= h.Duration }
 
-// A sighting dates entries whose own time cannot be read: the first size of
-// them existed by then. A restart forgets it, which only holds them longer.
-type sighting struct {
-	size int64
-	at   time.Time
-}
+// slack is how far apart sightings are, and so the most that they add to a hold.
+func (h Hold) slack() time.Duration { return min(h.Duration/100, time.Minute) }
 
 // Release lets out what has been held long enough by now.
 //
 // Reveals are released strictly in the log's order. Each shows the seed of the
 // hand before it too, so one that overtook another would give that one away.
 func (m *Mirror) Release(now time.Time) error {
+	if s := m.state.Load(); m.hold != (Hold{}) && s.Copied > m.noted.size && now.Sub(m.noted.at) >= m.hold.slack() {
+		if err := m.index.note(sighting{s.Copied, now}, s.Released); err != nil {
+			return err
+		}
+		m.noted = sighting{s.Copied, now}
+	}
 	for {
 		next, batch := *m.state.Load(), m.files.Batch()
 		start, limit := next.Released, min(next.Copied, next.Released+chunkBundles*proof.TileWidth)
 		end, err := m.firstHeld(start, limit, next.Copied, now)
-		if err != nil || end == start {
+		if err != nil || end <= start {
 			return err
 		}
 		if err := m.releaseBundles(batch, start, end); err != nil {
@@ -67,26 +69,45 @@ func (m *Mirror) firstHeld(start, limit, size int64, now time.Time) (int64, erro
 	if m.hold == (Hold{}) {
 		return limit, nil
 	}
-	for i := start; i < limit; {
-		texts, err := m.bundle(i/proof.TileWidth, size)
+	var seen sighting
+	for n := start / proof.TileWidth; n*proof.TileWidth < limit; n++ {
+		if public, _ := m.has(folder.Public, logsource.TileAt(proof.BundleLevel, n, size)); public {
+			continue // it shows no seed, or is out already
+		}
+		texts, err := m.bundle(n, size)
 		if err != nil {
 			return 0, err
 		}
-		for _, text := range texts[i%proof.TileWidth:] {
-			e := readEntry(i, text)
-			if e.kind == unknown {
-				if i >= m.undated.size {
-					m.undated = sighting{size, now}
-				}
-				e.time = m.undated.at
+		for i := max(start, n*proof.TileWidth); i < min(limit, (n+1)*proof.TileWidth); i++ {
+			e := readEntry(i, texts[i%proof.TileWidth])
+			if !e.mayShowSeed() {
+				continue
 			}
-			if i == limit || e.mayShowSeed() && !m.hold.over(e.time, now) {
+			if i >= seen.size {
+				if seen, err = m.index.sightingOf(i); err != nil {
+					return 0, err
+				}
+			}
+			// The hold must be over by both clocks, so that neither, being behind, can cut it short.
+			if i >= seen.size || !m.hold.over(seen.at, now) || !m.hold.over(e.time, now) {
 				return i, nil
 			}
-			i++
 		}
 	}
 	return limit, nil
+}
+
+// ClockAhead is how far the newest record's time is in the future, which is how much too long a hold will last.
+func (m *Mirror) ClockAhead(now time.Time) (time.Duration, error) {
+	size := m.state.Load().Copied
+	if size == 0 {
+		return 0, nil
+	}
+	texts, err := m.bundle((size-1)/proof.TileWidth, size)
+	if err != nil {
+		return 0, err
+	}
+	return max(0, readEntry(size-1, texts[len(texts)-1]).time.Sub(now)), nil
 }
 
 // releaseBundles releases each bundle, full or partial, whose last entry is one of start to end-1.

@@ -1,26 +1,23 @@
 package mirror
 
 import (
+	"bytes"
 	"encoding/binary"
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
 )
 
 var (
-	handsBucket = []byte("hands")
-	stateBucket = []byte("state")
-	progressKey = []byte("progress")
+	handsBucket     = []byte("hands")     // a row for each hand of version 1
+	faceDownBucket  = []byte("face-down") // for each face-down hand, its entry numbers in order, 8 bytes each
+	sightingsBucket = []byte("sightings") // for a size of the log, a time by which the publisher had that much
+	stateBucket     = []byte("state")
+	progressKey     = []byte("progress")
 )
-
-// An index finds a hand's entries. It holds nothing that the log does not.
-type index struct{ db *bbolt.DB }
 
 // Progress is what the index remembers across a restart.
 type progress struct {
@@ -38,21 +35,10 @@ type row [3 * 8]byte
 func (r *row) slot(step kind) []byte { return r[8*(step-commit):] }
 
 // entry returns -1 for a step not yet taken.
-func (r *row) entry(step kind) int64 { return int64(binary.BigEndian.Uint64(r.slot(step))) - 1 }
+func (r *row) entry(step kind) int64 { return decode(r.slot(step)) - 1 }
 
-func openIndex(path string) (x index, p progress, err error) {
-	x.db, err = bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Second, FreelistType: bbolt.FreelistMapType})
-	if errors.Is(err, bolterrors.ErrTimeout) {
-		return x, p, fmt.Errorf("%s is in use by another cutcard-publish; stop that one first", path)
-	}
-	if err != nil {
-		return x, p, fmt.Errorf("cannot open %s; if it is damaged, remove it to copy the log again: %w", path, err)
-	}
-	if err := x.db.Update(p.upgrade); err != nil {
-		return x, p, errors.Join(err, x.db.Close())
-	}
-	return x, p, nil
-}
+func encode(n int64) []byte { return binary.BigEndian.AppendUint64(nil, uint64(n)) }
+func decode(b []byte) int64 { return int64(binary.BigEndian.Uint64(b)) }
 
 func (p *progress) save(tx *bbolt.Tx) error {
 	text, err := json.Marshal(p)
@@ -62,21 +48,20 @@ func (p *progress) save(tx *bbolt.Tx) error {
 	return tx.Bucket(stateBucket).Put(progressKey, text)
 }
 
-// advance reorders entries.
-func (x index) advance(p progress, entries []entry) error {
+// advance reorders entries. They may have been indexed before.
+func (x *index) advance(p progress, entries []entry) error {
 	// Within a transaction, bbolt is quick only for keys that come in order.
 	steps := slices.DeleteFunc(entries, func(e entry) bool { return e.hand == "" })
 	slices.SortFunc(steps, func(a, b entry) int { return strings.Compare(a.hand, b.hand) })
-	return x.db.Update(func(tx *bbolt.Tx) error {
-		hands := tx.Bucket(handsBucket)
-		hands.FillPercent = 0.9 // each table only appends
-		for len(steps) > 0 {
-			key, updated := steps[0].hand, new(row)
-			copy(updated[:], hands.Get([]byte(key)))
-			for ; len(steps) > 0 && steps[0].hand == key; steps = steps[1:] {
-				binary.BigEndian.PutUint64(updated.slot(steps[0].kind), uint64(steps[0].index+1))
+	return x.update(func(tx *bbolt.Tx) error {
+		for _, step := range steps {
+			name, add := handsBucket, addToRow
+			if step.kind == faceDown {
+				name, add = faceDownBucket, addToList
 			}
-			if err := hands.Put([]byte(key), updated[:]); err != nil {
+			hands, key := tx.Bucket(name), []byte(step.hand)
+			hands.FillPercent = 0.9 // each table only appends
+			if err := hands.Put(key, add(hands.Get(key), step)); err != nil {
 				return err
 			}
 		}
@@ -84,10 +69,67 @@ func (x index) advance(p progress, entries []entry) error {
 	})
 }
 
-func (x index) find(key string) (found row, err error) {
-	err = x.db.View(func(tx *bbolt.Tx) error {
+func addToRow(stored []byte, step entry) []byte {
+	var updated row
+	copy(updated[:], stored)
+	copy(updated.slot(step.kind), encode(step.index+1))
+	return updated[:]
+}
+
+func addToList(stored []byte, step entry) []byte {
+	list := append(slices.Collect(slices.Chunk(stored, 8)), encode(step.index))
+	slices.SortFunc(list, bytes.Compare)
+	return slices.Concat(slices.CompactFunc(list, bytes.Equal)...)
+}
+
+func (x *index) find(key string) (found row, err error) {
+	err = x.view(func(tx *bbolt.Tx) error {
 		copy(found[:], tx.Bucket(handsBucket).Get([]byte(key)))
 		return nil
 	})
 	return found, err
+}
+
+func (x *index) findFaceDown(key string) (found []int64, err error) {
+	err = x.view(func(tx *bbolt.Tx) error {
+		for number := range slices.Chunk(tx.Bucket(faceDownBucket).Get([]byte(key)), 8) {
+			found = append(found, decode(number))
+		}
+		return nil
+	})
+	return found, err
+}
+
+// A sighting says that the first size entries existed by a time on the publisher's own clock.
+type sighting struct {
+	size int64
+	at   time.Time
+}
+
+// note adds a sighting, and drops those whose entries are all released.
+func (x *index) note(s sighting, released int64) error {
+	return x.update(func(tx *bbolt.Tx) error {
+		sightings := tx.Bucket(sightingsBucket)
+		cursor := sightings.Cursor()
+		for size, _ := cursor.First(); size != nil && decode(size) <= released; size, _ = cursor.Next() {
+			if err := cursor.Delete(); err != nil {
+				return err
+			}
+		}
+		if last, _ := sightings.Cursor().Last(); last != nil && decode(last) >= s.size {
+			return nil // an earlier run saw as much
+		}
+		return sightings.Put(encode(s.size), encode(s.at.UnixNano()))
+	})
+}
+
+// sightingOf returns the first sighting of an entry. Its size is 0 if there is none yet.
+func (x *index) sightingOf(entry int64) (s sighting, err error) {
+	err = x.view(func(tx *bbolt.Tx) error {
+		if size, at := tx.Bucket(sightingsBucket).Cursor().Seek(encode(entry + 1)); size != nil {
+			s = sighting{decode(size), time.Unix(0, decode(at))}
+		}
+		return nil
+	})
+	return s, err
 }

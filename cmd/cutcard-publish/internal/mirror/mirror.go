@@ -7,6 +7,7 @@
 package mirror
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -21,20 +22,25 @@ import (
 
 const (
 	checkpointPath = folder.Public + "checkpoint"
+	indexPath      = folder.Private + "index.db"
 	forkPath       = folder.Private + "fork.json"
 )
 
-// A Mirror is a copy of one log. One goroutine calls Follow, Reread, Release and
-// Publish; any may call the rest.
+// A Mirror is a copy of one log. One goroutine calls Mend, Follow, Reread,
+// Release and Publish; any may call the rest.
 type Mirror struct {
+	// Damage is why Open had to start a new index, if it had to.
+	Damage error
+
 	files *folder.Folder
-	index index
+	index *index
 	trust *proof.Trust
 	hold  Hold
 
 	state     atomic.Pointer[state]
 	published atomic.Pointer[logsource.Head]
-	undated   sighting
+	noted     sighting // the last of this run
+	surveyed  bool     // Mend has looked at every file
 }
 
 type state struct {
@@ -45,11 +51,16 @@ type state struct {
 
 // Open opens or starts the copy in files, and locks it.
 func Open(files *folder.Folder, trust *proof.Trust, hold Hold) (*Mirror, error) {
-	index, stored, err := openIndex(files.Path(folder.Private + "index.db"))
+	var damage error
+	index, stored, err := openIndex(files.Path(indexPath))
+	if errors.Is(err, errDamaged) {
+		damage = err
+		index, stored, err = openIndex(files.Path(indexPath))
+	}
 	if err != nil {
 		return nil, err
 	}
-	m := &Mirror{files: files, index: index, trust: trust, hold: hold}
+	m := &Mirror{Damage: damage, files: files, index: index, trust: trust, hold: hold}
 	if err := m.resume(stored); err != nil {
 		return nil, errors.Join(err, m.Close())
 	}
@@ -77,7 +88,7 @@ func (m *Mirror) resume(stored progress) error {
 }
 
 // Close unlocks the copy.
-func (m *Mirror) Close() error { return m.index.db.Close() }
+func (m *Mirror) Close() error { return m.index.close() }
 
 // Sizes counts the entries that the appliance has shown, those copied, and those before the first held one.
 type Sizes struct{ Shown, Copied, Released int64 }
@@ -146,7 +157,10 @@ func (m *Mirror) Publish(head logsource.Head) error {
 	if s := m.state.Load(); !head.Witnessed || head.Checkpoint != s.head.Checkpoint || s.Copied != head.Size {
 		return errors.New("only a checkpoint that is copied and witnessed can be published")
 	}
-	if head.Signed == m.Published().Signed {
+	if missing, err := m.missingEnd(m.state.Load()); missing != "" || err != nil {
+		return cmp.Or(err, fmt.Errorf("%s has gone, so the checkpoint waits until it is copied again", missing))
+	}
+	if there, _ := m.files.Has(checkpointPath); there && head.Signed == m.Published().Signed {
 		return nil
 	}
 	if err := m.files.Put(checkpointPath, []byte(head.Signed)); err != nil {

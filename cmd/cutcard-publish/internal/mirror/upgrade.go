@@ -18,6 +18,7 @@ var upgrades = []func(*bbolt.Tx, *progress) error{
 		p.Known = 0 // format 1 kept no note of what it passed over
 		return nil
 	},
+	func(tx *bbolt.Tx, _ *progress) error { return createBuckets(tx, faceDownBucket, sightingsBucket) },
 }
 
 func createBuckets(tx *bbolt.Tx, names ...[]byte) error {

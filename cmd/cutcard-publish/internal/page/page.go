@@ -27,6 +27,10 @@ var built embed.FS
 
 const index = "index.html"
 
+// ErrNotBuilt is Open's answer in a program that `go install` or `go build` made alone.
+var ErrNotBuilt = errors.New("this publisher was built without the verifier page; " +
+	"to get it, run `make build` in a clone of Cutcard and use bin/cutcard-publish, or install the package")
+
 // A Page is index.html and the content-hashed files under assets/. It compresses
 // each once, so a later request costs only a copy.
 type Page struct {
@@ -45,7 +49,7 @@ func openIn(root fs.FS) (*Page, error) {
 	for _, name := range append(assets, dir+index) {
 		plain, err := fs.ReadFile(root, name)
 		if err != nil {
-			return nil, errors.New("this program was built without the verifier page: run `make build`")
+			return nil, ErrNotBuilt
 		}
 		name = strings.TrimPrefix(name, dir)
 		s.names, s.files["/"+name] = append(s.names, name), newFile(name, plain)

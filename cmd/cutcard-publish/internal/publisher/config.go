@@ -37,6 +37,7 @@ type Config struct {
 	Internal    string            `toml:"listen_internal"`
 	Interval    textfile.Duration `toml:"interval"`
 	HoldReveals string            `toml:"hold_reveals"` // as a Hold, an empty table would decode to "none"
+	LogFormat   string            `toml:"log_format"`
 	Chain       *Chain            `toml:"chain"`
 
 	Hold mirror.Hold `toml:"-"`
@@ -90,6 +91,8 @@ func (c *Config) check() error {
 	case c.HoldReveals == "": // publishing cannot be undone, so there is no default
 		return errors.New(`a reveal shows folded cards, ` +
 			`so set hold_reveals to "none", "forever" or a duration such as "24h"`)
+	case c.LogFormat != "" && c.LogFormat != "text" && c.LogFormat != "json":
+		return fmt.Errorf("log_format must be text or json, not %.32q", c.LogFormat)
 	case c.Chain == nil:
 		return nil
 	case c.Chain.ChainID == 0 || c.Chain.Pace.Duration == 0 || c.Chain.Confirmations == 0:

@@ -17,6 +17,7 @@ import (
 
 	"github.com/cutcard/cutcard/cmd/cutcard-publish/internal/anchor"
 	"github.com/cutcard/cutcard/cmd/cutcard-publish/internal/mirror"
+	"github.com/cutcard/cutcard/cmd/internal/journal"
 )
 
 const (
@@ -57,6 +58,9 @@ func newMonitor(logger *slog.Logger) *monitor {
 	m.blocked = labelled("anchor_blocked", "Whether an anchor is waiting for this reason.", "reason")
 	m.requests = metrics.NewCounterVec(
 		prometheus.CounterOpts{Name: prefix + "requests_total", Help: "Public requests."}, []string{"code"})
+	metrics.NewCounterFunc(
+		prometheus.CounterOpts{Name: prefix + "log_lines_dropped_total", Help: "Lines lost to a stalled stderr."},
+		func() float64 { return float64(journal.Dropped()) })
 	m.gauge("lag_seconds", "Time since the public checkpoint was last the appliance's latest.", func() float64 {
 		m.mu.Lock()
 		defer m.mu.Unlock()
@@ -77,6 +81,13 @@ func (m *monitor) watchMirror(replica *mirror.Mirror) {
 		func() float64 { return float64(replica.Sizes().Released) })
 	m.gauge("published_records", "Records under the public checkpoint.",
 		func() float64 { return float64(replica.Published().Size) })
+	m.gauge("clock_ahead_seconds", "How far the newest record's time is ahead of this clock.", func() float64 {
+		ahead, err := replica.ClockAhead(time.Now())
+		if err != nil {
+			return math.NaN()
+		}
+		return ahead.Seconds()
+	})
 	m.gauge("forked", "Whether evidence of a fork is on disk.", func() float64 { return number(replica.Forked()) })
 }
 

@@ -137,6 +137,7 @@ func TestATimedHoldEndsForEachRevealInTurn(t *testing.T) {
 		_, text := h.HTTP("GET", fmt.Sprint("/v1/tables/t/hands/", n), "")
 		return h.Trust.Verify(must.Get(proof.ParseHandFile([]byte(text)))).Hand.Reveal.Time.Add(time.Hour)
 	}
+	rig.Check(t, replica.Release(due(1).Add(-time.Hour))) // the publisher's own clock starts its hold here
 	for _, stage := range []struct {
 		now     time.Time
 		last    uint64 // the last hand that is revealed

@@ -30,6 +30,7 @@ const maxConnections = 1024 // on each listener
 type publisher struct {
 	monitor  *monitor
 	mirror   *mirror.Mirror
+	site     *site.Site
 	panel    *witness.Panel
 	anchorer *anchor.Anchorer // nil without a chain
 }
@@ -54,34 +55,40 @@ func Run(ctx context.Context, cfg *Config, logger *slog.Logger) error {
 		return err
 	}
 	defer p.mirror.Close()
+	if p.mirror.Damage != nil {
+		logger.Warn("copying the log again", "cause", p.mirror.Damage)
+	}
 	p.monitor.watchMirror(p.mirror)
 	if p.panel, err = witness.NewPanel(trust, p.mirror.ProveTree, p.monitor.witnessed); err != nil {
 		return err
 	}
-	var findAnchor mirror.AnchorFinder
 	if cfg.Chain != nil {
 		if err := p.openAnchors(files, cfg.Chain, logger); err != nil {
 			return err
 		}
-		findAnchor = p.anchorer.Find
 	}
-	hand := func(table string, n uint64) (proof.HandFile, error) { return p.mirror.Hand(table, n, findAnchor) }
-	public, err := site.Open(files, trustText, hand, logger)
-	if err != nil {
+	if p.site, err = site.Open(files, trustText, p.hand, logger); err != nil {
 		return err
 	}
+	return p.run(ctx, cfg, logger)
+}
+
+func (p *publisher) run(ctx context.Context, cfg *Config, logger *slog.Logger) error {
 	// Game servers ask here, so that a flood of the public cannot keep them waiting.
-	internal := site.Hands(hand, logger)
+	internal := site.Hands(p.hand, logger)
 	internal.Handle("GET /metrics", p.monitor.handler())
 
 	work, ctx := errgroup.WithContext(ctx)
 	work.Go(func() error { return serve(ctx, logger, "metrics", cfg.Internal, internal) })
-	public = promhttp.InstrumentHandlerCounter(p.monitor.requests, public)
+	public := promhttp.InstrumentHandlerCounter(p.monitor.requests, p.site)
 	work.Go(func() error { return serve(ctx, logger, "the log", cfg.Listen, public) })
 	log := logsource.Socket(ctx, cfg.Socket)
-	work.Go(func() error { return every(ctx, cfg.Interval.Duration, func() { p.round(ctx, log) }) })
+	work.Go(func() error { return every(ctx, cfg.Interval.Duration, func() error { return p.round(ctx, log) }) })
 	if cfg.Chain != nil {
-		step := func() { p.monitor.anchored(p.anchorer.Step(ctx, p.mirror.Published(), time.Now())) }
+		step := func() error {
+			p.monitor.anchored(p.anchorer.Step(ctx, p.mirror.Published(), time.Now()))
+			return nil
+		}
 		work.Go(func() error { return every(ctx, cfg.Chain.Poll.Duration, step) })
 	}
 	return work.Wait()
@@ -101,14 +108,21 @@ func (p *publisher) openAnchors(files *folder.Folder, cfg *Chain, logger *slog.L
 }
 
 // round publishes the appliance's latest checkpoint. Holds end on time even while it is away.
-func (p *publisher) round(ctx context.Context, log *logsource.Log) {
+func (p *publisher) round(ctx context.Context, log *logsource.Log) error {
 	began := time.Now()
-	head, err := p.mirror.Follow(log)
+	err := p.mend()
+	if errors.Is(err, mirror.ErrNoIndex) {
+		return err
+	}
+	var head logsource.Head
+	if err == nil {
+		head, err = p.mirror.Follow(log)
+	}
 	p.monitor.task("follow", err)
 	releaseErr := errors.Join(p.mirror.Reread(), p.mirror.Release(time.Now())) // neither waits for the other
 	p.monitor.task("release", releaseErr)
-	if err != nil || releaseErr != nil {
-		return
+	if err != nil || releaseErr != nil || !p.panel.Due() {
+		return nil
 	}
 	cosigned, err := p.panel.Cosign(ctx, head)
 	if err == nil {
@@ -118,11 +132,36 @@ func (p *publisher) round(ctx context.Context, log *logsource.Log) {
 	if p.mirror.Published().Checkpoint == head.Checkpoint {
 		p.monitor.wasUpToDate(began)
 	}
+	return nil
 }
 
-func every(ctx context.Context, interval time.Duration, do func()) error {
+func (p *publisher) mend() error {
+	missing, err := p.mirror.Mend()
+	if err != nil {
+		return err
+	}
+	if missing != "" {
+		p.monitor.logger.Warn("copying the log again", "cause", missing+" has gone")
+	}
+	return p.site.Mend()
+}
+
+func (p *publisher) hand(table string, n uint64) (any, error) {
+	var findAnchor mirror.AnchorFinder
+	if p.anchorer != nil {
+		findAnchor = p.anchorer.Find
+	}
+	if file, err := p.mirror.Hand(table, n, findAnchor); !errors.Is(err, mirror.ErrNoHand) {
+		return file, err
+	}
+	return p.mirror.FaceDownHand(table, n, findAnchor)
+}
+
+func every(ctx context.Context, interval time.Duration, do func() error) error {
 	for ticks := time.Tick(interval); ctx.Err() == nil; {
-		do()
+		if err := do(); err != nil {
+			return err
+		}
 		select {
 		case <-ticks:
 		case <-ctx.Done():

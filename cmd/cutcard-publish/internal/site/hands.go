@@ -20,8 +20,8 @@ const (
 	handPatience = 2 * time.Second
 )
 
-// A HandFinder returns a hand's public file, or mirror.ErrNoHand.
-type HandFinder func(table string, hand uint64) (proof.HandFile, error)
+// A HandFinder returns a hand's public file of either version, or mirror.ErrNoHand.
+type HandFinder func(table string, hand uint64) (file any, err error)
 
 type hands struct {
 	find     HandFinder
@@ -44,7 +44,11 @@ func (h *hands) serve(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusNotFound)
 		return
 	}
+	var text []byte
 	file, err := h.inTurn(r.Context(), table, n)
+	if err == nil {
+		text, err = json.Marshal(file)
+	}
 	switch {
 	case errors.Is(err, mirror.ErrNoHand):
 		http.Error(w, err.Error(), http.StatusNotFound)
@@ -56,14 +60,14 @@ func (h *hands) serve(w http.ResponseWriter, r *http.Request) {
 	default:
 		w.Header().Set("Content-Type", jsonText)
 		w.Header().Set("Cache-Control", revalidate)
-		_ = json.MarshalWrite(w, file) // the reader may have gone
+		_, _ = w.Write(proof.ASCIIJSON(text)) // the reader may have gone
 	}
 }
 
 var errBusy = errors.New("too many requests for hands; try again")
 
 // inTurn gives the turn back before the answer is written, so a slow reader holds up nobody.
-func (h *hands) inTurn(ctx context.Context, table string, n uint64) (proof.HandFile, error) {
+func (h *hands) inTurn(ctx context.Context, table string, n uint64) (file any, err error) {
 	ctx, cancel := context.WithTimeout(ctx, handPatience)
 	defer cancel()
 	select {
@@ -71,6 +75,6 @@ func (h *hands) inTurn(ctx context.Context, table string, n uint64) (proof.HandF
 		defer func() { <-h.turns }()
 		return h.find(table, n)
 	case <-ctx.Done():
-		return proof.HandFile{}, errBusy
+		return nil, errBusy
 	}
 }

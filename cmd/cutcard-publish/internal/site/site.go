@@ -18,6 +18,8 @@ import (
 )
 
 const (
+	trustPath = folder.Public + "trust"
+
 	plainText  = "text/plain; charset=utf-8"
 	jsonText   = "application/json"
 	revalidate = "no-cache"
@@ -26,29 +28,53 @@ const (
 
 var listingPath = regexp.MustCompile(`^anchors/[0-9]{1,20}/0x[0-9a-f]{40}/[0-9]{1,20}$`)
 
-// Open writes the verifier page and the trust file to the public folder, and
-// returns the handler that serves them with the log and its hands.
-func Open(files *folder.Folder, trust []byte, find HandFinder, logger *slog.Logger) (http.Handler, error) {
-	verifier, err := page.Open()
-	if err != nil {
-		return nil, err
-	}
-	if err := verifier.Write(files); err != nil {
-		return nil, err
-	}
-	s := &site{files, &failures{logger: logger}}
+// A Site serves the verifier page, the trust file, the log and its hands.
+type Site struct {
+	http.Handler
+	files    *folder.Folder
+	trust    []byte
+	page     *page.Page // nil in a program that was built without it
+	failures *failures
+}
+
+// Open writes the verifier page and the trust file to the public folder.
+func Open(files *folder.Folder, trust []byte, find HandFinder, logger *slog.Logger) (*Site, error) {
 	mux := Hands(find, logger)
-	mux.Handle("GET /", verifier)
+	s := &Site{Handler: mux, files: files, trust: trust, failures: &failures{logger: logger}}
+	switch verifier, err := page.Open(); {
+	case errors.Is(err, page.ErrNotBuilt):
+		logger.Warn("publishing without the page", "cause", err)
+		mux.Handle("GET /{$}", public(func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, "Check hands with `cutcard verify`, since "+err.Error()+".", http.StatusNotFound)
+		}))
+	case err != nil:
+		return nil, err
+	default:
+		s.page = verifier
+		mux.Handle("GET /", verifier)
+	}
 	mux.Handle("GET /trust", s.static(plainText, revalidate, nil))
 	mux.Handle("GET /checkpoint", s.static(plainText, revalidate, nil))
 	mux.Handle("GET /tile/", s.static("application/octet-stream", immutable, isTile))
 	mux.Handle("GET /anchors/", s.static(jsonText, revalidate, listingPath.MatchString))
-	return mux, files.Put(folder.Public+"trust", trust)
+	return s, s.write()
 }
 
-type site struct {
-	files    *folder.Folder
-	failures *failures
+// Mend writes the page and the trust file again, if the public folder has lost them.
+func (s *Site) Mend() error {
+	if there, err := s.files.Has(trustPath); there || err != nil {
+		return err
+	}
+	return s.write()
+}
+
+func (s *Site) write() error {
+	if s.page != nil {
+		if err := s.page.Write(s.files); err != nil {
+			return err
+		}
+	}
+	return s.files.Put(trustPath, s.trust)
 }
 
 func isTile(path string) bool {
@@ -67,7 +93,7 @@ func public(handler http.HandlerFunc) http.HandlerFunc {
 }
 
 // static serves the files of the public folder whose names pass the test, if there is one.
-func (s *site) static(contentType, caching string, named func(string) bool) http.HandlerFunc {
+func (s *Site) static(contentType, caching string, named func(string) bool) http.HandlerFunc {
 	return public(func(w http.ResponseWriter, r *http.Request) {
 		path := r.URL.Path[1:]
 		if named != nil && !named(path) {

@@ -18,8 +18,8 @@ import (
 const (
 	// Once there is a quorum, the others have this long to join it.
 	grace = 100 * time.Millisecond
-	// A witness that failed is left alone for this long.
-	rest = time.Second
+	// The public witness network allows a log one request a second.
+	pace = time.Second
 )
 
 // ErrNoQuorum means that a checkpoint cannot be published yet.
@@ -35,15 +35,15 @@ type Panel struct {
 	report  func(name string, err error)
 	members []*member
 	answers chan answer
+	askedAt time.Time
 }
 
 type member struct {
-	name      string
-	remote    remote
-	busy      bool
-	notBefore time.Time
-	signed    proof.Checkpoint
-	line      string
+	name   string
+	remote remote
+	busy   bool
+	signed proof.Checkpoint
+	line   string
 }
 
 type answer struct {
@@ -76,6 +76,9 @@ func NewPanel(trust *proof.Trust, prove Prover, report func(name string, err err
 	return p, nil
 }
 
+// Due reports whether it is time for Cosign. A checkpoint that came sooner would go stale while the witnesses rest.
+func (p *Panel) Due() bool { return time.Since(p.askedAt) >= pace }
+
 // Cosign returns head with the cosignatures that it has so far, if they make a
 // quorum. A slow witness holds nothing up unless the quorum needs it, and its
 // answer is kept for the next call.
@@ -85,8 +88,8 @@ func (p *Panel) Cosign(ctx context.Context, head logsource.Head) (logsource.Head
 	}
 	asked := map[*member]bool{}
 	for _, m := range p.members {
-		if !m.busy && m.signed != head.Checkpoint && !time.Now().Before(m.notBefore) {
-			m.busy, asked[m] = true, true
+		if !m.busy && m.signed != head.Checkpoint && time.Until(m.remote.notBefore) <= pace {
+			m.busy, asked[m], p.askedAt = true, true, time.Now()
 			go func() {
 				line, err := m.remote.cosign(ctx, head, p.prove)
 				p.answers <- answer{m, head.Checkpoint, line, err}
@@ -119,8 +122,6 @@ func (p *Panel) take(a answer) {
 	m.busy = false
 	if a.err == nil {
 		m.signed, m.line = a.signed, a.line
-	} else {
-		m.notBefore = time.Now().Add(rest)
 	}
 	p.report(m.name, a.err)
 }

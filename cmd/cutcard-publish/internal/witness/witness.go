@@ -16,7 +16,10 @@ import (
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
-const maxReplySize = 64 << 10
+const (
+	maxReplySize = 64 << 10
+	longestRest  = time.Hour // so that one wrong Retry-After cannot silence a witness until a restart
+)
 
 var client = &http.Client{
 	Timeout:       10 * time.Second,
@@ -28,6 +31,8 @@ type remote struct {
 	url  string
 	key  note.Verifier
 	size int64 // of the checkpoint that it last cosigned, as far as we know
+
+	notBefore time.Time // for its next request
 }
 
 // cosign returns the witness's signature line for head.
@@ -41,7 +46,9 @@ func (r *remote) cosign(ctx context.Context, head logsource.Head, prove Prover) 
 		if size > head.Size {
 			return "", fmt.Errorf("it is ahead of us: it has cosigned %d entries, and we have %d", size, head.Size)
 		}
-		r.size = size
+		if r.size = size; time.Until(r.notBefore) > pace {
+			return "", errors.New("it answered 409, and asks for a rest")
+		}
 		status, reply, err = r.post(ctx, head, prove)
 	}
 	switch {
@@ -71,13 +78,29 @@ func (r *remote) post(ctx context.Context, head logsource.Head, prove Prover) (s
 	if err != nil {
 		return 0, "", err
 	}
+	select {
+	case <-time.After(time.Until(r.notBefore)):
+	case <-ctx.Done(): // the request then fails at once
+	}
 	response, err := client.Do(request)
+	r.notBefore = time.Now().Add(pace)
 	if err != nil {
 		return 0, "", err
 	}
+	r.notBefore = time.Now().Add(min(max(pace, retryAfter(response.Header)), longestRest))
 	defer response.Body.Close()
 	text, err := io.ReadAll(io.LimitReader(response.Body, maxReplySize))
 	return response.StatusCode, string(text), err
+}
+
+// retryAfter reads both forms of the header. It is not above zero if there is neither.
+func retryAfter(header http.Header) time.Duration {
+	value := header.Get("Retry-After")
+	if date, err := http.ParseTime(value); err == nil {
+		return time.Until(date)
+	}
+	seconds, _ := strconv.ParseUint(value, 10, 32) // which is the largest there is for one too large
+	return time.Duration(seconds) * time.Second
 }
 
 // lineIn keeps only the witness's own line, and only if every verifier will
