@@ -6,7 +6,6 @@ import (
 
 	"github.com/cutcard/cutcard/seedsvc/internal/mark"
 	"github.com/cutcard/cutcard/seedsvc/internal/sequencer"
-	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
 // CheckHistory returns a log's vkey, unless Open would refuse its store as behind
@@ -32,7 +31,7 @@ func CheckHistory(storage Storage, checkpoints []string) (vkey string, err error
 	case marked.HandedOver:
 		return "", errors.New("this box handed the log over to another; only `cutcardd join` takes it back")
 	}
-	if err := sequencer.Extends(loaded, proof.Checkpoint{Size: marked.Size, Root: marked.Root}, "its mark"); err != nil {
+	if err := sequencer.Extends(loaded, marked, "its mark"); err != nil {
 		return "", err
 	}
 	for _, signed := range checkpoints {
@@ -40,7 +39,8 @@ func CheckHistory(storage Storage, checkpoints []string) (vkey string, err error
 		if err != nil {
 			return "", err
 		}
-		if err := sequencer.Extends(loaded, seen, "a signed checkpoint"); err != nil {
+		known := mark.Mark{Size: seen.Size, Root: seen.Root}
+		if err := sequencer.Extends(loaded, known, "a signed checkpoint"); err != nil {
 			return "", err
 		}
 	}
