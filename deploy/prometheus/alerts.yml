@@ -159,3 +159,10 @@ groups:
         annotations:
           summary: Over 1% of the dealt hands of client {{ $labels.client }} were voided.
           runbook: docs/runbook.md#many-hands-are-voided
+      - alert: CutcardCertificateExpiring
+        expr: cutcard_certificate_expiry_time_seconds - time() < 30 * 86400
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A certificate of client {{ $labels.client }} expires within 30 days, or cannot be read.
+          runbook: docs/remote.md#renew-a-certificate

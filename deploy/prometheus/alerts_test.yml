@@ -381,3 +381,24 @@ tests:
             exp_annotations:
               summary: Over 1% of the dealt hands of client poker were voided.
               runbook: docs/runbook.md#many-hands-are-voided
+
+  - name: a certificate near its end or unreadable, but not a client that has none
+    interval: 1m
+    input_series:
+      - {series: 'cutcard_certificate_expiry_time_seconds{instance="bad",client="poker"}', values: 2592600x30}
+      - {series: 'cutcard_certificate_expiry_time_seconds{instance="bad",client="unread"}', values: _x10 0x20}
+      - {series: 'cutcard_certificate_expiry_time_seconds{instance="good",client="poker"}', values: 31536000x30}
+      - {series: 'cutcard_certificate_expiry_time_seconds{instance="good",client="local"}', values: Inf Inf Inf Inf Inf Inf Inf Inf Inf}
+    alert_rule_test:
+      - {alertname: CutcardCertificateExpiring, eval_time: 8m, exp_alerts: []}
+      - alertname: CutcardCertificateExpiring
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: bad, client: poker}
+            exp_annotations:
+              summary: A certificate of client poker expires within 30 days, or cannot be read.
+              runbook: docs/remote.md#renew-a-certificate
+          - exp_labels: {severity: warning, instance: bad, client: unread}
+            exp_annotations:
+              summary: A certificate of client unread expires within 30 days, or cannot be read.
+              runbook: docs/remote.md#renew-a-certificate
