@@ -6,13 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
-
-	"github.com/cutcard/cutcard/cmd/internal/logsource"
 )
 
 // Call makes one call on the admin socket, and decodes its answer into reply
@@ -27,7 +26,10 @@ func Call(ctx context.Context, socket, name string, request Request, reply any) 
 		return err
 	}
 	post.Close = true
-	answer, err := (&http.Client{Transport: logsource.SocketTransport(socket), Timeout: time.Minute}).Do(post)
+	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "unix", socket)
+	}
+	answer, err := (&http.Client{Transport: &http.Transport{DialContext: dial}, Timeout: time.Minute}).Do(post)
 	if err != nil {
 		return fmt.Errorf("cannot reach the daemon; is it running, and are you root or its user? (%w)",
 			errors.Unwrap(err))
