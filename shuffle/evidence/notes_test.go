@@ -94,6 +94,11 @@ func TestEachCheatIsExplained(t *testing.T) {
 			h.Record.Seats[1].Key = &facedown.Key{7}
 			h.Commit()
 		}},
+		{true, "and the key 0700", func(_ *house.Log, h *house.Hand, player notes) {
+			h.Record.Seats[1].Key = &facedown.Key{7}
+			h.Commit()
+			player["ticket"], player["findings"] = nil, found("wrong-key", "failure", 0)
+		}},
 		{true, "at seats 1 and 2", func(_ *house.Log, h *house.Hand, _ notes) {
 			h.Record.Seats[2].Key = h.Record.Seats[1].Key
 			h.Commit()
