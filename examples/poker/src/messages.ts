@@ -63,7 +63,8 @@ export interface Config {
   publisher: string;
 }
 
-export const isTableName = (name: unknown): name is string => typeof name === "string" && /^[a-z0-9][a-z0-9-]{0,31}$/.test(name);
+export const isTableName = (name: unknown): name is string =>
+  typeof name === "string" && /^[a-z0-9][a-z0-9-]{0,31}$/.test(name);
 
 /** A table's name at the appliance. */
 export const logName = (table: string): string => `poker-${table}`;

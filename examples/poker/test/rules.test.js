@@ -87,19 +87,30 @@ test("each side pot goes to the best hand that paid for it, and all-in hands are
     "seat 3 wins 360 from side pot 2",
   ]);
   assert.deepEqual(hand.stacks, [200, 210, 100, 360]);
-  assert.deepEqual(hand.draws.map(({ positions }) => positions), [[2, 3, 4, 5, 6, 7, 0, 1], [8, 9, 10], [11], [12]]);
+  assert.deepEqual(
+    hand.draws.map(({ positions }) => positions),
+    [[2, 3, 4, 5, 6, 7, 0, 1], [8, 9, 10], [11], [12]],
+  );
 });
 
 const CHECK_DOWN = Array(3).fill("2 checks, 0 checks").join(", ");
 
 test("a split pot's odd chip goes to the first winner left of the button", () => {
-  const hand = play([100, 100, 100], `0 calls 10, 1 folds, 2 checks, ${CHECK_DOWN}, 0 shows`, "2c 3c 4c 5c 2d 3d As Ks Qs Js Ts");
+  const hand = play(
+    [100, 100, 100],
+    `0 calls 10, 1 folds, 2 checks, ${CHECK_DOWN}, 0 shows`,
+    "2c 3c 4c 5c 2d 3d As Ks Qs Js Ts",
+  );
   assert.deepEqual(wins(hand), ["seat 2 wins 13", "seat 0 wins 12"]);
 });
 
 test("the river's bettor shows first, and a mucked hand stays face down and loses", () => {
   const checks = "1 checks, 0 checks, 1 checks, 0 checks, 1 checks";
-  const hand = play([100, 100], `0 calls 5, 1 checks, ${checks}, 0 bets 10, 1 calls 10, 1 mucks`, "2c 7d As Ah Kd 9s 5h 4c Jd");
+  const hand = play(
+    [100, 100],
+    `0 calls 5, 1 checks, ${checks}, 0 bets 10, 1 calls 10, 1 mucks`,
+    "2c 7d As Ah Kd 9s 5h 4c Jd",
+  );
   assert.deepEqual([hand.stacks, Object.keys(hand.cards).join()], [[120, 80], "0,1,4,5,6,7,8"]);
 });
 
@@ -111,8 +122,23 @@ test("a timeout folds to a bet, and otherwise checks or shows", () => {
 
 test("a line out of turn, without a nonce, or for the wrong chips is a foul", () => {
   const { setup, history } = play([100, 100, 100], "");
-  const own = ["1 folds", "0 checks", "0 calls 9", "0 calls 010", "0 folds 1", "0 raises to 101", "0 bets 20", "0 shows"];
-  for (const line of [...own.map((text) => `seat ${text}${NONCE}`), "seat 0 folds", "seat 1 times out", "seat 0 wins 15", ""]) {
+  const own = [
+    "1 folds",
+    "0 checks",
+    "0 calls 9",
+    "0 calls 010",
+    "0 folds 1",
+    "0 raises to 101",
+    "0 bets 20",
+    "0 shows",
+  ];
+  for (const line of [
+    ...own.map((text) => `seat ${text}${NONCE}`),
+    "seat 0 folds",
+    "seat 1 times out",
+    "seat 0 wins 15",
+    "",
+  ]) {
     assert.equal(replay(setup, [...history, line], {}).foul?.code, "illegal-line", line);
   }
 });
@@ -128,7 +154,13 @@ test("paying the wrong seat is a foul that names the right one", () => {
 test("a setup has one spelling", () => {
   const text = toText(setupLines(setupOf([100, 200])));
   assert.deepEqual(parseSetup(text), setupOf([100, 200]));
-  for (const [from, to] of [["has 100", "has 0"], ["chair 1", "chair 0"], ["P1", "P#"], ["0 has the", "2 has the"], ["s 5", "s 05"]]) {
+  for (const [from, to] of [
+    ["has 100", "has 0"],
+    ["chair 1", "chair 0"],
+    ["P1", "P#"],
+    ["0 has the", "2 has the"],
+    ["s 5", "s 05"],
+  ]) {
     assert.throws(() => parseSetup(text.replace(from, to)), RangeError, to);
   }
 });
@@ -142,7 +174,9 @@ test("random play always ends, keeps every chip, and pays nobody more than they 
   const random = seeded(1);
   for (let i = 0; i < 2000; i++) {
     const stacks = Array.from({ length: 2 + random(5) }, () => 1 + random(random(2) ? 25 : 300));
-    const deck = DECK.map((card) => [random(1e9), card]).sort(([a], [b]) => a - b).map(([, card]) => card);
+    const deck = DECK.map((card) => [random(1e9), card])
+      .sort(([a], [b]) => a - b)
+      .map(([, card]) => card);
     const hand = deal(setupOf(stacks, random(stacks.length)), deck, ({ seat, choices }) => {
       const { verb, min, max } = choices[random(choices.length)];
       return `seat ${seat} ${spell(min ? { verb, chips: random(2) ? min : min + random(max - min + 1) } : { verb })}${NONCE}`;

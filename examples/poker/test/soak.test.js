@@ -46,7 +46,8 @@ const counts = {};
 const count = (what, by = 1) => (counts[what] = (counts[what] ?? 0) + by);
 const chances = {};
 /** Also at its tenth chance, so that a short run has every kind. */
-const strikes = (fault) => ((chances[fault] = (chances[fault] ?? 0) + 1) === 10 || random(FAULTS[fault]) === 0) && count(fault);
+const strikes = (fault) =>
+  ((chances[fault] = (chances[fault] ?? 0) + 1) === 10 || random(FAULTS[fault]) === 0) && count(fault);
 const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 
 test(`${HANDS} hands with faults make no chip, lose none, and accuse nobody`, async (t) => {
@@ -54,7 +55,12 @@ test(`${HANDS} hands with faults make no chip, lose none, and accuse nobody`, as
   const appliance = await new Appliance().start();
   const client = await Client.open({ socket: appliance.socket, trust: appliance.trust });
   const { promise: finished, ...outcome } = withResolvers();
-  const checked = (check) => (...args) => void Promise.resolve().then(() => check(...args)).catch(outcome.reject);
+  const checked =
+    (check) =>
+    (...args) =>
+      void Promise.resolve()
+        .then(() => check(...args))
+        .catch(outcome.reject);
   let restarting = Promise.resolve();
 
   const stored = new Map();
@@ -75,10 +81,20 @@ test(`${HANDS} hands with faults make no chip, lose none, and accuse nobody`, as
       if (strikes("server dies after a write")) throw new Error("died");
     },
   };
-  const house = { appliance: lossy(client.faceDown), store, fill: 0, actMs: NEVER_MS, seedMs: NEVER_MS, idleMs: NEVER_MS, pauseMs: 0 };
+  const house = {
+    appliance: lossy(client.faceDown),
+    store,
+    fill: 0,
+    actMs: NEVER_MS,
+    seedMs: NEVER_MS,
+    idleMs: NEVER_MS,
+    pauseMs: 0,
+  };
   const room = new Room((name) => new Table(name, house));
   const names = TABLE_SIZES.map((_, i) => `soak-${i}`);
-  const bots = names.flatMap((table, i) => Array.from({ length: TABLE_SIZES[i] }, (_, n) => new Bot(room, table, `Bot ${n}`, appliance.trust, checked)));
+  const bots = names.flatMap((table, i) =>
+    Array.from({ length: TABLE_SIZES[i] }, (_, n) => new Bot(room, table, `Bot ${n}`, appliance.trust, checked)),
+  );
 
   t.after(async () => {
     await restarting;
@@ -111,18 +127,23 @@ function checkHand(hand) {
   if (!stacks) return count("hands given up");
   const { draws, seats } = positionOf(hand);
   assert.equal(sum(stacks), sum(hand.setup.seats.map(({ chips }) => chips)));
-  assert.deepEqual(Object.keys(knowledge(hand).cards).sort(), draws.flatMap(({ positions }) => positions.map(String)).sort());
+  assert.deepEqual(
+    Object.keys(knowledge(hand).cards).sort(),
+    draws.flatMap(({ positions }) => positions.map(String)).sort(),
+  );
   count("hands played");
   if (seats.some(({ shown }) => shown)) count("hands with a showdown");
   if (hand.history.some((line) => line.includes("side pot"))) count("hands with a side pot");
 }
 
 function lossy(steps) {
-  const lose = (step) => async (...args) => {
-    const reply = await steps[step](...args);
-    if (strikes("lost reply from the appliance")) throw new Error("lost");
-    return reply;
-  };
+  const lose =
+    (step) =>
+    async (...args) => {
+      const reply = await steps[step](...args);
+      if (strikes("lost reply from the appliance")) throw new Error("lost");
+      return reply;
+    };
   return Object.fromEntries(["commit", "deal", "draw", "close", "handFile"].map((step) => [step, lose(step)]));
 }
 
@@ -144,11 +165,17 @@ class Bot {
 
   async openTab() {
     const onReport = this.checked(({ findings, evidence }) => {
-      assert.deepEqual(findings.filter(({ code }) => !LAG.includes(code)), [], JSON.stringify(evidence.player));
+      assert.deepEqual(
+        findings.filter(({ code }) => !LAG.includes(code)),
+        [],
+        JSON.stringify(evidence.player),
+      );
     });
     const guard = { trust: this.trust, player: this.name, storage: this.#storage, pollMs: 0, onReport };
     const onChange = this.checked((tab) => this.#play(tab));
-    this.tabs.push(await Player.open({ table: this.table, send: (request) => this.#send(request), guard, onChange, retryMs: 5 }));
+    this.tabs.push(
+      await Player.open({ table: this.table, send: (request) => this.#send(request), guard, onChange, retryMs: 5 }),
+    );
     if (this.#stopped) this.stop();
   }
 
@@ -187,7 +214,10 @@ class Bot {
     const { room, hand, choices } = scene;
     if (hand?.outcome === "played") {
       const paid = this.room.table(this.table).hand(hand.hand).ending.stacks;
-      assert.deepEqual(hand.position.seats.map(({ stack }) => stack), paid);
+      assert.deepEqual(
+        hand.position.seats.map(({ stack }) => stack),
+        paid,
+      );
       if (this.tabs.length > 1) return this.#closeTab(tab);
     }
     if (strikes("reload")) return this.openTab().then(() => this.#closeTab(tab));
@@ -197,7 +227,10 @@ class Bot {
 
     if (strikes("player leaves")) return tab.leave();
     if (strikes("player sits out")) await tab.tell({ do: "sit-out" }).catch(expectRefusal);
-    if (strikes("second tab")) return this.openTab().then(() => tab.act(scene, decide(scene, random))).catch(expectRefusal);
+    if (strikes("second tab"))
+      return this.openTab()
+        .then(() => tab.act(scene, decide(scene, random)))
+        .catch(expectRefusal);
     const action = decide(scene, random);
     const clicks = strikes("double click") ? [action, action] : [action];
     await Promise.all(clicks.map((action) => tab.act(scene, action).catch(expectRefusal)));
@@ -210,4 +243,5 @@ class Bot {
   }
 }
 
-const expectRefusal = (error) => assert.match(error.message, /has passed|is over|moved on|cannot act|no seat/, error.stack);
+const expectRefusal = (error) =>
+  assert.match(error.message, /has passed|is over|moved on|cannot act|no seat/, error.stack);

@@ -1,13 +1,11 @@
 // What a player may do, and how the history spells it.
 
 export type Action =
-  | { verb: "folds" | "checks" | "shows" | "mucks" }
-  | { verb: "calls" | "bets" | "raises to"; chips: number };
+  { verb: "folds" | "checks" | "shows" | "mucks" } | { verb: "calls" | "bets" | "raises to"; chips: number };
 
 /** An action that is open. For a bet or a raise, `min` and `max` bound the seat's total on this street. */
 export type Choice =
-  | { verb: "folds" | "checks" | "shows" | "mucks" }
-  | { verb: "calls" | "bets" | "raises to"; min: number; max: number };
+  { verb: "folds" | "checks" | "shows" | "mucks" } | { verb: "calls" | "bets" | "raises to"; min: number; max: number };
 
 export const spell = (action: Action): string => ("chips" in action ? `${action.verb} ${action.chips}` : action.verb);
 

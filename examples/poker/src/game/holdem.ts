@@ -101,14 +101,20 @@ export class Holdem {
   #choices(seat: number): Choice[] {
     const { stack, bet, answered } = this.#seat(seat);
     const call = Math.min(this.#bet - bet, stack);
-    const choices: Choice[] = [{ verb: "folds" }, call > 0 ? { verb: "calls", min: call, max: call } : { verb: "checks" }];
+    const choices: Choice[] = [
+      { verb: "folds" },
+      call > 0 ? { verb: "calls", min: call, max: call } : { verb: "checks" },
+    ];
 
     // Short all-ins reopen the betting only once they add up to a full raise.
     const open = answered === undefined || this.#bet - answered >= this.#raise;
     const canGoHigher = (who: number): boolean => this.#seat(who).bet + this.#seat(who).stack > this.#bet;
     if (!open || !canGoHigher(seat) || this.#live().filter(canGoHigher).length < 2) return choices;
     const max = bet + stack;
-    return [...choices, { verb: this.#bet === 0 ? "bets" : "raises to", min: Math.min(this.#bet + this.#raise, max), max }];
+    return [
+      ...choices,
+      { verb: this.#bet === 0 ? "bets" : "raises to", min: Math.min(this.#bet + this.#raise, max), max },
+    ];
   }
 
   #apply(seat: number, action: Action): void {
@@ -162,7 +168,10 @@ export class Holdem {
     const all = pots(this.seats);
     for (const [i, pot] of all.entries()) {
       const source = all.length === 1 ? "" : i === 0 ? " from the main pot" : ` from side pot ${i}`;
-      for (const { seat, chips } of split(pot.chips, this.#best(this.#live().filter((seat) => pot.seats.includes(seat))))) {
+      for (const { seat, chips } of split(
+        pot.chips,
+        this.#best(this.#live().filter((seat) => pot.seats.includes(seat))),
+      )) {
         yield { kind: "line", line: `seat ${seat} wins ${chips}${source}`, pays: true };
         this.#seat(seat).stack += chips;
         this.#seat(seat).won += chips;

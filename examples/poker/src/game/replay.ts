@@ -22,7 +22,7 @@ export function replay(setup: Setup, history: string[], cards: Cards): Position 
   const draws: Position["draws"] = [];
   let action: Action | undefined;
 
-  for (let turn = 0; ; ) {
+  for (let turn = 0; ;) {
     const due: Due = script.next(action!).value ?? { kind: "close" };
     if (due.kind === "draw" && due.positions.every((position) => position in cards)) {
       draws.push({ turn, positions: due.positions });

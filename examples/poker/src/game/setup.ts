@@ -35,7 +35,8 @@ export function parseSetup(text: string): Setup {
   const setup = { smallBlind: Number(smallBlind), bigBlind: Number(bigBlind), button, seats };
 
   const seated = seats.every(
-    ({ name, chair, chips }, seat) => isName(name) && chips > 0 && chair < CHAIRS && chair > (seats[seat - 1]?.chair ?? -1),
+    ({ name, chair, chips }, seat) =>
+      isName(name) && chips > 0 && chair < CHAIRS && chair > (seats[seat - 1]?.chair ?? -1),
   );
   const blinds = setup.smallBlind > 0 && setup.smallBlind <= setup.bigBlind;
   if (!seated || !blinds || seats.length < 2 || !seats[button] || toText(setupLines(setup)) !== text) {

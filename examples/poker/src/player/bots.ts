@@ -30,10 +30,12 @@ function start({ site, trust, table }: BotOrder, token: string): Promise<Player>
     if (busy || !scene) return;
     busy = true;
     // A refusal only means that the hand has moved on.
-    void play(player).catch(() => undefined).then(() => {
-      busy = false;
-      if (player.scene !== scene) onChange(player);
-    });
+    void play(player)
+      .catch(() => undefined)
+      .then(() => {
+        busy = false;
+        if (player.scene !== scene) onChange(player);
+      });
   };
   const guard = { trust, player: "bot", storage: new FolderStore(folderOf(token)) };
   return Player.open({ table, send: connect(site, token), guard, onChange });
@@ -44,11 +46,15 @@ async function play(player: Player): Promise<void> {
   if (scene.room.you?.out) await player.tell({ do: "sit-in" });
   if (scene.choices.length === 0) return;
   await sleep(thinkMs + randomInt(thinkMs + 1));
-  await player.act(scene, decide(scene, (limit) => randomInt(limit)));
+  await player.act(
+    scene,
+    decide(scene, (limit) => randomInt(limit)),
+  );
 }
 
 process.on("message", (order: BotOrder) => {
-  for (const token of order.tokens) if (!bots.has(token)) bots.set(token, { table: order.table, player: start(order, token) });
+  for (const token of order.tokens)
+    if (!bots.has(token)) bots.set(token, { table: order.table, player: start(order, token) });
   for (const [token, { table, player }] of bots) {
     if (table !== order.table || order.tokens.includes(token)) continue;
     bots.delete(token);

@@ -39,7 +39,8 @@ export class Player {
   trouble?: Error;
   readonly #stop = new AbortController();
   #latest?: number;
-  #offered = "";
+  /** An offer that the server has partly turned down, and that is no use making again. */
+  #offered?: string;
 
   private constructor(
     readonly guard: SeatGuard,
@@ -47,7 +48,10 @@ export class Player {
   ) {}
 
   static async open(options: PlayerOptions): Promise<Player> {
-    const player = new Player(await SeatGuard.open({ ...options.guard, table: logName(options.table), rules }), options);
+    const player = new Player(
+      await SeatGuard.open({ ...options.guard, table: logName(options.table), rules }),
+      options,
+    );
     void player.#watch();
     return player;
   }
@@ -85,7 +89,7 @@ export class Player {
   }
 
   async #watch(): Promise<void> {
-    for (let seen: string | undefined; !this.#stop.signal.aborted; ) {
+    for (let seen: string | undefined; !this.#stop.signal.aborted;) {
       try {
         const room = await this.#ask<RoomView>({ do: "watch", seen });
         await this.#take(room);
@@ -113,7 +117,8 @@ export class Player {
 
     const seed = hand?.wantsSeed && room.you?.owesSeed && (await this.guard.disclose(hand.hand));
     if (seed) await this.#ask({ do: "seed", hand: hand.hand, seed }).catch(unlessRefused);
-    if (room.you && room.you.pledges.length < 2) await this.#offerTickets(room);
+    // The tickets that the server holds at first may be another device's.
+    if (room.you && (room.you.pledges.length < 2 || this.#offered === undefined)) await this.#offerTickets(room);
   }
 
   /** Follows earlier hands to their close: those left unfinished, and those dealt while the player was away. */
@@ -132,7 +137,7 @@ export class Player {
     const reply = await this.#ask<{ spent: number[] }>({ do: "tickets", tickets }).catch(unlessRefused);
     // The guard replaces a ticket only once it has seen the commit that used it.
     await this.#fetch(reply?.spent.filter((spent) => hand && spent < hand.number) ?? []);
-    if (reply?.spent.length) this.#offered = offer;
+    this.#offered = reply?.spent.length ? offer : "";
   }
 
   async #fetch(hands: number[]): Promise<void> {

@@ -25,7 +25,8 @@ export function decide({ hand, choices }: Scene, random: Random): Action {
   const confidence = equity(mine, position.board, random) + (random(21) - 10) / 100;
   const bluffs = call === 0 && random(10) === 0;
   if (raise && "min" in raise && (confidence > 0.68 + call / pot / 2 || bluffs)) {
-    const chips = raise.min + position.setup.smallBlind * Math.floor((pot * random(60)) / 100 / position.setup.smallBlind);
+    const chips =
+      raise.min + position.setup.smallBlind * Math.floor((pot * random(60)) / 100 / position.setup.smallBlind);
     return { verb: raise.verb, chips: Math.min(chips, raise.max) };
   }
   if (call === 0) return { verb: "checks" };
@@ -37,7 +38,8 @@ function equity(mine: string[], board: string[], random: Random): number {
   let wins = 0;
   for (let sample = 0; sample < SAMPLES; sample++) {
     const rest = DECK.filter((card) => !mine.includes(card) && !board.includes(card));
-    const take = (count: number): string[] => Array.from({ length: count }, () => rest.splice(random(rest.length), 1)[0]!);
+    const take = (count: number): string[] =>
+      Array.from({ length: count }, () => rest.splice(random(rest.length), 1)[0]!);
     const full = [...board, ...take(5 - board.length)];
     if (strength([...mine, ...full]) >= strength([...take(2), ...full])) wins++;
   }

@@ -45,7 +45,8 @@ async function reply(site: Site, request: IncomingMessage): Promise<Reply> {
 
   const token = /^Bearer ([\w-]{32,64})$/.exec(request.headers.authorization ?? "")?.[1];
   if (!token) return [400, "text/plain", "A request needs a bearer token of 32 to 64 letters, digits and hyphens."];
-  if (!(Number(request.headers["content-length"]) <= MAX_REQUEST_BYTES)) return [413, "text/plain", "A request is at most 16 KiB."];
+  if (!(Number(request.headers["content-length"]) <= MAX_REQUEST_BYTES))
+    return [413, "text/plain", "A request is at most 16 KiB."];
   const body = await json(request).catch(() => null);
   if (typeof body !== "object" || body === null) return [400, "text/plain", "A request is a JSON object."];
 

@@ -15,7 +15,8 @@ export function App({ table, player, reports }: { table: string; player: Player;
   const ledger = useLedger(player.guard, reports);
   const [refusal, setRefusal] = useState("");
   useEffect(() => setRefusal(""), [scene?.hand?.hand]);
-  if (!scene) return <p class="notice">{trouble ? `The table is out of reach. ${trouble.message}` : "Opening the table…"}</p>;
+  if (!scene)
+    return <p class="notice">{trouble ? `The table is out of reach. ${trouble.message}` : "Opening the table…"}</p>;
 
   const attempt: Attempt = (work) => {
     setRefusal("");
@@ -26,8 +27,10 @@ export function App({ table, player, reports }: { table: string; player: Player;
   };
   const { room, hand } = scene;
   const seated = room.you && !room.you.leaving;
-  const stalled = room.stalled && "The appliance is not answering. The hand will go on with the same cards when it does.";
-  const notice = (trouble && `Out of touch with the table, and trying again. (${trouble.message})`) || stalled || refusal;
+  const stalled =
+    room.stalled && "The appliance is not answering. The hand will go on with the same cards when it does.";
+  const notice =
+    (trouble && `Out of touch with the table, and trying again. (${trouble.message})`) || stalled || refusal;
 
   return (
     <div class="room" data-hand={hand?.hand} data-turn={hand?.history.length} data-stage={hand?.stage}>
@@ -36,11 +39,15 @@ export function App({ table, player, reports }: { table: string; player: Player;
           Cutcard <span>Hold’em</span>
         </h1>
         <p>
-          Table {table} {hand && `· Hand ${hand.hand} · Blinds ${hand.position.setup.smallBlind}/${hand.position.setup.bigBlind}`}
+          {hand && `Hand ${hand.hand} · Blinds ${hand.position.setup.smallBlind}/${hand.position.setup.bigBlind} · `}
+          Table {table}
         </p>
         {seated && (
           <nav aria-label="Your seat">
-            <button id="sit-out" onClick={() => void attempt(player.tell({ do: room.you?.out ? "sit-in" : "sit-out" }))}>
+            <button
+              id="sit-out"
+              onClick={() => void attempt(player.tell({ do: room.you?.out ? "sit-in" : "sit-out" }))}
+            >
               {room.you?.out ? "Sit in" : "Sit out"}
             </button>
             <button id="leave" onClick={() => void attempt(player.leave())}>
@@ -56,7 +63,11 @@ export function App({ table, player, reports }: { table: string; player: Player;
           <p class="notice" id="notice" role="status">
             {notice}
           </p>
-          {seated ? <Controls player={player} scene={scene} attempt={attempt} /> : <Join player={player} attempt={attempt} />}
+          {seated ? (
+            <Controls player={player} scene={scene} attempt={attempt} />
+          ) : (
+            <Join player={player} attempt={attempt} />
+          )}
         </div>
       </main>
       <Panel player={player} scene={scene} ledger={ledger} attempt={attempt} />

@@ -27,7 +27,8 @@ export function Controls(props: Props) {
   const { room, hand, choices } = props.scene;
   // Each turn starts afresh, so that an amount or a click from the last one cannot carry over.
   if (choices.length > 0) return <Turn key={`${hand!.hand} ${hand!.history.length}`} {...props} />;
-  if (!room.you?.out) return <p class="waiting">{hand?.terms.seat === undefined ? "You will be dealt in at the next hand." : ""}</p>;
+  if (!room.you?.out)
+    return <p class="waiting">{hand?.terms.seat === undefined ? "You will be dealt in at the next hand." : ""}</p>;
   return (
     <p class="waiting">
       You are sitting out.
@@ -45,8 +46,10 @@ function Turn({ player, scene, attempt }: Props) {
   const [typed, setTyped] = useState(String(raise?.min));
   const [sent, setSent] = useState(false);
   const amount = Number(typed);
-  const allowed = (choice: Choice): boolean => choice !== raise || (Number.isInteger(amount) && amount >= raise.min && amount <= raise.max);
-  const actionOf = (choice: Choice): Action => ("min" in choice ? { verb: choice.verb, chips: choice === raise ? amount : choice.min } : choice);
+  const allowed = (choice: Choice): boolean =>
+    choice !== raise || (Number.isInteger(amount) && amount >= raise.min && amount <= raise.max);
+  const actionOf = (choice: Choice): Action =>
+    "min" in choice ? { verb: choice.verb, chips: choice === raise ? amount : choice.min } : choice;
 
   const choose = (choice?: Choice): void => {
     if (!choice || sent || !allowed(choice)) return;
@@ -82,12 +85,32 @@ function Turn({ player, scene, attempt }: Props) {
       {raise && (
         <div class="sizing">
           {Object.entries(sizes).map(([label, size]) => (
-            <button id={size === Infinity ? "all-in" : undefined} onClick={() => setTyped(String(Math.min(Math.max(size, raise.min), raise.max)))}>
+            <button
+              id={size === Infinity ? "all-in" : undefined}
+              onClick={() => setTyped(String(Math.min(Math.max(size, raise.min), raise.max)))}
+            >
               {label}
             </button>
           ))}
-          <input id="slider" type="range" aria-label="Amount" min={raise.min} max={raise.max} value={amount} onInput={onInput} />
-          <input id="amount" type="number" aria-label="Amount" aria-keyshortcuts="A" min={raise.min} max={raise.max} value={typed} onInput={onInput} />
+          <input
+            id="slider"
+            type="range"
+            aria-label="Amount"
+            min={raise.min}
+            max={raise.max}
+            value={amount}
+            onInput={onInput}
+          />
+          <input
+            id="amount"
+            type="number"
+            aria-label="Amount"
+            aria-keyshortcuts="A"
+            min={raise.min}
+            max={raise.max}
+            value={typed}
+            onInput={onInput}
+          />
         </div>
       )}
       <div class="choices">
@@ -95,7 +118,13 @@ function Turn({ player, scene, attempt }: Props) {
           const { id, label, key } = BUTTONS[choice.verb];
           const action = actionOf(choice);
           return (
-            <button id={id} class={id} aria-keyshortcuts={key} disabled={!allowed(choice)} onClick={() => choose(choice)}>
+            <button
+              id={id}
+              class={id}
+              aria-keyshortcuts={key}
+              disabled={!allowed(choice)}
+              onClick={() => choose(choice)}
+            >
               {label} {"chips" in action && (allowed(choice) ? chips(action.chips) : `${raise!.min}–${raise!.max}`)}
               <kbd aria-hidden="true">{key}</kbd>
             </button>

@@ -10,7 +10,15 @@ import type { Scene } from "../player/player.js";
 import { Card } from "./card.js";
 import { chips, headline } from "./words.js";
 
-const VERBS = { folds: "Fold", checks: "Check", calls: "Call", bets: "Bet", "raises to": "Raise", shows: "Show", mucks: "Muck" };
+const VERBS = {
+  folds: "Fold",
+  checks: "Check",
+  calls: "Call",
+  bets: "Bet",
+  "raises to": "Raise",
+  shows: "Show",
+  mucks: "Muck",
+};
 
 /** A hand that was given up leaves the table, and everyone has the chips that they began with. */
 const onTable = ({ hand, room }: Scene): Scene["hand"] =>
@@ -22,17 +30,22 @@ export function Felt({ scene }: { scene: Scene }) {
   const winning = seats.flatMap(({ won, shown }) => (won > 0 && shown ? bestFive([...shown, ...board]) : []));
   const dim = (face?: string): boolean => winning.length > 0 && !winning.includes(face!);
   const total = seats.reduce((sum, { paid }) => sum + paid, 0);
-  const gathered = pots(seats.map(({ paid, bet, folded }) => ({ paid: paid - bet, folded }))).filter((pot) => pot.chips > 0);
+  const gathered = pots(seats.map(({ paid, bet, folded }) => ({ paid: paid - bet, folded }))).filter(
+    (pot) => pot.chips > 0,
+  );
 
   return (
     <section class="table" aria-label="The table">
       <div class="felt">
         <p class="pot" id="pot">
           {total > 0 && <b>Pot {chips(total)}</b>}
-          {gathered.length > 1 && gathered.map((pot, i) => <span>{`${i === 0 ? "Main" : "Side"} ${chips(pot.chips)}`}</span>)}
+          {gathered.length > 1 &&
+            gathered.map((pot, i) => <span>{`${i === 0 ? "Main" : "Side"} ${chips(pot.chips)}`}</span>)}
         </p>
         <div class="board" id="board">
-          {[0, 1, 2, 3, 4].map((i) => (board[i] ? <Card key={board[i]} face={board[i]} dim={dim(board[i])} /> : <span class="slot" />))}
+          {[0, 1, 2, 3, 4].map((i) =>
+            board[i] ? <Card key={board[i]} face={board[i]} dim={dim(board[i])} /> : <span class="slot" />,
+          )}
         </div>
         <p class="headline" id="headline" aria-live="polite">
           {headline(scene)}
@@ -70,12 +83,17 @@ function Chair({ scene, chair, dim }: { scene: Scene; chair: number; dim: (face?
   const toAct = due.kind === "action" && due.seat === index && hand.stage === "dealt";
   const faces = holePositions(index).map((position) => hand.cards[position]);
   const holds = hand.stage !== "committed" && (mine || !seat.folded);
-  const made = faces.every(Boolean) && board.length >= 3 && !seat.folded ? handName([...(faces as string[]), ...board]) : "";
+  const made =
+    faces.every(Boolean) && board.length >= 3 && !seat.folded ? handName([...(faces as string[]), ...board]) : "";
   const tag = (!seat.shown && status(seat)) || made || (sitter?.out && "Sitting out");
 
   return (
-    <div class={`${place} ${mine ? "mine" : ""} ${seat.folded ? "folded" : ""} ${toAct ? "to-act" : ""} ${seat.won ? "winner" : ""}`}>
-      <div class="hole">{holds && faces.map((face, i) => <Card key={`${hand.hand} ${i} ${face}`} face={face} dim={dim(face)} />)}</div>
+    <div
+      class={`${place} ${mine ? "mine" : ""} ${seat.folded ? "folded" : ""} ${toAct ? "to-act" : ""} ${seat.won ? "winner" : ""}`}
+    >
+      <div class="hole">
+        {holds && faces.map((face, i) => <Card key={`${hand.hand} ${i} ${face}`} face={face} dim={dim(face)} />)}
+      </div>
       <Plate name={setup.seats[index]!.name} bot={sitter?.bot} stack={seat.stack} />
       {toAct && room.clock && <Clock clock={room.clock} />}
       {tag && <span class="tag">{tag}</span>}

@@ -50,12 +50,18 @@ async function read(guard: SeatGuard): Promise<Ledger> {
 /** The latest hand that was cheated in, or whose cards never came, until the player dismisses it. */
 export function Alarm({ ledger }: { ledger: Ledger }) {
   const [dismissed, setDismissed] = useState(0);
-  const entry = ledger.entries.find(({ status, findings }) => status === "failed" || findings.some(({ code }) => code === "unopened"));
+  const entry = ledger.entries.find(
+    ({ status, findings }) => status === "failed" || findings.some(({ code }) => code === "unopened"),
+  );
   if (!entry || entry.hand <= dismissed) return null;
   const failed = entry.status === "failed";
   return (
     <div class={`alarm ${entry.status}`} id="alarm" role="alert">
-      <h2>{failed ? `Your guard caught the house cheating in hand ${entry.hand}` : `Your cards did not come in hand ${entry.hand}`}</h2>
+      <h2>
+        {failed
+          ? `Your guard caught the house cheating in hand ${entry.hand}`
+          : `Your cards did not come in hand ${entry.hand}`}
+      </h2>
       <Findings entry={entry} only={failed ? "failure" : "warning"} />
       <p class="links">
         <Links entry={entry} />
@@ -76,7 +82,7 @@ export function GuardPanel({ ledger: { entries, tally } }: { ledger: Ledger }) {
         <b>{caught ? `Cheating caught in ${plural(caught, "hand")}` : "No cheating found"}</b>
         {plural(tally.hands, "hand")} checked in this browser
       </p>
-      {entries[0]?.development && <p class="hint">This is a development appliance, for play money only.</p>}
+      {entries[0]?.development && <p class="hint">Development appliance: play money only.</p>}
       {lag.length > 0 && (
         <div id="lag">
           <p class="hint">These could be lag, so they are only counted:</p>
@@ -91,7 +97,8 @@ export function GuardPanel({ ledger: { entries, tally } }: { ledger: Ledger }) {
         {entries.map((entry) => (
           <li key={entry.hand} data-hand={entry.hand} data-status={entry.status}>
             <p class="links">
-              <b>Hand {entry.hand}</b> <span class={`status ${entry.status}`}>{STATUS[entry.status]}</span> <Links entry={entry} />
+              <b>Hand {entry.hand}</b> <span class={`status ${entry.status}`}>{STATUS[entry.status]}</span>{" "}
+              <Links entry={entry} />
             </p>
             <Findings entry={entry} />
           </li>

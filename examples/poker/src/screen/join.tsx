@@ -15,11 +15,26 @@ export function Join({ player, attempt }: { player: Player; attempt: Attempt }) 
     <form class="join" onSubmit={sit}>
       <label>
         Name
-        <input id="name" name="name" maxLength={16} placeholder="Guest" defaultValue={localStorage.getItem("poker-name") ?? ""} autofocus />
+        <input
+          id="name"
+          name="name"
+          maxLength={16}
+          placeholder="Guest"
+          defaultValue={localStorage.getItem("poker-name") ?? ""}
+          autofocus
+        />
       </label>
       <label>
         Play chips
-        <input id="chips" name="chips" type="number" min={BUY_IN.min} max={BUY_IN.max} defaultValue={String(BUY_IN.usual)} required />
+        <input
+          id="chips"
+          name="chips"
+          type="number"
+          min={BUY_IN.min}
+          max={BUY_IN.max}
+          defaultValue={String(BUY_IN.usual)}
+          required
+        />
       </label>
       <button id="sit" class="go">
         Take a seat

@@ -9,7 +9,17 @@ import { Card } from "./card.js";
 import { GuardPanel, type Ledger } from "./guard.js";
 import { narrate } from "./words.js";
 
-export function Panel({ player, scene, ledger, attempt }: { player: Player; scene: Scene; ledger: Ledger; attempt: Attempt }) {
+export function Panel({
+  player,
+  scene,
+  ledger,
+  attempt,
+}: {
+  player: Player;
+  scene: Scene;
+  ledger: Ledger;
+  attempt: Attempt;
+}) {
   const { cheats, you } = scene.room;
   const armed = cheats?.find(({ armed }) => armed);
   return (
@@ -24,7 +34,12 @@ export function Panel({ player, scene, ledger, attempt }: { player: Player; scen
         <Section title="Make the house cheat" open>
           <div class="cheats">
             {cheats.map(({ id, label, armed }) => (
-              <button id={`cheat-${id}`} aria-pressed={armed} disabled={!you} onClick={() => void attempt(player.tell({ do: "cheat", cheat: id }))}>
+              <button
+                id={`cheat-${id}`}
+                aria-pressed={armed}
+                disabled={!you}
+                onClick={() => void attempt(player.tell({ do: "cheat", cheat: id }))}
+              >
                 {label}
               </button>
             ))}
@@ -59,15 +74,24 @@ function Knows({ scene: { room, hand } }: { scene: Scene }) {
         {seats.map(({ name }, seat) => (
           <p class="row" data-name={name} title={envelopes[seat] && `Its envelope begins ${envelopes[seat]}`}>
             <bdi>{name}</bdi>
-            <span class="cards">{envelopes[seat] && holePositions(seat).map((position) => <Card face={cards[position]} />)}</span>
+            <span class="cards">
+              {envelopes[seat] && holePositions(seat).map((position) => <Card face={cards[position]} />)}
+            </span>
           </p>
         ))}
       </div>
       <p class="row">
         Board
-        <span class="cards">{[0, 1, 2, 3, 4].map((i) => <Card face={board[i]?.[1]} />)}</span>
+        <span class="cards">
+          {[0, 1, 2, 3, 4].map((i) => (
+            <Card face={board[i]?.[1]} />
+          ))}
+        </span>
       </p>
-      <p class="hint">Hole cards pass through it encrypted. It can read no other card without a signed record, which your guard would find.</p>
+      <p class="hint">
+        Hole cards pass through it encrypted. It can read no other card without a signed record, which your guard would
+        find.
+      </p>
     </div>
   );
 }

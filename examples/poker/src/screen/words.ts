@@ -8,7 +8,9 @@ export const plural = (count: number, noun: string): string => `${chips(count)} 
 
 /** A line as people read it: names for seats, and no nonces. */
 export const narrate = (text: string, { setup }: Position): string =>
-  text.replace(/ #[0-9a-f]{32}/g, "").replace(/\bseat (\d)\b/g, (words, seat) => setup.seats[Number(seat)]?.name ?? words);
+  text
+    .replace(/ #[0-9a-f]{32}/g, "")
+    .replace(/\bseat (\d)\b/g, (words, seat) => setup.seats[Number(seat)]?.name ?? words);
 
 /** One sentence on where the table stands. */
 export function headline({ hand, room, choices }: Scene): string {
@@ -19,7 +21,10 @@ export function headline({ hand, room, choices }: Scene): string {
 
   const { due, seats, setup, board } = hand.position;
   if (choices.length > 0) return "Your turn";
-  if (due.kind === "action") return due.seat === hand.terms.seat ? "Your guard is waiting for the cards" : `${setup.seats[due.seat]!.name} to act`;
+  if (due.kind === "action")
+    return due.seat === hand.terms.seat
+      ? "Your guard is waiting for the cards"
+      : `${setup.seats[due.seat]!.name} to act`;
   const winners = seats.flatMap(({ won, shown }, seat) => {
     const how = shown ? ` with ${handName([...shown, ...board])}` : "";
     return won > 0 ? [`${setup.seats[seat]!.name} wins ${chips(won)}${how}`] : [];

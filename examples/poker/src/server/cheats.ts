@@ -40,7 +40,10 @@ export class Table extends HonestTable {
     if (request.do !== "cheat") return super.answer(player, request);
     demand(Object.hasOwn(CHEATS, request.cheat), "The house does not know that cheat.");
     demand(this.sitter(player), "Take a seat first.");
-    demand(!this.#trick?.hand || this.#trick.hand !== this.#inPlay()?.number, "The house is already cheating in this hand.");
+    demand(
+      !this.#trick?.hand || this.#trick.hand !== this.#inPlay()?.number,
+      "The house is already cheating in this hand.",
+    );
     this.#trick = { cheat: request.cheat as Trick["cheat"], victim: player };
     this.emit("change");
     this.wake();
@@ -86,7 +89,10 @@ export class Table extends HonestTable {
         return seats[seat]!.folded && secretly(show);
       case "key":
         if (hand.commit || !ticket.pledge) return false;
-        ticket.key = generateKeyPairSync("x25519").publicKey.export({ format: "der", type: "spki" }).toString("hex").slice(-64);
+        ticket.key = generateKeyPairSync("x25519")
+          .publicKey.export({ format: "der", type: "spki" })
+          .toString("hex")
+          .slice(-64);
         return true;
       case "swap":
         trick.step = hand.steps.length;

@@ -28,9 +28,11 @@ export interface Hand {
 const setupText = (hand: Hand): string => toText(setupLines(hand.setup));
 const context = (hand: Hand): Promise<string> => hashText(toText(hand.history));
 const faceUp = (hand: Hand): Opening[] => hand.steps.flatMap((step) => ("cards" in step ? step.cards : []));
-const byPosition = (cards: Opening[]): Cards => Object.fromEntries(cards.map(({ position, card }) => [position, card!]));
+const byPosition = (cards: Opening[]): Cards =>
+  Object.fromEntries(cards.map(({ position, card }) => [position, card!]));
 
-export const positionOf = (hand: Hand, history = hand.history): Position => replay(hand.setup, history, byPosition(faceUp(hand)));
+export const positionOf = (hand: Hand, history = hand.history): Position =>
+  replay(hand.setup, history, byPosition(faceUp(hand)));
 
 export const seatOf = (hand: Hand, player: string): number => hand.seats.findIndex((seat) => seat.player === player);
 
@@ -47,12 +49,16 @@ export async function deal(appliance: Steps, hand: Hand): Promise<void> {
 }
 
 export async function draw(appliance: Steps, hand: Hand, moves: Move[]): Promise<void> {
-  hand.steps.push(await appliance.draw(hand.table, hand.number, hand.steps.length, { moves, context: await context(hand) }));
+  hand.steps.push(
+    await appliance.draw(hand.table, hand.number, hand.steps.length, { moves, context: await context(hand) }),
+  );
 }
 
 export async function close(appliance: Steps, hand: Hand): Promise<void> {
   const { void: reason, missing } = hand.ending!;
-  hand.steps.push(await appliance.close(hand.table, hand.number, { void: reason, missing, context: await context(hand) }));
+  hand.steps.push(
+    await appliance.close(hand.table, hand.number, { void: reason, missing, context: await context(hand) }),
+  );
 }
 
 /** Takes the close from the log if the appliance's operator has voided the hand, and says whether they had. */

@@ -14,11 +14,13 @@ import type { House } from "./dealer.js";
 import { Room } from "./room.js";
 
 const [socket, trustFile, publisher, folder] = process.argv.slice(2);
-if (!socket || !trustFile || !publisher || !folder) throw new Error("usage: main.js SOCKET TRUST_FILE PUBLISHER_URL FOLDER");
+if (!socket || !trustFile || !publisher || !folder)
+  throw new Error("usage: main.js SOCKET TRUST_FILE PUBLISHER_URL FOLDER");
 
 function setting(name: string, usual: number, max = 2 ** 31): number {
   const value = Number(process.env[name] || usual);
-  if (!Number.isInteger(value) || value < 0 || value > max) throw new RangeError(`${name} must be a whole number from 0 to ${max}`);
+  if (!Number.isInteger(value) || value < 0 || value > max)
+    throw new RangeError(`${name} must be a whole number from 0 to ${max}`);
   return value;
 }
 
@@ -44,7 +46,9 @@ const room = new Room((name) => {
     const tokens = table.state.sitters.flatMap(({ botToken }) => botToken ?? []);
     bots.send({ site, trust: config.trust, table: name, tokens } satisfies BotOrder);
   };
-  table.on("report", (hand, codes) => console.log(`A guard reports on ${name}, hand ${hand}: ${JSON.stringify(codes)}`));
+  table.on("report", (hand, codes) =>
+    console.log(`A guard reports on ${name}, hand ${hand}: ${JSON.stringify(codes)}`),
+  );
   table.on("change", callBots);
   callBots();
   return table;

@@ -48,7 +48,10 @@ export function sit(seating: Seating, player: string, typed: unknown, chips: num
   const name = typeof typed === "string" ? typed.normalize().trim().replace(/\s+/g, " ") : "";
   demand(isName(name), "A name has 1 to 16 letters, digits, spaces, dots, hyphens or apostrophes.");
   demand(!seating.sitters.some((sitter) => sitter.name === name), "Someone at this table has that name.");
-  demand(Number.isInteger(chips) && chips >= BUY_IN.min && chips <= BUY_IN.max, `Bring ${BUY_IN.min} to ${BUY_IN.max} chips.`);
+  demand(
+    Number.isInteger(chips) && chips >= BUY_IN.min && chips <= BUY_IN.max,
+    `Bring ${BUY_IN.min} to ${BUY_IN.max} chips.`,
+  );
   demand(people(seating).length < CHAIRS, "This table is full.");
   add(seating, { player, name, chips, tickets: [] });
 }
@@ -92,7 +95,10 @@ export function takeTicket(sitter: Sitter): Partial<Ticket> {
 /** The big blind moves one player on and the button follows, so nobody posts it twice running when others leave. */
 export function nextSetup({ bigBlindChair }: Seating, players: Sitter[]): { setup: Setup; bigBlindChair: number } {
   const seats = players.map(({ name, chair, chips }) => ({ name, chair: chair!, chips }));
-  const big = Math.max(0, seats.findIndex(({ chair }) => chair > bigBlindChair));
+  const big = Math.max(
+    0,
+    seats.findIndex(({ chair }) => chair > bigBlindChair),
+  );
   const button = (big + seats.length - (seats.length === 2 ? 1 : 2)) % seats.length;
   return { setup: { ...BLINDS, button, seats }, bigBlindChair: seats[big]!.chair };
 }

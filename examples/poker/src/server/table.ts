@@ -89,11 +89,15 @@ export class Table extends Dealer {
 
   /** A ticket in two commits is evidence against the house, whether a late message or a rival offers it again. */
   #takeTickets(sitter: Sitter, offered: Ticket[]): object {
-    const wellFormed = Array.isArray(offered) && offered.length <= 2 && offered.every((t) => isHex(t?.pledge) && isHex(t.key));
+    const wellFormed =
+      Array.isArray(offered) && offered.length <= 2 && offered.every((t) => isHex(t?.pledge) && isHex(t.key));
     demand(wellFormed, "Send up to two tickets, each a pledge and a key.");
     const parts = ({ pledge, key }: Ticket): string[] => [pledge, key];
     const held = this.state.sitters.flatMap((other) => (other === sitter ? [] : other.tickets.flatMap(parts)));
-    demand(new Set([...held, ...offered.flatMap(parts)]).size === held.length + 2 * offered.length, "A ticket must be new.");
+    demand(
+      new Set([...held, ...offered.flatMap(parts)]).size === held.length + 2 * offered.length,
+      "A ticket must be new.",
+    );
 
     const fresh = offered.filter((ticket) => !parts(ticket).some((part) => this.spent.has(part)));
     if (fresh.some(({ pledge }) => !sitter.tickets.some((ticket) => ticket.pledge === pledge))) {
@@ -106,7 +110,10 @@ export class Table extends Dealer {
   async #takeSeed(player: string, { hand: number, seed }: Request & { do: "seed" }): Promise<object> {
     const hand = this.#current(number);
     const seat = hand.seats[seatOf(hand, player)];
-    demand(seat?.ticket.pledge && isHex(seed) && (await seedMatches(seat.ticket.pledge, seed)), "That seed is not the pledged one.");
+    demand(
+      seat?.ticket.pledge && isHex(seed) && (await seedMatches(seat.ticket.pledge, seed)),
+      "That seed is not the pledged one.",
+    );
     if (seat.seed) return {};
     demand(!hand.ending, "Your seed came too late for that hand.");
     seat.seed = seed;
@@ -115,14 +122,20 @@ export class Table extends Dealer {
   }
 
   #takeAction(player: string, { hand: number, turn, line }: Request & { do: "act" }): object {
-    demand(Number.isSafeInteger(number) && Number.isSafeInteger(turn) && typeof line === "string", "An action has a hand, a turn and a line.");
+    demand(
+      Number.isSafeInteger(number) && Number.isSafeInteger(turn) && typeof line === "string",
+      "An action has a hand, a turn and a line.",
+    );
     if (this.hand(number)?.history[turn] === line) return {};
 
     const hand = this.#current(number);
     demand(!hand.ending && turn === hand.history.length, "That turn has passed.");
     const { due } = positionOf(hand);
     demand(due.kind === "action" && due.seat === seatOf(hand, player), "It is not your turn.");
-    demand(line !== timeoutLine(due.seat) && !positionOf(hand, [...hand.history, line]).foul, "The rules do not allow that.");
+    demand(
+      line !== timeoutLine(due.seat) && !positionOf(hand, [...hand.history, line]).foul,
+      "The rules do not allow that.",
+    );
     hand.history.push(line);
     this.since = Date.now();
     return this.#changed();
