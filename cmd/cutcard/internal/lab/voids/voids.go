@@ -139,7 +139,7 @@ func (c *Comparison) Results() (results []stats.Result, rows []Row) {
 	}
 	apart := stats.Result{
 		Name:     "voids: by table and seat",
-		Measures: "the same at each table alone, and for a player who moves with the button",
+		Measures: "whether voids favour a seat at one table, or a player who moves with the button",
 	}
 	keep := func(test *stats.Result, more []Row) {
 		slices.SortFunc(more, leastLikelyFirst)
