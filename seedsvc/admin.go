@@ -68,8 +68,18 @@ func text(err error) string {
 	return err.Error()
 }
 
-// Ready says why a new hand would be refused now, or returns nil.
-func (s *Service) Ready() error { return s.sequencer.Ready() }
+// Ready says why a new hand could not be committed and dealt now, or returns nil.
+func (s *Service) Ready() error {
+	if err := s.sequencer.Ready(); err != nil {
+		return err
+	}
+	if log, knows := s.accessLog.(interface{ Err() error }); knows {
+		if err := log.Err(); err != nil {
+			return fmt.Errorf("cannot write the access log: %w", err)
+		}
+	}
+	return nil
+}
 
 // Checkpoint returns the log's latest signed checkpoint. A standby refuses.
 func (s *Service) Checkpoint() (string, error) { return s.sequencer.Checkpoint() }

@@ -52,9 +52,13 @@ type Config struct {
 	// StartFields go into the start event.
 	StartFields []proof.Field
 
-	AccessLog io.Writer // required, and safe for concurrent use
-	Logger    *slog.Logger
-	Metrics   prometheus.Registerer // may be nil
+	// AccessLog is required, and must be safe for concurrent use. If it also has a
+	// method Err() error, which must not block, Ready asks it too.
+	AccessLog io.Writer
+	// Logger gets a line for each forbidden, conflicting or overloaded request, so
+	// its handler should limit their rate and never block.
+	Logger  *slog.Logger
+	Metrics prometheus.Registerer // may be nil
 
 	DiskReserve    uint64        // free bytes below which commitments are refused: 256 MiB
 	MaxOpenHands   int           // for each client: 100,000
@@ -86,6 +90,7 @@ func peers(clients []Client) (list peer.Clients) {
 // A Service is an open log. It is safe for concurrent use.
 type Service struct {
 	token     Token
+	accessLog io.Writer
 	reserve   uint64
 	store     store.Store
 	mark      *mark.File
@@ -103,7 +108,7 @@ func Open(cfg Config) (_ *Service, err error) {
 	if err := cmp.Or(CheckClients(cfg.Clients), cfg.check()); err != nil {
 		return nil, err
 	}
-	s := &Service{token: cfg.Token}
+	s := &Service{token: cfg.Token, accessLog: cfg.AccessLog}
 	if s.store, err = cfg.open(); err != nil {
 		return nil, err
 	}

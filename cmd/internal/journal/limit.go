@@ -17,7 +17,7 @@ const (
 
 // Lines are of one kind if they have the same message and the same values for
 // these keys. So one noisy client hides no other.
-var kindKeys = []string{"client", "code", "command"}
+var kindKeys = []string{"client", "uid", "code", "command"}
 
 // A limiter passes the first lines of each kind in a period. Of the rest it keeps
 // the last, and logs that when the period ends, with how many it stands for.

@@ -152,18 +152,18 @@ func (l listener) Accept() (net.Conn, error) {
 		if open.Add(1) <= int64(limit) {
 			return c, nil
 		}
-		l.server.cfg.Metrics.Refusals.WithLabelValues(nameOf(client), string(code)).Inc()
-		c.turnAway(code)
+		refusal := code.Errorf("too many open connections; close some, or reuse them")
+		l.server.noteRefusal(client, credentials, refusal)
+		c.turnAway(refusal)
 	}
 }
 
 // turnAway answers without reading. The reply fits the socket's empty buffer.
-func (c *conn) turnAway(code wire.Code) {
+func (c *conn) turnAway(refusal *wire.Error) {
 	defer c.Close()
 	_ = c.SetWriteDeadline(time.Now().Add(time.Second))
 	fmt.Fprintf(c, "HTTP/1.1 %d Refused\r\nContent-Type: application/json\r\nConnection: close\r\n\r\n"+
-		`{"error":{"code":%q,"message":"too many open connections; close some, or reuse them"}}`+"\n",
-		code.Status(), code)
+		`{"error":{"code":%q,"message":%q}}`+"\n", refusal.Code.Status(), refusal.Code, refusal.Message)
 }
 
 func (c *conn) Close() error {

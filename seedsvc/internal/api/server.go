@@ -153,9 +153,19 @@ func (s *Server) refusal(c *call, err error) *wire.Error {
 		s.cfg.Logger.Error("a request failed", "path", c.URL.Path, "cause", err)
 		refusal = wire.Retry(err)
 	}
-	s.cfg.Metrics.Refusals.WithLabelValues(nameOf(c.client), string(refusal.Code)).Inc()
+	s.noteRefusal(c.client, c.peer, refusal)
 	// A message may quote a request, whose bytes need not be UTF-8.
 	return &wire.Error{Code: refusal.Code, Message: strings.ToValidUTF8(refusal.Message, "?")}
+}
+
+// noteRefusal counts every refusal, and logs those that may mean an intruder, a second game server or a flood.
+func (s *Server) noteRefusal(client *peer.Client, who peer.Credentials, refusal *wire.Error) {
+	code := refusal.Code
+	s.cfg.Metrics.Refusals.WithLabelValues(nameOf(client), string(code)).Inc()
+	if code == wire.Forbidden || code == wire.Conflict || code == wire.Overloaded {
+		s.cfg.Logger.Warn("refused a request", "client", nameOf(client), "code", string(code),
+			"uid", who.Uid, "gid", who.Gid, "pid", who.Pid, "cause", refusal.Message)
+	}
 }
 
 // send ignores errors: a client that has gone will send its request again.
