@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -82,7 +83,7 @@ func (c *Case) addFindings(player testimony) {
 		if slices.ContainsFunc(own, func(p Point) bool { return p.Code == f.Code }) {
 			continue
 		}
-		says := fmt.Sprintf("%.500s", f.Message)
+		says := fmt.Sprintf("%.500s", cmp.Or(f.Message, f.Code))
 		if f.Severity == "failure" {
 			c.differ(f.Code, says, c.explain(f, player))
 		} else {

@@ -48,7 +48,8 @@ func NewAudit(trust *Trust) *Audit {
 // Advance audits the entries up to a signed checkpoint. Call it again, with a
 // checkpoint at least as large, to follow a growing log. What is wrong with the
 // log goes into the report. An error means that the audit could not be done; it
-// may be called again, and goes on where it stopped.
+// may be called again, and goes on where it stopped. Once entries have failed
+// to hash to a checkpoint, no later one can make the audit valid.
 func (a *Audit) Advance(signedCheckpoint string, read TileReader) error {
 	checkpoint, witnessed, err := a.trust.OpenCheckpoint(signedCheckpoint)
 	switch _, malformed := parseCheckpoint(signedCheckpoint); {

@@ -85,7 +85,8 @@ func linesDamage(what, text string, odd func(rune) bool) error {
 func (h *FaceDownHand) historyDamage(history string) error {
 	plain := strings.NewReplacer("\r\n", "\n", "\u00a0", " ", "–", "-", "—", "-").Replace(history)
 	for _, guess := range []string{history, strings.ReplaceAll(history, "\r\n", "\n"), plain} {
-		if h.CheckHistory(strings.TrimRight(guess, "\n")+"\n") == nil {
+		if h.CheckHistory(strings.TrimRight(guess, "\n")+"\n") == nil ||
+			h.CheckHistory(strings.TrimSpace(guess)+"\n") == nil {
 			return damaged("the history", "has changed line endings, dashes or spaces")
 		}
 	}

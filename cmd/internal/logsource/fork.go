@@ -74,7 +74,10 @@ func (f *Fork) Error() string {
 }
 
 // File returns the evidence as it is saved.
-func (f *Fork) File() ([]byte, error) { return json.Marshal(f, jsontext.WithIndent("  ")) }
+func (f *Fork) File() ([]byte, error) {
+	text, err := json.Marshal(f, jsontext.WithIndent("  "))
+	return proof.ASCIIJSON(text), err
+}
 
 // Consistent checks that one of two checkpoints extends the other, by the hash
 // tiles of the larger. The error is a *Fork only if the signatures prove one,
