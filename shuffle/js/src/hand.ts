@@ -1,11 +1,13 @@
 // The rules that tie a version 1 hand's receipts together.
 
+import { fromHex, isHex, plainHex, sha256, toHex, utf8 } from "./bytes.js";
 import { cardName, dealPoker, seatsFit } from "./cards.js";
-import { check } from "./errors.js";
+import { check, UnreadableError } from "./errors.js";
 import type { HandFile } from "./handfile.js";
 import { checkOneLog, verifyReceipt, type Logged } from "./receipt.js";
 import { parseCommit, parseDeal, parseReveal, type Commit, type Deal, type Outcome, type Reveal, type Step } from "./record.js";
-import { deckSeed, genesis, hashSeed, seatHash, seededShuffle } from "./shuffle.js";
+import { deckSeed, genesis, hashSeed, seededShuffle } from "./shuffle.js";
+import { nearMisses, refusePasted } from "./slips.js";
 import { isDevelopment, type Trust } from "./trust.js";
 
 /** What a hand's receipts show. */
@@ -107,13 +109,36 @@ export async function checkReceipts(file: HandFile, trust: Trust, wantOrigin?: s
   return { hand, witnessed: steps.every((step) => step.witnessed) };
 }
 
-export async function checkPlayerSeed(deal: Deal | undefined, seed: string, seat?: number): Promise<void> {
-  check(deal, "the hand has no deal, so the seed is not in it");
-  const hash = await seatHash(deal.seedHash, seed);
-  if (seat !== undefined) {
-    check(deal.seats[seat] === hash, `the deal does not have the player's seed at seat ${seat}`);
-    return;
+/** The seats that gave a seed: of all, or of the one named. */
+async function givers({ deal }: Hand, seed: string, seat?: number): Promise<number[]> {
+  if (!deal) return [];
+  const hash = toHex(await sha256(fromHex(deal.seedHash), utf8(seed)));
+  return deal.seats.flatMap((other, i) => (other === hash && i === (seat ?? i) ? [i] : []));
+}
+
+async function refuseSlip(hand: Hand, typed: string, seat?: number): Promise<void> {
+  for (const [seed, how] of nearMisses(typed)) {
+    const [giver] = await givers(hand, seed, seat);
+    if (giver === undefined) continue;
+    throw new UnreadableError(`that is nearly the seed of seat ${giver}, which differs in ${how}; give it exactly as you sent it`);
   }
-  const count = deal.seats.filter((other) => other === hash).length;
-  check(count === 1, count === 0 ? "no seat gave that seed" : "several seats gave that seed: say which seat was yours");
+  const { commit, deal, reveal } = hand;
+  const hashed = isHex(typed) && (await hashSeed(typed));
+  refusePasted(typed, {
+    "the hand's seed hash": [commit.seedHash],
+    "the hand's server seed": [hashed === commit.seedHash ? plainHex(typed) : null],
+    "the previous hand's seed or its hash": [commit.prevHash, hashed === commit.prevHash ? plainHex(typed) : null],
+    "the hand's deck seed": [deal && reveal && (await deckSeed(reveal.serverSeed, reveal.prevSeed, deal.seats))],
+    "a seat's hash": deal?.seats ?? [],
+  });
+}
+
+/** A hand that still waits for its deal passes. */
+export async function checkPlayerSeed(hand: Hand, seed: string, seat?: number): Promise<void> {
+  const { length } = await givers(hand, seed, seat);
+  if (length === 0) await refuseSlip(hand, seed, seat);
+  if (!hand.deal && !hand.reveal) return;
+  check(hand.deal, "the hand has no deal, so the seed is not in it");
+  check(length > 0, seat === undefined ? "no seat gave that seed" : `the deal does not have the player's seed at seat ${seat}`);
+  check(length === 1, "several seats gave that seed: say which seat was yours");
 }

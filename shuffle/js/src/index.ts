@@ -6,7 +6,7 @@ export type { FaceDownGame, Opening, Ticket } from "./facedown/deck.js";
 export type { Feed } from "./facedown/feed.js";
 export type { FaceDownCommit, FaceDownStep, Move } from "./facedown/record.js";
 export type { FaceDownHand } from "./facedown/verify.js";
-export { Guard, type GuardOptions, type GuardStorage } from "./guard/guard.js";
+export { Guard, type GuardOptions, type GuardStorage, type HandTerms } from "./guard/guard.js";
 export type { Finding, Report, Testimony } from "./guard/notes.js";
 export type { Wait } from "./guard/published.js";
 export type { Hand } from "./hand.js";

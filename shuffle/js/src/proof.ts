@@ -2,7 +2,6 @@
 
 import { fromBase64, isWellFormed, sha256, toHex, utf8, type Bytes } from "./bytes.js";
 import { check } from "./errors.js";
-import { isOrigin } from "./trust.js";
 
 export interface Signature {
   name: string;
@@ -10,13 +9,17 @@ export interface Signature {
   bytes: Bytes;
 }
 
-export interface Checkpoint {
-  origin: string;
-  size: bigint;
-  root: Bytes;
+/** c2sp.org/signed-note. */
+export interface Note {
   /** What the signatures cover. */
   text: string;
   signatures: Signature[];
+}
+
+export interface Checkpoint extends Note {
+  origin: string;
+  size: bigint;
+  root: Bytes;
   /** The text and its signature lines. */
   note: string;
 }
@@ -30,8 +33,10 @@ export interface Proof {
 const MAX_PROOF_LENGTH = 1024 * 1024;
 const MAX_SIGNATURES = 100;
 const PROOF = /^c2sp\.org\/tlog-proof@v1\n(?:extra ([^\n]*)\n)?index ([^\n]+)\n((?:[^\n]+\n){0,63})\n([^]*)$/;
-const NOTE = /^(([^\n]+)\n([^\n]+)\n([^\n]+)\n)\n([^]+)\n$/;
+const CHECKPOINT = /^([^\n]+)\n([^\n]+)\n([^\n]+)\n$/;
 const SIGNATURE = /^\u2014 ([^\p{White_Space}+]+) ([^ ]+)$/u;
+
+export const isOrigin = (name: string): boolean => /^[!-*,-~]{1,128}$/.test(name);
 
 function parseNumber(text: string): bigint {
   check(/^(0|[1-9]\d*)$/.test(text) && Number.isSafeInteger(Number(text)), "a proof has a malformed number");
@@ -51,12 +56,23 @@ function parseSignature(line: string): Signature {
   return { name, keyId: toHex(bytes.slice(0, 4)), bytes: bytes.slice(4) };
 }
 
-export function parseCheckpoint(note: string): Checkpoint {
-  const [, text = "", origin = "", size = "", root = "", signatures = ""] = NOTE.exec(note) ?? [];
-  check(isOrigin(origin) && isWellFormed(note) && !/[^\n -\uFFFF]/.test(note), "a checkpoint is malformed");
-  const lines = signatures.split("\n");
+export function parseNote(note: string): Note {
+  const end = note.lastIndexOf("\n\n");
+  check(end >= 0 && note.endsWith("\n") && isWellFormed(note) && !/[^\n -\uFFFF]/.test(note), "a checkpoint is malformed");
+  const lines = note.slice(end + 2, -1).split("\n");
   check(lines.length <= MAX_SIGNATURES, `a checkpoint has more than ${MAX_SIGNATURES} signatures`);
-  return { origin, size: parseNumber(size), root: parseHash(root), text, signatures: lines.map(parseSignature), note };
+  return { text: note.slice(0, end + 1), signatures: lines.map(parseSignature) };
+}
+
+export function parseCheckpointText(text: string): Pick<Checkpoint, "origin" | "size" | "root"> {
+  const [, origin = "", size = "", root = ""] = CHECKPOINT.exec(text) ?? [];
+  check(isOrigin(origin), "a checkpoint is malformed");
+  return { origin, size: parseNumber(size), root: parseHash(root) };
+}
+
+function parseCheckpoint(note: string): Checkpoint {
+  const { text, signatures } = parseNote(note);
+  return { ...parseCheckpointText(text), text, signatures, note };
 }
 
 export function parseProof(text: string): Proof {

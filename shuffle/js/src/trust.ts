@@ -1,12 +1,14 @@
 // Trust files: c2sp.org/tlog-policy.
 
-import { fromBase64, sha256, toHex, utf8, type Bytes } from "./bytes.js";
+import { fromBase64, isHex, sha256, toHex, utf8, type Bytes } from "./bytes.js";
+import { ed25519Cosigner, mlDsaCosigner, type Verify } from "./cosignature.js";
 import { UnreadableError } from "./errors.js";
+import { isOrigin } from "./proof.js";
 
 export interface Key {
   name: string;
   id: string;
-  publicKey: CryptoKey;
+  verify: Verify;
 }
 
 /** Whether the witnesses that cosigned are enough. */
@@ -21,8 +23,8 @@ export interface Trust {
 const MAX_TRUST_LENGTH = 256 * 1024;
 const LOG_KEY = 1;
 const WITNESS_KEY = 4;
-
-export const isOrigin = (name: string): boolean => /^[!-*,-~]{1,128}$/.test(name);
+const ML_DSA_44_KEY = 6;
+const KEY_BYTES: Record<number, number> = { [LOG_KEY]: 32, [WITNESS_KEY]: 32, [ML_DSA_44_KEY]: 1312 };
 
 export const isDevelopment = (origin: string): boolean => origin.startsWith("dev.cutcard.invalid/");
 
@@ -50,11 +52,12 @@ class Policy {
 
   async add([keyword, first = "", ...rest]: string[]): Promise<void> {
     if (keyword === "log" && rest.length <= 1) {
-      const key = await this.#key(first, LOG_KEY);
+      const key = await this.#key(first, [LOG_KEY]);
       need(isOrigin(key.name), "a log's name is up to 128 printable ASCII characters");
       this.logs.push(key);
     } else if (keyword === "witness" && rest.length <= 2) {
-      const key = await this.#key(rest[0] ?? "", WITNESS_KEY);
+      // Some witnesses publish a plain Ed25519 vkey. They cosign under the id of type 4 all the same.
+      const key = await this.#key(rest[0] ?? "", [WITNESS_KEY, LOG_KEY, ML_DSA_44_KEY]);
       this.witnesses.push(key);
       this.#define(first, (cosigned) => cosigned.has(key));
     } else if (keyword === "group") {
@@ -66,17 +69,20 @@ class Policy {
     }
   }
 
-  async #key(vkey: string, type: number): Promise<Key> {
+  /** The first of the `types` allowed is the one under which an Ed25519 key signs. */
+  async #key(vkey: string, types: [number, ...number[]]): Promise<Key> {
+    need(!isHex(vkey), "this is a bare key in hex, as in a Sigsum policy: a trust file has vkeys, name+id+key, so ask the key's owner for theirs");
     const [, name = "", id = "", base64 = ""] = /^([^\p{White_Space}+]+)\+([0-9a-fA-F]{8})\+(.+)$/u.exec(vkey) ?? [];
-    const bytes = fromBase64(base64);
-    // Some witnesses publish a plain Ed25519 vkey. They cosign under the id of type 4 all the same.
-    need(bytes?.length === 33 && (bytes[0] === type || bytes[0] === LOG_KEY), "expected an Ed25519 vkey, name+id+key");
-    const raw = bytes.slice(1);
-    need(id.toLowerCase() === (await keyId(name, bytes[0], raw)), "the key does not match its id: copy it again");
+    const [type = 0, ...bytes] = fromBase64(base64) ?? [];
+    const raw = new Uint8Array(bytes);
+    need(types.includes(type) && raw.length === KEY_BYTES[type], "expected a vkey, name+id+key, of Ed25519 or for a witness of ML-DSA-44");
+    need(id.toLowerCase() === (await keyId(name, type, raw)), "the key does not match its id: copy it again");
     need(!this.#keys.has(toHex(raw)), "this key is listed twice");
     this.#keys.add(toHex(raw));
-    const publicKey = await crypto.subtle.importKey("raw", raw, "Ed25519", false, ["verify"]);
-    return { name, id: await keyId(name, type, raw), publicKey };
+    if (type === ML_DSA_44_KEY) return { name, id: id.toLowerCase(), verify: mlDsaCosigner(name, raw) };
+    const key = await crypto.subtle.importKey("raw", raw, "Ed25519", false, ["verify"]);
+    const signs: Verify = (signature, text) => crypto.subtle.verify("Ed25519", key, signature, utf8(text));
+    return { name, id: await keyId(name, types[0], raw), verify: types[0] === LOG_KEY ? signs : ed25519Cosigner(key) };
   }
 
   #group([threshold = "", ...names]: string[]): Quorum {

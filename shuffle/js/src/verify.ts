@@ -1,4 +1,5 @@
 import { isHex, type Hex } from "./bytes.js";
+import { DamagedError } from "./damage.js";
 import { checkRange, UnreadableError, VerificationError } from "./errors.js";
 import { checkFaceDown, type FaceDownHand } from "./facedown/verify.js";
 import { checkHand, checkPlayerSeed, type Hand } from "./hand.js";
@@ -33,13 +34,13 @@ async function checkFile(file: AnyFile, trust: Trust, player: PlayerSeed): Promi
   }
   if (commit !== undefined) throw new UnreadableError("a commit's id goes with a face-down hand, and this is not one");
   const checked = await checkHand(file, trust);
-  if (seed !== undefined && (checked.hand.deal ?? checked.hand.reveal)) await checkPlayerSeed(checked.hand.deal, seed, seat);
+  if (seed !== undefined) await checkPlayerSeed(checked.hand, seed, seat);
   return checked;
 }
 
 /**
  * Judges a hand file of either version, as JSON text or already parsed, against a trust file that came from
- * somewhere else. It rejects with UnreadableError, and gives no verdict, if either cannot be read at all.
+ * somewhere else. It rejects with UnreadableError, and gives no verdict, if either cannot be read or was damaged, or for a slip in the seed.
  * Text is typed as version 1. Where it may be face down, call `verifyHand<Hand | FaceDownHand>`, and look at `version`.
  */
 export function verifyHand<H extends Hand | FaceDownHand = Hand>(
@@ -56,6 +57,7 @@ export async function verifyHand(handFile: AnyFile | string, trustText: string, 
     if (!witnessed) return { verdict: "undecided", reason: "too few witnesses cosigned: get the hand file from the publisher" };
     return { verdict: hand.outcome ? "valid" : "open", ...hand };
   } catch (error) {
+    if (error instanceof DamagedError) throw new UnreadableError(error.message);
     if (error instanceof VerificationError) return { verdict: error.verdict, reason: error.message };
     throw error;
   }

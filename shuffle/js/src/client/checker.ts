@@ -1,5 +1,5 @@
 import { isDeepStrictEqual as same } from "node:util";
-import { plainHex, type Hex } from "../bytes.js";
+import type { Hex } from "../bytes.js";
 import { cardName, dealPoker, DEFAULT_GAME, type Game } from "../cards.js";
 import { check } from "../errors.js";
 import { checkGenesis, checkHand, checkSeeds, type Hand } from "../hand.js";
@@ -20,6 +20,7 @@ interface OpenHand {
 /** Checks that each reply of version 1 is signed, is what was asked for, and agrees with the hand's commit and deal. */
 export class Checker implements Protocol<Op> {
   readonly version = 1;
+  readonly hexMembers = ["context"];
   readonly #open = new OpenHands<OpenHand>();
 
   constructor(readonly transport: Transport, readonly trust: Trust) {}
@@ -104,7 +105,7 @@ export async function readReply<S extends Step>(
 }
 
 export function checkContext(step: Step, { context }: { context?: Hex }): void {
-  check(step.context === (context ? plainHex(context) : undefined), "the receipt does not have the context that was sent");
+  check(step.context === (context ?? undefined), "the receipt does not have the context that was sent");
 }
 
 async function checkCards(reply: DealReply, { deck, decks, layout }: Game, seats: number): Promise<void> {

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual as same } from "node:util";
-import { isHex, plainHex, type Bytes, type Hex } from "../bytes.js";
+import { isHex, type Bytes } from "../bytes.js";
 import { check } from "../errors.js";
 import { Chain, type Taken } from "../facedown/chain.js";
 import { checkOpenings, readLocks, sameGame } from "../facedown/deck.js";
@@ -22,12 +22,10 @@ interface OpenHand {
 
 type StepReply = Pick<CloseReply, "table" | "hand" | "receipt"> & Partial<DrawReply & CloseReply>;
 
-const logged = (hex?: Hex): Hex | null => (hex ? plainHex(hex) : null);
-
 function isAsked(step: FaceDownStep, op: FaceDownOp): boolean {
   switch (op.op) {
     case "deal":
-      return step.kind === "deal" && same(step.seeds, (op.seats ?? []).map(({ seed }) => logged(seed)));
+      return step.kind === "deal" && same(step.seeds, (op.seats ?? []).map(({ seed }) => seed ?? null));
     case "draw":
       return step.kind === "draw" && step.draw === op.draw && sameMoves(step.moves, op.moves);
     case "close":
@@ -40,6 +38,7 @@ function isAsked(step: FaceDownStep, op: FaceDownOp): boolean {
 /** Checks that each face-down reply is signed, is what was asked for, and follows the hand's records before. */
 export class FaceDownChecker implements Protocol<FaceDownOp> {
   readonly version = 2;
+  readonly hexMembers = ["context", "pledge", "key", "seed"];
   readonly #open = new OpenHands<OpenHand>();
 
   constructor(readonly transport: Transport, readonly trust: Trust) {}
@@ -75,7 +74,7 @@ export class FaceDownChecker implements Protocol<FaceDownOp> {
 
   async #commit(op: HandId & Params["commit"], reply: FaceDownCommitReply): Promise<void> {
     const [commit, { record, index }] = await readReply(this.trust, op, reply, parseFaceDownCommit);
-    const tickets = (seats: typeof op.seats = []): unknown => seats.map(({ pledge, key }) => [logged(pledge), logged(key)]);
+    const tickets = (seats: typeof op.seats = []): unknown => seats.map(({ pledge, key }) => [pledge ?? null, key ?? null]);
     check(sameGame(commit, op) && commit.ref === (op.ref ?? undefined), "the commit's receipt is for another game");
     check(same(tickets(commit.seats), tickets(op.seats)), "the commit's receipt does not have the tickets that were sent");
     checkContext(commit, op);

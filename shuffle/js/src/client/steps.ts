@@ -1,6 +1,6 @@
 // Sends one version's steps, and checks what comes back.
 
-import { isWellFormed } from "../bytes.js";
+import { isHex, isWellFormed, plainHex } from "../bytes.js";
 import { checkRange, VerificationError } from "../errors.js";
 import { checkTable } from "../record.js";
 import { Batcher, byteCount, MAX_BATCH_OPS, MAX_OPS_BYTES, type BatchReply } from "./batcher.js";
@@ -10,6 +10,8 @@ import { ApplianceError, isRefusal, isTransient, toError, type HandId } from "./
 /** What differs between the versions. */
 export interface Protocol<Op> {
   version: 1 | 2;
+  /** The names of the members that hold hex. */
+  hexMembers: string[];
   /** Throws RangeError for an op that would have the appliance refuse the whole request. */
   screen(op: Op): void;
   /** Throws VerificationError for a false reply, or ApplianceError if it cannot get what it needs to tell. */
@@ -76,7 +78,7 @@ export class Steps<Op extends HandId> {
       this.protocol.screen(op);
       const text = JSON.stringify(op, (name, value: unknown) => {
         if (!isWellFormed(name) || (typeof value === "string" && !isWellFormed(value))) throw new RangeError("the step has an unpaired surrogate");
-        return value;
+        return this.protocol.hexMembers.includes(name) && isHex(value) ? plainHex(value) : value;
       });
       return Buffer.byteLength(text) > MAX_OP_BYTES ? new RangeError("the step is over 128 KiB") : text;
     } catch (error) {

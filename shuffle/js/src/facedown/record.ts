@@ -64,7 +64,7 @@ const DRAW = grammar(2, "draw", `${AFTER}draw (${COUNT})\n((?:(?:up|show) ${N} $
 const CLOSE = grammar(2, "close",
   `${AFTER}outcome (played|(?:voided|unused) ${NAME})\n((?:missing ${N}\n)*)((?:escrow [0-9a-f]{160}\n){0,2})`);
 
-export const isFaceDown = (record: unknown): boolean => typeof record === "string" && record.startsWith("cutcard/v2 commit\n");
+export const isFaceDown = (record: unknown): boolean => typeof record === "string" && record.trimStart().startsWith("cutcard/v2");
 
 /** A record's RFC 6962 leaf hash. */
 export const recordId = async (record: string): Promise<Hex> => toHex(await sha256([0], utf8(record)));
@@ -88,6 +88,7 @@ function checkFit(commit: FaceDownCommit): void {
 }
 
 export function parseFaceDownCommit(record: string): FaceDownCommit {
+  if (/^(?!cutcard\/(v1 (commit|deal|reveal|event)|v2 (commit|deal|draw|close))\n)[ -~]+\n/.test(record)) throw needsNewerVersion("a first line");
   // A later layout may add lines, so these two are read before the rest.
   const named = (line: string): string | undefined => new RegExp(`\n${line} (${NAME})[ \n]`).exec(record)?.[1];
   const [deck = "standard", layout = "flop"] = [named("deck"), named("layout")];

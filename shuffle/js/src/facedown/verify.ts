@@ -1,15 +1,17 @@
 // Hand files of version 2.
 
-import { fromHex, plainHex, toHex, type Hex } from "../bytes.js";
-import { check, VerificationError } from "../errors.js";
+import { plainHex, type Hex } from "../bytes.js";
+import { DamagedError, recordDamage, undamagedHistories } from "../damage.js";
+import { check, UnreadableError, VerificationError, whyNot } from "../errors.js";
 import type { FaceDownFile } from "../handfile.js";
 import { checkOneLog, verifyReceipt } from "../receipt.js";
 import type { Outcome } from "../record.js";
+import { refusePasted } from "../slips.js";
 import { isDevelopment, type Trust } from "../trust.js";
 import { Chain } from "./chain.js";
-import { checkOpening, readLocks, type LockedDeck } from "./deck.js";
+import { checkOpening, pledgeOf, readLocks, type LockedDeck } from "./deck.js";
 import { hashHistory, signedLines, splitHistory } from "./history.js";
-import { recordId, type FaceDownCommit, type FaceDownStep } from "./record.js";
+import { parseFaceDownStep, recordId, type FaceDownCommit, type FaceDownStep } from "./record.js";
 
 /** What a face-down hand's file shows. */
 export interface FaceDownHand {
@@ -49,7 +51,13 @@ export async function checkRecords(file: FaceDownFile, trust: Trust, wantOrigin?
 
   const last = await verifyReceipt({ record: steps.at(-1), proof: file.proof }, trust, origin);
   checkOneLog(first, last);
-  for (const record of steps) chain.add({ record, id: await recordId(record) });
+  const entries = await Promise.all(steps.map(async (record) => ({ record, id: await recordId(record) })));
+  // Each step is vouched for by the next, so damage is looked for from the last one back.
+  for (let i = entries.length - 1; i > 0; i--) {
+    if (parseFaceDownStep(steps[i] as string).after.id === entries[i - 1]?.id) continue;
+    throw recordDamage(steps[i - 1] as string) ?? new VerificationError(`step ${i + 1} does not follow the one before it in the file`);
+  }
+  for (const entry of entries) chain.add(entry);
   check(chain.steps.every(({ after }) => after.index < last.index), "the steps were logged out of order");
   return { chain, cut: await chain.cut(), origin, witnessed: first.witnessed && last.witnessed };
 }
@@ -67,8 +75,7 @@ async function checkCards({ locks, cards }: FaceDownFile, { chain, cut }: Record
   return opened;
 }
 
-async function checkHistory({ history }: FaceDownFile, chain: Chain): Promise<(number | null)[]> {
-  if (history === undefined || history === null) return [];
+async function tie(history: string, chain: Chain): Promise<(number | null)[]> {
   const lines = splitHistory(history);
   const signed = signedLines(chain.steps, await hashHistory(lines));
   check(!signed.includes(-1), "the history is not the one that the steps signed");
@@ -76,13 +83,34 @@ async function checkHistory({ history }: FaceDownFile, chain: Chain): Promise<(n
   return signed;
 }
 
-function checkPlayer({ id, deal, close }: Chain, { seed, seat, commit }: { seed?: Hex; seat?: number; commit?: Hex }): void {
-  check(commit === undefined || toHex(fromHex(commit)) === id, "this is not the commit for which the seed was disclosed");
-  if (seed === undefined || (!deal && !close)) return;
-  check(deal, "the hand has no deal, so the seed is not in it");
-  const seats = deal.seeds.flatMap((other, i) => (other === plainHex(seed) ? [i] : []));
-  check(seats.length === 1, seats.length === 0 ? "no seat disclosed that seed" : "several seats disclosed that seed");
-  check(seats[0] === (seat ?? seats[0]), `the deal does not have the player's seed at seat ${seat}`);
+async function checkHistory({ history }: FaceDownFile, chain: Chain): Promise<(number | null)[]> {
+  if (history === undefined || history === null) return [];
+  return tie(history, chain).catch(async (error: unknown) => {
+    for (const guess of undamagedHistories(history)) {
+      if (!(await whyNot(() => tie(guess, chain)))) throw new DamagedError("the history", "has changed line endings, dashes or spaces");
+    }
+    throw error;
+  });
+}
+
+async function checkPlayer(chain: Chain, { seed, seat, commit }: { seed?: Hex; seat?: number; commit?: Hex }): Promise<void> {
+  const ids = chain.steps.map(({ id }) => id);
+  if (seed !== undefined) {
+    const pledge = await pledgeOf(seed);
+    const { seats, locks } = chain.commit;
+    const pledgers = seats.flatMap((ticket, i) => (ticket.pledge === pledge ? [i] : []));
+    const fault = await whyNot(() => {
+      check(pledgers.length === 1, pledgers.length === 0 ? "no seat pledged that seed" : "several seats pledged that seed");
+      check(pledgers[0] === (seat ?? pledgers[0]), `seat ${pledgers[0]} pledged that seed, not seat ${seat}`);
+      check(chain.deal ?? !chain.close, "the hand was given up without a deal, so the seed is not in it");
+    });
+    const values = { "a record's id": [chain.id, ...ids], "a seat's pledge or key": seats.flatMap(({ pledge, key }) => [pledge, key]) };
+    if (fault) refusePasted(seed, { ...values, "the hash of the locks": [locks] });
+    check(!fault, fault ?? "");
+  }
+  if (commit === undefined) return;
+  if (ids.includes(plainHex(commit))) throw new UnreadableError("that is the id of a later step of the hand; give the id of the commit");
+  check(plainHex(commit) === chain.id, "this is not the commit for which the seed was disclosed");
 }
 
 export async function checkFaceDown(
@@ -94,7 +122,7 @@ export async function checkFaceDown(
   const { chain, origin, witnessed } = records;
   const opened = await checkCards(file, records);
   const signed = await checkHistory(file, chain);
-  checkPlayer(chain, player);
+  await checkPlayer(chain, player);
   const unopened = chain.steps.flatMap(({ faceUp }) => faceUp).find((position) => !(position in opened));
   if (file.locks && unopened !== undefined) {
     throw new VerificationError(`the file lacks the opening of the face-up card at position ${unopened}`, "undecided");

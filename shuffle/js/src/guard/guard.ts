@@ -1,14 +1,17 @@
-import { isWellFormed, toHex, utf8, type Hex } from "../bytes.js";
-import { cardId, cardName, DEFAULT_GAME, HOLE_CARDS, MAX_SEATS, newShoe, type Card, type Game } from "../cards.js";
+import { isWellFormed, plainHex, randomHex, utf8, type Hex } from "../bytes.js";
+import { cardId, DEFAULT_GAME, MAX_SEATS, type Game } from "../cards.js";
+import { DamagedError } from "../damage.js";
 import { check, checkRange, VerificationError } from "../errors.js";
+import { run } from "../facedown/deck.js";
+import { checkReceipts, type Hand } from "../hand.js";
 import type { Receipt } from "../receipt.js";
 import { checkTable, type Commit } from "../record.js";
 import { MAX_SEED_BYTES, seatHash } from "../shuffle.js";
 import { chooseOrigin, isDevelopment, parseTrust, type Trust } from "../trust.js";
-import { checkReceipts, type Hand } from "../hand.js";
-import { readNotebook, report, type FailureCode, type Note, type Notebook, type Report } from "./notes.js";
-import { awaitPublished, checkWait, type Wait } from "./published.js";
 import { inTurn, locked } from "../turns.js";
+import { copy, fail, readNotebook, report, type Note, type Notebook, type Report } from "./notes.js";
+import { awaitPublished, checkWait, type Wait } from "./published.js";
+import { inHole, noteShown, onBoard, type Locate, type Shown } from "./shown.js";
 
 /** `localStorage` fits, and so does a store that returns promises. */
 export interface GuardStorage {
@@ -34,12 +37,12 @@ export interface GuardOptions {
   onReport?: (report: Report) => void;
 }
 
-type Shown = readonly (Card | string)[];
+/** What one hand's commit must say, where that is not what the guard was opened with. */
+export type HandTerms = Pick<GuardOptions, "game" | "context">;
 
 const RANDOM_BYTES = 32;
 const MAX_PHRASE_BYTES = MAX_SEED_BYTES - 2 * RANDOM_BYTES - " ".length;
 const VERIFIED_KEPT = 20;
-const MAX_FAILURES = 16;
 
 /**
  * Checks every hand of one table on a player's behalf. For each hand call `seed` (or `watch`), `deal`,
@@ -47,14 +50,12 @@ const MAX_FAILURES = 16;
  */
 export class Guard {
   readonly #options: GuardOptions;
-  readonly #game: Game;
   readonly #trust: Trust;
   readonly #origin: string;
   #stored?: string;
 
   private constructor(options: GuardOptions, trust: Trust, origin: string) {
     this.#options = options;
-    this.#game = { ...DEFAULT_GAME, ...options.game };
     this.#trust = trust;
     this.#origin = origin;
   }
@@ -71,13 +72,14 @@ export class Guard {
    * Verifies a commitment, notes the player's seat, and only then makes the seed to send to the game server.
    * The same commitment and seat always get the same seed: given two, the house could choose between them.
    */
-  async seed(receipt: Receipt, { seat, phrase = "" }: { seat: number; phrase?: string }): Promise<{ hand: number; seed: string }> {
+  async seed(receipt: Receipt, options: HandTerms & { seat: number; phrase?: string }): Promise<{ hand: number; seed: string }> {
+    const { seat, phrase = "" } = options;
     checkRange("seat", seat, 0, MAX_SEATS - 1);
     if (!isWellFormed(phrase) || utf8(phrase).length > MAX_PHRASE_BYTES) {
       throw new RangeError(`the phrase must be at most ${MAX_PHRASE_BYTES} bytes of UTF-8`);
     }
     const { commit, seed } = await this.#update(async (book) => {
-      const note = await this.#admit(book, receipt);
+      const note = await this.#admit(book, receipt, options);
       note.seat ??= seat;
       if (note.seat !== seat) throw fail(note, "conflict", `Your seat for this hand changed from ${note.seat} to ${seat}.`);
       return note;
@@ -94,50 +96,41 @@ export class Guard {
       }
       if (!note.seed) {
         check(note.failures.length === 0 && !note.file.deal && !note.file.reveal, `hand ${commit.hand} can no longer take a seed`);
-        const random = toHex(crypto.getRandomValues(new Uint8Array(RANDOM_BYTES)));
-        note.seed = phrase ? `${random} ${phrase}` : random;
+        note.seed = phrase ? `${randomHex()} ${phrase}` : randomHex();
       }
       return { hand: commit.hand, seed: note.seed };
     });
   }
 
   /** Follows a hand without giving a seed, as after joining a shoe late. Returns its number. */
-  watch(receipt: Receipt): Promise<number> {
-    return this.#update(async (book) => (await this.#admit(book, receipt)).commit.hand);
+  watch(receipt: Receipt, terms?: HandTerms): Promise<number> {
+    return this.#update(async (book) => (await this.#admit(book, receipt, terms)).commit.hand);
   }
 
-  /** Confirms that the player's seed is in the deal, at their seat. If it rejects, do not bet. */
+  /** Confirms that the deal has the player's seed at their seat, or no seed there. If it rejects, do not bet. */
   deal(hand: number, receipt: Receipt): Promise<void> {
     return this.#update(async (book) => {
       const note = find(book, hand);
       const { deal } = await this.#add(note, "deal", receipt);
       expectReveals(book, hand - 1);
-      if (note.seed && deal?.seats[note.seat as number] !== (await seatHash(note.commit.seedHash, note.seed))) {
-        throw fail(note, "seed-missing", `Your seed is not in the deal at seat ${note.seat}.`);
-      }
+      if (note.seed) noteSeat(book, note, deal?.seats ?? [], await seatHash(note.commit.seedHash, note.seed));
       check(note.failures.length === 0, `hand ${hand} has already failed a check`);
     });
   }
 
   /** Notes cards shown from `position` on, in dealing order. Count positions in the client; never take them from the server. */
   saw(hand: number, position: number, cards: Shown): Promise<void> {
-    return this.#saw(hand, cards, () => position);
+    return this.#saw(hand, cards, () => run(position, cards.length));
   }
 
   /** Notes the cards that a poker seat was dealt: by default the player's own. */
   sawHole(hand: number, cards: Shown, seat?: number): Promise<void> {
-    const each = HOLE_CARDS[this.#game.layout];
-    return this.#saw(hand, cards, (note) => {
-      const holder = seat ?? note.seat ?? NaN;
-      checkRange("the number of hole cards", cards.length, each, each);
-      checkRange("seat", holder, 0, (note.seats ?? 0) - 1);
-      return holder * each;
-    });
+    return this.#saw(hand, cards, inHole(seat));
   }
 
-  /** Notes a poker board so far, from the first card of the flop. */
+  /** Notes a poker board so far, from the first card of the flop. If it is run again, give each board in turn. */
   sawBoard(hand: number, cards: Shown): Promise<void> {
-    return this.#saw(hand, cards, (note) => (note.seats ?? 0) * HOLE_CARDS[this.#game.layout]);
+    return this.#saw(hand, cards, onBoard);
   }
 
   /** Notes that the player saw the hand played to its end. The log's `played` is only the house's claim. */
@@ -190,7 +183,7 @@ export class Guard {
     const { storage, table, onReport } = this.#options;
     const key = `cutcard guard ${this.#origin} ${table}`;
     const summary = ({ status, findings }: Report): string => JSON.stringify([status, findings]);
-    const run = async (): Promise<T> => {
+    const turn = async (): Promise<T> => {
       // Read each time, since another tab may share the storage.
       const book = readNotebook(storage ? await storage.getItem(key) : this.#stored);
       const before = new Map(book.notes.map((note) => [note.commit.hand, summary(this.#report(note))]));
@@ -205,21 +198,22 @@ export class Guard {
         for (const now of reports) if (summary(now) !== before.get(now.hand)) onReport?.(now);
       }
     };
-    return storage ? inTurn(storage, () => locked(key, run)) : inTurn(this, run);
+    return storage ? inTurn(storage, () => locked(key, turn)) : inTurn(this, turn);
   }
 
   /** Verifies a commit, and returns its note: a new one only for a hand later than any before. */
-  async #admit(book: Notebook, receipt: Receipt): Promise<Note> {
+  async #admit(book: Notebook, receipt: Receipt, terms: HandTerms = {}): Promise<Note> {
     const { commit } = (await checkReceipts({ commit: receipt }, this.#trust, this.#origin)).hand;
     check(commit.table === this.#options.table, `the commitment is for table ${commit.table}`);
     const known = book.notes.find((note) => note.commit.hand === commit.hand);
-    if (known?.file.commit.record === receipt.record) return known;
-    if (known) throw fail(known, "conflict", "The house signed two commitments for this hand.", receipt);
+    if (known && known.file.commit.record !== receipt.record) {
+      throw fail(known, "conflict", "The house signed two commitments for this hand.", receipt);
+    }
+    // A hand that was admitted on terms of its own is not held to the table's when it comes again.
+    const { game, context }: HandTerms = known ? { game: commit } : this.#options;
+    checkTerms(commit, { game: terms.game ?? game, context: terms.context ?? context });
+    if (known) return known;
 
-    const { deck, decks, layout } = this.#game;
-    const context = this.#options.context?.toLowerCase() ?? commit.context;
-    check(commit.deck === deck && commit.decks === decks && commit.layout === layout, "the commitment is for another game");
-    check(commit.context === context, "the commitment does not pin the expected context");
     check(commit.hand > book.latest, `hand ${commit.hand} is older than hand ${book.latest}: give the guard commitments in order`);
     const broken = book.notes.find((note) => !follows(commit, note.commit));
     if (broken) throw fail(broken, "conflict", `The commitment for hand ${commit.hand} does not follow from this one.`, receipt);
@@ -236,7 +230,8 @@ export class Guard {
   async #add(note: Note, step: "deal" | "reveal", receipt: Receipt): Promise<Hand> {
     const file = { ...note.file, [step]: copy(receipt) };
     const { hand } = await checkReceipts(file, this.#trust).catch((error: unknown) => {
-      throw error instanceof VerificationError ? fail(note, "bad-receipt", `The ${step} does not verify: ${error.message}.`, receipt) : error;
+      if (!(error instanceof VerificationError) || error instanceof DamagedError) throw error;
+      throw fail(note, "bad-receipt", `The ${step} does not verify: ${error.message}.`, receipt);
     });
     const earlier = note.file[step];
     if (earlier && earlier.record !== receipt.record) throw fail(note, "conflict", `The house signed two ${step}s for this hand.`, receipt);
@@ -245,26 +240,27 @@ export class Guard {
     return hand;
   }
 
-  #saw(hand: number, cards: Shown, locate: (note: Note) => number): Promise<void> {
-    return this.#update((book) => {
-      const note = find(book, hand);
-      if (note.seats === undefined) throw fail(note, "early-cards", "Cards were shown before the deal's receipt.");
-      const names = cards.map((card) => cardName(typeof card === "string" ? cardId(card) : card));
-      const start = locate(note);
-      checkRange("position", start, 0, newShoe(this.#game.deck, this.#game.decks).length - names.length);
-      for (const [i, name] of names.entries()) {
-        const first = (note.shown[start + i] ??= name);
-        if (first !== name) fail(note, "wrong-card", `Card ${start + i + 1} was shown as ${first}, then as ${name}.`);
-      }
-    });
+  #saw(hand: number, cards: Shown, locate: Locate): Promise<void> {
+    return this.#update((book) => noteShown(find(book, hand), cards, locate));
   }
 }
 
-/** The receipt without other members. A missing one becomes an empty one, which cannot verify. */
-const copy = (receipt: Receipt | null | undefined): Receipt => ({ record: receipt?.record ?? "", proof: receipt?.proof ?? "" });
+function checkTerms(commit: Commit, { game, context }: HandTerms): void {
+  const { deck, decks, layout } = { ...DEFAULT_GAME, ...game };
+  check(commit.deck === deck && commit.decks === decks && commit.layout === layout, "the commitment is for another game");
+  check(context === undefined || commit.context === plainHex(context), "the commitment does not pin the expected context");
+}
 
 const follows = (later: Commit, earlier: Commit): boolean =>
   later.seedHash !== earlier.seedHash && (later.hand !== earlier.hand + 1 || later.prevHash === earlier.seedHash);
+
+/** A seat without a seed is how a late one is dealt, so it is counted. Any other change is the house's doing. */
+function noteSeat(book: Notebook, note: Note, seats: (Hex | null)[], hash: Hex): void {
+  const logged = seats[note.seat as number];
+  if (logged === hash) return;
+  if (logged !== null || seats.includes(hash)) throw fail(note, "seed-missing", `Your seed is not in the deal at seat ${note.seat}.`);
+  note.lateSeeds ??= book.lateSeeds = (book.lateSeeds ?? 0) + 1;
+}
 
 function find(book: Notebook, hand: number): Note {
   const note = book.notes.find(({ commit }) => commit.hand === hand);
@@ -274,13 +270,4 @@ function find(book: Notebook, hand: number): Note {
 
 function expectReveals(book: Notebook, upTo: number): void {
   for (const note of book.notes) if (note.commit.hand <= upTo) note.overdue = true;
-}
-
-/** Notes a failure for good, and returns it as an error. */
-function fail(note: Note, code: FailureCode, message: string, refused?: Receipt): VerificationError {
-  if (note.failures.length < MAX_FAILURES && !note.failures.some((failure) => failure.message === message)) {
-    note.failures.push({ code, message });
-    if (refused) note.refused.push(copy(refused));
-  }
-  return new VerificationError(message);
 }

@@ -1,15 +1,16 @@
 // What a guard remembers of each hand, and what follows from it. This is a stored format: see VERSION.
 
 import { cardName, type Card } from "../cards.js";
-import { UnreadableError } from "../errors.js";
+import { UnreadableError, VerificationError } from "../errors.js";
 import type { HandFile } from "../handfile.js";
 import type { Receipt } from "../receipt.js";
 import type { Commit, Outcome } from "../record.js";
 
 const VERSION = 1;
+const MAX_FAILURES = 16;
 
 export type FailureCode = "bad-receipt" | "conflict" | "seed-missing" | "early-cards" | "wrong-card";
-export type WarningCode = "voided" | "skipped" | "unrevealed" | "unfinished" | "unseeded" | "no-deal" | "no-cards";
+export type WarningCode = "voided" | "skipped" | "unrevealed" | "unfinished" | "unseeded" | "seed-late" | "no-deal" | "no-cards";
 
 export interface Finding {
   code: FailureCode | WarningCode;
@@ -45,6 +46,10 @@ export interface Note extends Testimony {
   failures: Finding[];
   /** The number of seats in the deal. */
   seats?: number;
+  /** The deal has no seed at the player's seat, for this many times at the table. */
+  lateSeeds?: number;
+  /** The positions of each board after the first. */
+  reruns?: number[][];
   finished?: boolean;
   /** The table has moved on, or the player has left, so the reveal should have come. */
   overdue?: boolean;
@@ -58,6 +63,7 @@ export interface Notebook {
   /** The highest hand heard of, and whether the player has stayed since. */
   latest: number;
   seated: boolean;
+  lateSeeds?: number;
   notes: Note[];
 }
 
@@ -66,6 +72,18 @@ export function readNotebook(stored: unknown): Notebook {
   const book = JSON.parse(stored as string) as Notebook | null;
   if (book?.version !== VERSION) throw new UnreadableError("the guard's notes are from another version: update the game");
   return book;
+}
+
+/** The receipt without other members. A missing one becomes an empty one, which cannot verify. */
+export const copy = (receipt: Receipt | null | undefined): Receipt => ({ record: receipt?.record ?? "", proof: receipt?.proof ?? "" });
+
+/** Notes a failure for good, and returns it as an error. */
+export function fail(note: Note, code: FailureCode, message: string, refused?: Receipt): VerificationError {
+  if (note.failures.length < MAX_FAILURES && !note.failures.some((failure) => failure.message === message)) {
+    note.failures.push({ code, message });
+    if (refused) note.refused.push(copy(refused));
+  }
+  return new VerificationError(message);
 }
 
 function wrongCards({ shown, cards }: Note): Finding[] {
@@ -84,6 +102,7 @@ function warnings(note: Note): Finding[] {
   const rules: [holds: unknown, WarningCode, string][] = [
     [note.skipped, "skipped", `${note.skipped} hand(s) just before hand ${hand} were never shown to you.`],
     [note.seats !== undefined && !note.seed, "unseeded", "The cards were shuffled before you took part, so you gave no seed."],
+    [note.lateSeeds, "seed-late", `The hand was dealt without your seed, as when it comes late. That makes ${note.lateSeeds} at this table.`],
     [note.voidReason, "voided", `The house gave this hand up ${note.outcome === "voided" ? "after" : "before"} the deal (${note.voidReason}).`],
     [dealt && note.seats === undefined, "no-deal", "This hand was dealt, but the deal's receipt never reached you, so it is unchecked."],
     [withheld, "unrevealed", "This hand was never revealed to you, so its cards are unchecked."],

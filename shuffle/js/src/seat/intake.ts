@@ -1,7 +1,7 @@
 // Takes what the game server and the publisher send into a note. Only what verifies gets in.
 
 import { fromBase64, type Bytes } from "../bytes.js";
-import { check, UnreadableError, VerificationError } from "../errors.js";
+import { check, whyNot } from "../errors.js";
 import { checkOpenings, readLocks, type Opening } from "../facedown/deck.js";
 import type { Feed } from "../facedown/feed.js";
 import { hashHistory, splitHistory } from "../facedown/history.js";
@@ -15,17 +15,6 @@ import { chainOf, fail, type Note } from "./note.js";
 import { openEnvelope } from "./secrets.js";
 
 const MAX_HISTORY_LENGTH = 128 * 1024;
-
-/** Runs a check, and returns why it does not hold. Any other error is this device's own, and is thrown on. */
-async function whyNot(run: () => unknown): Promise<string | undefined> {
-  try {
-    await run();
-    return undefined;
-  } catch (error) {
-    if (error instanceof VerificationError || error instanceof UnreadableError) return error.message;
-    throw error;
-  }
-}
 
 const twoRecords = (note: Note, refused: Receipt): void =>
   fail(note, "conflict", "The house signed two different records for one step of this hand.", { proved: true, refused });
