@@ -12,20 +12,22 @@ import sys
 import time
 import urllib.parse
 from pathlib import Path
+from typing import Any
 
 ATTEMPTS = 30
 
 
 class Appliance:
-    def __init__(self, url, keys):
+    def __init__(self, url: str, keys: Path) -> None:
         self.address = urllib.parse.urlsplit(url).netloc
         # This trusts peers.crt alone, and checks that the certificate names the host.
         self.tls = ssl.create_default_context(cafile=keys / "peers.crt")
         self.tls.minimum_version = ssl.TLSVersion.TLSv1_3
         self.tls.load_cert_chain(keys / "own.pem")
 
-    def call(self, path, body=None):
+    def call(self, path: str, body: dict[str, Any] | None = None) -> dict[str, Any]:
         """Sends the same request until it is answered. A repeat never draws again."""
+        failure: Exception
         for _ in range(ATTEMPTS):
             connection = http.client.HTTPSConnection(self.address, context=self.tls, timeout=10)
             try:
@@ -50,7 +52,7 @@ class Appliance:
         raise failure
 
 
-def main(url, keys, table, number):
+def main(url: str, keys: str, table: str, number: str) -> None:
     appliance = Appliance(url, Path(keys))
     table = "/v1/tables/" + urllib.parse.quote(table, safe="")
     hand = f"{table}/hands/{int(number)}"
