@@ -54,7 +54,7 @@ func TestUnitsKeepWhatTheDaemonReliesOn(t *testing.T) {
 	for unit, lines := range map[string][]string{
 		"cutcardd.service":        {"Type=notify", "RestartPreventExitStatus=78", "LimitMEMLOCK=infinity", "IPAddressDeny=any"},
 		"cutcardd.socket":         {"FileDescriptorName=game", "ListenStream=/run/cutcard/game.sock"},
-		"cutcardd-admin.socket":   {"FileDescriptorName=admin", "ListenStream=/run/cutcard/admin.sock", "SocketMode=0600"},
+		"cutcardd-admin.socket":   {"FileDescriptorName=admin", "ListenStream=/run/cutcard/admin.sock", "SocketMode=0660"},
 		"cutcardd-metrics.socket": {"FileDescriptorName=metrics"},
 	} {
 		text := contents(t, "systemd/"+unit)

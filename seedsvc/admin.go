@@ -19,6 +19,7 @@ import (
 type Status struct {
 	VKey       string `json:"vkey"`
 	Size       int64  `json:"size"`
+	Pruned     int64  `json:"pruned,omitzero"` // the records before this one have left
 	Checkpoint string `json:"checkpoint"`
 
 	Standby  bool   `json:"standby,omitzero"`    // the lease is another appliance's
@@ -52,7 +53,7 @@ func (s *Service) Status() Status {
 	}
 	return Status{
 		Standby: s.sequencer.StandingBy(), Postgres: postgres,
-		VKey: s.sequencer.VKey(), Size: now.Size, Checkpoint: now.Checkpoint,
+		VKey: s.sequencer.VKey(), Size: now.Size, Pruned: now.Pruned, Checkpoint: now.Checkpoint,
 		Ready: notReady == nil, NotReady: text(notReady), Paused: now.Paused, Retired: now.Retired,
 		HSMError: text(s.token.Err()), Entropy: sources(now.Entropy), EntropyHalted: now.Halted,
 		OpenHands: maps.Clone(now.OpenHands), OldestOpenSeconds: now.OldestOpen.Seconds(),

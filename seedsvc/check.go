@@ -6,6 +6,7 @@ import (
 
 	"github.com/cutcard/cutcard/seedsvc/internal/mark"
 	"github.com/cutcard/cutcard/seedsvc/internal/sequencer"
+	"github.com/cutcard/cutcard/seedsvc/internal/tree"
 )
 
 // CheckHistory returns a log's vkey, unless Open would refuse its store as behind
@@ -40,7 +41,7 @@ func CheckHistory(storage Storage, checkpoints []string) (vkey string, err error
 			return "", err
 		}
 		known := mark.Mark{Size: seen.Size, Root: seen.Root}
-		if err := sequencer.Extends(loaded, known, "a signed checkpoint"); err != nil {
+		if err := sequencer.Extends(loaded, known, "a signed checkpoint"); err != nil && !errors.Is(err, tree.ErrPruned) {
 			return "", err
 		}
 	}

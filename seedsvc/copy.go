@@ -31,7 +31,8 @@ func BackupAbove(dataDir, dest string, reserve uint64) error {
 
 // Export writes the log in a data folder, or at a PostgreSQL URL, to the new folder
 // dest, as tlog-tiles, up to the checkpoint that the store holds. It needs no token
-// and signs nothing, so it works on a backup. It returns that checkpoint.
+// and signs nothing, so it works on a backup. It returns that checkpoint. What was pruned
+// is left out, and the archive's files fill that gap.
 func Export(location, dest string) (exported proof.Checkpoint, err error) {
 	data, err := openToRead(location)
 	if err != nil {
@@ -47,7 +48,7 @@ func Export(location, dest string) (exported proof.Checkpoint, err error) {
 	} else if err != nil {
 		return exported, err
 	}
-	err = eachTile(loaded, last.Size, func(tile tlog.Tile, content []byte) error {
+	err = eachTile(data, loaded, last.Size, func(tile tlog.Tile, content []byte) error {
 		return writeBelow(dest, proof.TilePath(tile), content)
 	})
 	if err != nil {

@@ -172,7 +172,8 @@ func setJoinedMark(path string, joined mark.Mark, loaded *tree.Tree) error {
 	if marked.Log != joined.Log {
 		return fmt.Errorf("the mark %s is another log's; each log needs a mark file of its own", path)
 	}
-	if err := sequencer.Extends(loaded, marked, "this box's mark"); err != nil {
+	// The joined checkpoint was compared, so a mark whose hashes are pruned lies behind it.
+	if err := sequencer.Extends(loaded, marked, "this box's mark"); err != nil && !errors.Is(err, tree.ErrPruned) {
 		return err
 	}
 	if marked.Size > joined.Size { // a shared store may be joined with any checkpoint of its log

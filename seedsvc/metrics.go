@@ -26,6 +26,7 @@ func (c statusCollector) Collect(out chan<- prometheus.Metric) {
 	gauge("entropy_halted", "1 if an entropy failure awaits an operator, even if the source has mended.",
 		oneIf(s.EntropyHalted != ""))
 	gauge("log_size", "Records under the latest checkpoint.", float64(s.Size))
+	gauge("log_pruned", "Records that have been pruned: the log's minimum index.", float64(s.Pruned))
 	gauge("queue_depth", "Steps waiting for the next batch.", float64(s.QueuedSteps))
 	gauge("oldest_open_hand_age_seconds", "Time since the oldest open hand was committed.", s.OldestOpenSeconds)
 	if !s.Postgres {

@@ -3,6 +3,8 @@ package seedsvc
 import (
 	"errors"
 	"fmt"
+	"regexp"
+	"strconv"
 
 	"golang.org/x/mod/sumdb/tlog"
 
@@ -68,14 +70,24 @@ func checkWhole(data store.Store, marked mark.Mark) (proof.Checkpoint, error) {
 	if last.Size != head.Size {
 		return last, errUncleanStop
 	}
-	return last, eachTile(loaded, last.Size, func(tlog.Tile, []byte) error { return nil })
+	return last, eachTile(data, loaded, last.Size, func(tlog.Tile, []byte) error { return nil })
 }
 
 // eachTile reads, and so authenticates, the bundles and tiles of a tree's first size records.
-func eachTile(loaded *tree.Tree, size int64, visit func(tlog.Tile, []byte) error) error {
+// It passes over those that the store lacks only if the log itself says that they were pruned.
+func eachTile(data store.Log, loaded *tree.Tree, size int64, visit func(tlog.Tile, []byte) error) error {
+	first, err := data.First()
+	if err != nil {
+		return err
+	}
+	var pruned int64
 	for level := proof.BundleLevel; size>>(max(level, 0)*proof.TileHeight) > 0; level++ {
 		count := size >> (max(level, 0) * proof.TileHeight)
-		for n := int64(0); n*proof.TileWidth < count; n++ {
+		n := int64(0)
+		if level <= 0 {
+			n = first / proof.TileWidth
+		}
+		for ; n*proof.TileWidth < count; n++ {
 			width := min(proof.TileWidth, count-n*proof.TileWidth)
 			tile := tlog.Tile{H: proof.TileHeight, L: level, N: n, W: int(width)}
 			content, err := loaded.Read(tile)
@@ -85,7 +97,18 @@ func eachTile(loaded *tree.Tree, size int64, visit func(tlog.Tile, []byte) error
 			if err != nil {
 				return err
 			}
+			if level == proof.BundleLevel && pruned < first {
+				for _, event := range pruneEvent.FindAllSubmatch(content, -1) {
+					pruned, _ = strconv.ParseInt(string(event[1]), 10, 64)
+				}
+			}
 		}
+	}
+	if pruned < first {
+		return fmt.Errorf("%w: the records before %d are missing, and the log does not say that they were pruned",
+			store.ErrDamaged, first)
 	}
 	return nil
 }
+
+var pruneEvent = regexp.MustCompile(`\nevent prune\nbefore (\d+)\n`)

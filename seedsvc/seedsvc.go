@@ -66,6 +66,7 @@ type Config struct {
 	IdleTimeout    time.Duration // of a connection between requests: 5 minutes
 	MaxClockLeap   time.Duration // that needs no operator: 5 minutes
 	MinVoidAge     time.Duration // for which a hand must be idle before an operator voids it: 10 minutes
+	MinPruneAge    time.Duration // of a record that is pruned: 7 days, or none for a development origin
 }
 
 // A Client is a program that may use the game socket.
@@ -136,13 +137,14 @@ func Open(cfg Config) (_ *Service, err error) {
 
 func (cfg Config) parts(data store.Store, marker sequencer.Marker) sequencer.Config {
 	return sequencer.Config{
-		Origin: cfg.Origin, Token: cfg.Token, Store: data, Mark: marker, Seen: cfg.Checkpoints,
+		Origin: cfg.Origin, Token: cfg.Token, Store: data, Mark: marker, Seen: cfg.Checkpoints, Box: cfg.box(),
 		Entropy: cfg.Entropy.config(), Clock: clock.System,
 		Logger: cmp.Or(cfg.Logger, slog.Default()), Metrics: metrics.New(cfg.Metrics),
 		Reserve:      cmp.Or(cfg.DiskReserve, defaultReserve),
 		MaxOpenHands: cmp.Or(cfg.MaxOpenHands, 100_000),
 		MaxClockLeap: cmp.Or(cfg.MaxClockLeap, 5*time.Minute),
 		MinVoidAge:   cmp.Or(cfg.MinVoidAge, 10*time.Minute),
+		MinPruneAge:  cfg.minPruneAge(),
 		YieldTime:    time.Second,
 	}
 }

@@ -40,7 +40,7 @@ func (s Storage) check() error {
 
 // A newStore can be deleted, until it holds a log.
 type newStore interface {
-	store.Copyable
+	store.Store
 	Discard() error
 }
 

@@ -21,7 +21,7 @@ func init() {
 		act("pause", "pause", "Refuse new commitments; open hands can still finish",
 			"Paused. Open hands can still finish."),
 		act("resume", "resume", "Take new commitments again", "Resumed."),
-		clearCommand(), voidCommand(), retireCommand())
+		clearCommand(), voidCommand(), retireCommand(), forgetCommand())
 }
 
 func report[Answer interface{ Print(io.Writer) }](name, short string) *cobra.Command {
@@ -83,6 +83,21 @@ func voidCommand() *cobra.Command {
 		var outcome proof.Outcome
 		err = admin.Call(cmd.Context(), cfg.Listen.Admin, "void", admin.Request{Table: args[0], Hand: hand}, &outcome)
 		return say(cmd, err, "Hand %d of table %s closed as %s.", hand, args[0], outcome)
+	})
+}
+
+func forgetCommand() *cobra.Command {
+	return configured(&cobra.Command{
+		Use:   "forget NAME",
+		Short: "Stop pruning from waiting for a publisher or standby that has gone",
+		Long: `Stop pruning from waiting for a publisher or standby that has gone for good.
+
+NAME is as cutcard archive --prune printed it. One that is still running is heard from
+again, and then holds pruning back as before.`,
+		Args: cobra.ExactArgs(1),
+	}, func(cmd *cobra.Command, cfg *config.Config, args []string) error {
+		err := admin.Call(cmd.Context(), cfg.Listen.Admin, "forget", admin.Request{Name: args[0]}, nil)
+		return say(cmd, err, "Pruning no longer waits for %s.", cli.Printable(args[0]))
 	})
 }
 

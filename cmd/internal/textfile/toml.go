@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"strconv"
 	"strings"
 	"time"
 
@@ -42,13 +43,19 @@ func TOML(path string, value any) ([]byte, error) {
 	return raw, nil
 }
 
-// A Duration is written like "90s" or "1h30m". It is a struct so that a bare
+// A Duration is written like "90s", "1h30m" or "30d". It is a struct so that a bare
 // number is never taken for nanoseconds.
 type Duration struct{ time.Duration }
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (d *Duration) UnmarshalText(text []byte) (err error) {
-	if d.Duration, err = time.ParseDuration(string(text)); err != nil || d.Duration <= 0 {
+	d.Duration, err = time.ParseDuration(string(text))
+	if number, inDays := strings.CutSuffix(string(text), "d"); inDays {
+		var days int64
+		days, err = strconv.ParseInt(number, 10, 17) // more would overflow
+		d.Duration = time.Duration(days) * 24 * time.Hour
+	}
+	if err != nil || d.Duration <= 0 {
 		return fmt.Errorf(`%.32q is not a positive duration such as "90s" or "10m"`, text)
 	}
 	return nil

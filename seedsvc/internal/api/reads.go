@@ -64,6 +64,34 @@ func (s *Server) getKey(*call) (any, error) {
 	return wire.Key{Origin: origin, VKey: vkey}, nil
 }
 
+func (s *Server) getLog(*call) (any, error) {
+	size, pruned, err := s.cfg.Sequencer.Extent()
+	return wire.Extent{Size: size, Pruned: pruned}, err
+}
+
+// copied lets a publisher hold pruning back.
+func (s *Server) copied(c *call) (any, error) {
+	body, err := c.body(wire.MaxBody)
+	if err != nil {
+		return nil, err
+	}
+	var copied wire.Copied
+	if err := decode(body, &copied); err != nil {
+		return nil, err
+	}
+	size, _, err := s.cfg.Sequencer.Extent()
+	if err != nil {
+		return nil, err
+	}
+	if n := wire.Or(copied.Size, -1); n < 0 || n > size {
+		return nil, wire.BadRequest.Errorf("size is how many of the log's %d records the client has copied", size)
+	}
+	if err := s.cfg.Sequencer.NoteCopy(c.Context(), c.client.Name, *copied.Size); err != nil {
+		return nil, err
+	}
+	return s.getLog(c)
+}
+
 func (s *Server) getCheckpoint(*call) (any, error) {
 	signed, err := s.cfg.Sequencer.Checkpoint()
 	return raw{"text/plain; charset=utf-8", "no-store", []byte(signed)}, err

@@ -21,6 +21,8 @@ func (s *Server) routes() http.Handler {
 	mux.Handle("GET /v1/tables/{table}", s.route("get_table", s.getTable))
 	mux.Handle("GET /v1/tables", s.route("get_tables", s.getTables))
 	mux.Handle("GET /v1/key", s.route("get_key", s.getKey))
+	mux.Handle("GET /v1/log", s.route("get_log", s.getLog))
+	mux.Handle("POST /v1/log/copied", s.route("copied", s.copied))
 	mux.Handle("GET /log/checkpoint", s.route("get_checkpoint", s.getCheckpoint))
 	mux.Handle("GET /log/tile/{path...}", s.route("get_tile", s.getTile))
 	unknown := s.route("unknown", func(c *call) (any, error) {

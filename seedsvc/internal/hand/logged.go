@@ -27,6 +27,30 @@ type Logged struct {
 	Seed, PrevSeed *state.Seed
 }
 
+// Indexes returns where all of the hand's records are, in no order. Each draw is found from the record after it.
+func (h *Logged) Indexes() ([]int64, error) {
+	indexes := []int64{h.Steps.Commit}
+	if h.Steps.Deal != 0 {
+		indexes = append(indexes, h.Steps.Deal)
+	}
+	for index := h.Steps.Last; index > max(h.Steps.Commit, h.Steps.Deal); {
+		record, _, err := Read[proof.Record](h, index)
+		if err != nil {
+			return nil, err
+		}
+		indexes = append(indexes, index)
+		switch record := record.(type) {
+		case *proof.Draw:
+			index = record.After.Index
+		case *proof.Close:
+			index = record.After.Index
+		default:
+			index = 0
+		}
+	}
+	return indexes, nil
+}
+
 // Read returns one of the hand's records, which must be an R.
 func Read[R proof.Record](h *Logged, index int64) (record R, _ Entry, _ error) {
 	entry, err := h.Read(index)

@@ -24,6 +24,7 @@ type batch struct {
 	tables    map[string]*table
 	changed   []*table
 	turn      hand.Turn
+	pruning   store.Pruning
 	forced    bool // persist even without a record
 
 	free          func() (uint64, error) // asked at most once

@@ -73,7 +73,7 @@ func (s *Sequencer) readHead() (stored store.Head, head state.Summary, loaded *t
 	if stored.Size != head.Size || loaded.Root() != head.Root {
 		return stored, head, nil, fmt.Errorf("%w: its latest records do not hash to its head", store.ErrDamaged)
 	}
-	return stored, head, loaded, s.checkHistory(loaded)
+	return stored, head, loaded, s.checkHistory(loaded, head.Pruned)
 }
 
 // checkTables compares every table's row with the head's digest.
@@ -97,7 +97,7 @@ func (s *Sequencer) checkTables(want state.Digest) error {
 	return err
 }
 
-func (s *Sequencer) checkHistory(loaded *tree.Tree) error {
+func (s *Sequencer) checkHistory(loaded *tree.Tree, pruned int64) error {
 	marked := s.cfg.Mark.Get()
 	if marked.Log != mark.LogID(s.key.vkey) {
 		return errors.New("the mark is another log's; each log needs a mark file of its own")
@@ -112,6 +112,13 @@ func (s *Sequencer) checkHistory(loaded *tree.Tree) error {
 		seen, err := OpenOwn(s.key.vkey, signed)
 		if err != nil {
 			return fmt.Errorf("check store.checkpoints and --checkpoint: %w", err)
+		}
+		if seen.Size < pruned { // the store is far ahead of it, and has no hashes left to compare
+			s.outgrown.Do(func() {
+				s.cfg.Logger.Warn("a checkpoint in store.checkpoints is older than the pruned log, and guards nothing",
+					"size", seen.Size, "pruned", pruned)
+			})
+			continue
 		}
 		if err := Extends(loaded, s.markAt(seen), "a signed checkpoint"); errors.Is(err, ErrRollback) {
 			// The mark remembers, so that hiding the checkpoint does not let this store start.
@@ -129,6 +136,9 @@ func (s *Sequencer) checkHistory(loaded *tree.Tree) error {
 func Extends(t *tree.Tree, known mark.Mark, source string) error {
 	holds, err := t.Holds(known.Size, known.Root)
 	switch {
+	case errors.Is(err, tree.ErrPruned):
+		return fmt.Errorf("the store cannot be compared with %s, which has %d records: %w; "+
+			"a box that was away for so long must run `cutcardd join` again", source, known.Size, err)
 	case err != nil || holds:
 		return err
 	case t.Size() < known.Size:

@@ -14,11 +14,13 @@ import (
 // located is what a table's row says of one hand.
 type located struct {
 	hand.Logged
-	inPage bool // and so has no Steps yet
+	closed bool
+	inPage bool        // and so has no Steps yet
+	oldest state.Steps // of the hands in the row
 }
 
 func locate(row *state.Row, n uint64) *located {
-	h := &located{hand.Logged{Table: row.Name, Hand: n, Kind: row.Kind}, n <= row.Paged()}
+	h := &located{hand.Logged{Table: row.Name, Hand: n, Kind: row.Kind}, n <= row.Closed, n <= row.Paged(), row.Recent[0]}
 	if !h.inPage {
 		h.Steps = *row.StepsOf(n)
 	}
@@ -35,6 +37,7 @@ func locate(row *state.Row, n uint64) *located {
 type reader struct {
 	*Sequencer
 	view *View
+	of   *located // nil for steps that were just taken
 }
 
 func (r *reader) repeat(ctx context.Context, client Client, step hand.Step, past *located) (hand.Answer, error) {
@@ -50,25 +53,50 @@ func (r *reader) repeat(ctx context.Context, client Client, step hand.Step, past
 }
 
 func (r *reader) open(h *located) (_ *hand.Logged, err error) {
-	if h.Log = r; !h.inPage {
-		return &h.Logged, nil
+	if h.inPage {
+		if h.Steps, err = r.fromPage(h); err != nil {
+			return nil, r.unreadable(err)
+		}
 	}
-	page := store.Page{Table: h.Table, N: (h.Hand - 1) / state.PageSize}
-	if page.Sealed, err = r.cfg.Store.Page(page.Table, page.N); err != nil {
-		return nil, r.unreadable(err)
+	own := &reader{r.Sequencer, r.view, h}
+	if err := own.archived(); err != nil {
+		return nil, err
 	}
-	hands, err := r.sealer.OpenPage(page)
-	if err != nil {
-		return nil, r.unreadable(err)
-	}
-	h.Steps = hands[(h.Hand-1)%state.PageSize]
+	h.Log = own
 	return &h.Logged, nil
+}
+
+// fromPage returns a hand's steps. For a page that was pruned, it returns those of a later
+// hand that is archived too: hands close in order, so that shows that the page is not just lost.
+func (r *reader) fromPage(h *located) (none state.Steps, _ error) {
+	wanted, later := store.Page{Table: h.Table, N: (h.Hand - 1) / state.PageSize}, h.oldest
+	pages, err := r.cfg.Store.Pages(wanted, 1)
+	if err != nil {
+		return none, err
+	}
+	if len(pages) == 1 && pages[0].Table == h.Table && pages[0].N >= wanted.N {
+		hands, err := r.sealer.OpenPage(pages[0])
+		if err != nil {
+			return none, err
+		}
+		if later = hands[0]; pages[0].N == wanted.N {
+			return hands[(h.Hand-1)%state.PageSize], nil
+		}
+	}
+	if later.Last >= r.pruned() {
+		return none, fmt.Errorf("%w: page %d of table %s is missing", store.ErrDamaged, wanted.N, h.Table)
+	}
+	return later, nil
 }
 
 func (r *reader) Read(index int64) (hand.Entry, error) {
 	texts, err := r.view.tree.Records(index, index+1)
+	if err != nil && index < r.pruned() {
+		texts = make([][]byte, 1)
+		texts[0], _, err = r.view.tree.Kept(index)
+	}
 	if err != nil {
-		return hand.Entry{}, r.unreadable(err)
+		return hand.Entry{}, r.missing(err)
 	}
 	record, err := proof.ParseRecord(texts[0])
 	if err != nil {
@@ -79,10 +107,30 @@ func (r *reader) Read(index int64) (hand.Entry, error) {
 
 func (r *reader) Prove(index int64) (proof.Proof, error) {
 	path, err := r.view.tree.Prove(index)
+	if err != nil && index < r.pruned() {
+		_, path, err = r.view.tree.Kept(index)
+	}
 	if err != nil {
-		return proof.Proof{}, r.unreadable(err)
+		return proof.Proof{}, r.missing(err)
 	}
 	return proof.Proof{Index: index, Path: path, Checkpoint: r.view.Checkpoint}, nil
+}
+
+// archived refuses a hand whose close is pruned.
+func (r *reader) archived() error {
+	if h := r.of; h != nil && h.closed && h.Steps.Last < r.pruned() {
+		return wire.Archived.Errorf("hand %d of table %s has closed, and its records have left the appliance; "+
+			"`cutcard find` gets them from the archive", h.Hand, h.Table)
+	}
+	return nil
+}
+
+// missing explains a failed read. The hand may have been pruned since it was opened.
+func (r *reader) missing(err error) error {
+	if archived := r.archived(); archived != nil {
+		return archived
+	}
+	return r.unreadable(err)
 }
 
 func (r *reader) Damaged(format string, args ...any) error {

@@ -46,7 +46,7 @@ func (s *Sequencer) Do(ctx context.Context, client Client, steps ...hand.Step) [
 	if err := s.submit(ctx, r); err != nil {
 		return slices.Repeat([]Result{{Err: err}}, len(steps))
 	}
-	log := &reader{s, r.view}
+	log := &reader{Sequencer: s, view: r.view}
 	for i, step := range steps {
 		result := &r.results[i]
 		if result.Log = log; result.past != nil {

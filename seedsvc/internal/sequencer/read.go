@@ -47,6 +47,9 @@ func (s *Sequencer) Checkpoint() (string, error) {
 	return view.Checkpoint, nil
 }
 
+// pruned returns the latest minimum index. The store may lack what is below it, whatever an older view says.
+func (s *Sequencer) pruned() int64 { return s.View().summary.Pruned }
+
 // VKey returns the log's verifier key.
 func (s *Sequencer) VKey() string { return s.key.vkey }
 
@@ -61,6 +64,9 @@ func (s *Sequencer) Tile(tile tlog.Tile) ([]byte, error) {
 		return nil, wire.NotFound.Errorf("the log has %d records, which do not reach that tile", released.Size())
 	}
 	data, err := released.Read(tile)
+	if pruned := s.pruned(); tile.L <= 0 && tile.N < pruned/bundleLength { // asked last, as it may just have risen
+		return nil, wire.Archived.Errorf("the records before %d have left the appliance; read them from its archive", pruned)
+	}
 	if err != nil {
 		return nil, s.unreadable(err)
 	}
@@ -103,7 +109,7 @@ func (s *Sequencer) Hand(ctx context.Context, name string, n uint64) (*hand.Logg
 	if n > row.Committed {
 		return nil, wire.NotFound.Errorf("table %s has no hand %d; its next hand is %d", name, n, row.Committed+1)
 	}
-	return (&reader{s, view}).open(locate(row, n))
+	return (&reader{Sequencer: s, view: view}).open(locate(row, n))
 }
 
 func (s *Sequencer) readRow(ctx context.Context, name string) (*state.Row, *View, error) {

@@ -67,7 +67,7 @@ func (s *Sequencer) write(b *batch, tiles []store.Tile, c proof.Checkpoint) (sto
 // seal turns the batch into what the store may see.
 func (b *batch) seal(tiles []store.Tile) (write store.Batch, err error) {
 	s := b.sequencer
-	write = store.Batch{Previous: s.stored.Sealed, Head: s.stored, Records: b.records, Tiles: tiles}
+	write = store.Batch{Previous: s.stored.Sealed, Head: s.stored, Records: b.records, Tiles: tiles, Pruning: b.pruning}
 	for _, table := range b.changed {
 		for n, hands := table.TakePage(); hands != nil; n, hands = table.TakePage() {
 			page, err := s.sealer.SealPage(table.Name, n, hands)

@@ -48,6 +48,7 @@ type Config struct {
 	Token   Token
 	Store   store.Store
 	Lease   store.Lease // nil unless another appliance may share the store
+	Box     string      // names this appliance to that other
 	Mark    Marker
 	Entropy entropy.Config
 	Clock   clock.Source
@@ -61,6 +62,7 @@ type Config struct {
 	MaxOpenHands int    // for each client
 	MaxClockLeap time.Duration
 	MinVoidAge   time.Duration
+	MinPruneAge  time.Duration
 	YieldTime    time.Duration // for which a box whose HSM or mark failed leaves the lease to another
 }
 
@@ -86,6 +88,9 @@ type Sequencer struct {
 	busy     atomic.Pointer[time.Time] // since when it has been inside a batch
 	wake     chan struct{}
 	done     chan struct{}
+
+	pruning  sync.Mutex
+	outgrown sync.Once // warns of a checkpoint in Seen
 
 	mu      sync.Mutex
 	queue   []*request

@@ -20,6 +20,9 @@ type paired struct {
 	*Sequencer
 	announced bool      // the log says that this appliance leads
 	yielded   time.Time // when it last gave up the lease for a fault of its own
+
+	notedSize int64 // of the mark, as the store last heard it
+	notedAt   time.Time
 }
 
 func (s *paired) tend() {
@@ -35,6 +38,17 @@ func (s *paired) tend() {
 		} else if err := s.cfg.Lease.Keep(view.Checkpoint); err != nil {
 			_ = s.failed(partStore, err)
 		}
+	}
+	s.noteMark()
+}
+
+// noteMark keeps the other box from pruning what this one needs to start again. An old note only
+// holds more back, so a leader spends few writes on it, and a failure is left for the next call.
+func (s *paired) noteMark() {
+	size, mode := s.cfg.Mark.Get().Size, s.View().mode
+	moved := size/bundleLength != s.notedSize/bundleLength && (mode == standingBy || time.Since(s.notedAt) > time.Minute)
+	if mode != stopped && (moved || s.notedAt.IsZero()) && s.cfg.Lease.NoteMark(s.cfg.Box, size) == nil {
+		s.notedSize, s.notedAt = size, time.Now()
 	}
 }
 

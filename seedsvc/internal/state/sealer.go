@@ -29,6 +29,9 @@ type Summary struct {
 
 	OpenHands map[string]int `json:"open_hands"` // by client
 
+	Pruned int64            `json:"pruned,omitzero"` // the log's minimum index
+	Copies map[string]int64 `json:"copies,omitzero"` // how far each publisher has come, by client
+
 	Paused        bool   `json:"paused,omitzero"`
 	Retired       bool   `json:"retired,omitzero"`
 	ClockLeapt    bool   `json:"clock_leapt,omitzero"`

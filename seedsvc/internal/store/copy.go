@@ -7,40 +7,49 @@ import (
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
-// A Copyable store can also list its pages, which only a copy needs.
-type Copyable interface {
-	Store
-	// Pages returns up to limit pages in order of table and number, from the one after "after".
-	Pages(after Page, limit int) ([]Page, error)
-}
-
 const copyRows = 1024
 
 // Copy fills an empty store from one that nobody is writing. It reads each batch
 // back, and writes the head last, so a copy that is cut short or wrong holds no log.
-func Copy(to, from Copyable) error {
+func Copy(to, from Store) error {
 	head, err := from.Head()
 	if err != nil {
 		return err
 	}
-	if err := copyLog(to, from, head.Size); err != nil {
+	first, err := from.First()
+	if err != nil {
 		return err
 	}
-	tables := func(s Copyable, after Table) ([]Table, error) { return s.List(after.Name, false, copyRows) }
+	if err := copyLog(to, from, first, head.Size); err != nil {
+		return err
+	}
+	if first > 0 {
+		kept := func(s Store, after Kept) ([]Kept, error) { return s.Kept(after.Index+1, copyRows) } // no hand has record 0
+		keep := func(rows []Kept) Batch { return Batch{Pruning: Pruning{Keep: rows}} }
+		if err := copyAll(to, from, "kept records", kept, keep); err != nil {
+			return err
+		}
+	}
+	tables := func(s Store, after Table) ([]Table, error) { return s.List(after.Name, false, copyRows) }
 	if err := copyAll(to, from, "tables", tables, func(rows []Table) Batch { return Batch{Tables: rows} }); err != nil {
 		return err
 	}
-	pages := func(s Copyable, after Page) ([]Page, error) { return s.Pages(after, copyRows) }
+	pages := func(s Store, after Page) ([]Page, error) {
+		return s.Pages(Page{Table: after.Table, N: after.N + 1}, copyRows)
+	}
 	if err := copyAll(to, from, "pages", pages, func(rows []Page) Batch { return Batch{Pages: rows} }); err != nil {
 		return err
 	}
 	return to.Append(Batch{Head: head})
 }
 
-func copyLog(to, from Copyable, size int64) error {
-	const span = 16 * proof.TileWidth
-	for first := int64(0); first < size; first += span {
-		read := func(s Copyable) (Batch, error) { return readLog(s, first, min(first+span, size), size) }
+func copyLog(to, from Store, pruned, size int64) error {
+	for first, end := int64(0), int64(0); first < size; first = end {
+		end = min(first+16*proof.TileWidth, size)
+		if first < pruned { // only higher tiles are left, and none begins within this span
+			end = min(first+proof.TileWidth*proof.TileWidth, pruned)
+		}
+		read := func(s Store) (Batch, error) { return readLog(s, first, end, pruned, size) }
 		if _, err := copyBatch(to, from, "records", read, func(b Batch) Batch { return b }); err != nil {
 			return err
 		}
@@ -49,14 +58,9 @@ func copyLog(to, from Copyable, size int64) error {
 }
 
 // readLog returns some bundles of a log of this size, and the tiles that begin with them.
-func readLog(log Log, first, end, size int64) (Batch, error) {
+func readLog(log Log, first, end, pruned, size int64) (_ Batch, err error) {
 	batch := Batch{Head: Head{Size: end}}
 	for ; first < end; first += proof.TileWidth {
-		records, err := log.Entries(first, min(first+proof.TileWidth, end))
-		if err != nil {
-			return batch, err
-		}
-		batch.Records = append(batch.Records, records...)
 		leaves := int64(proof.TileWidth) // under a tile of this level
 		for level := 0; first%leaves == 0 && leaves/proof.TileWidth <= size; level++ {
 			tile := Tile{Level: level, N: first / leaves}
@@ -67,15 +71,23 @@ func readLog(log Log, first, end, size int64) (Batch, error) {
 				batch.Tiles = append(batch.Tiles, tile)
 			}
 		}
+		if first < pruned {
+			break
+		}
+		records, err := log.Entries(first, min(first+proof.TileWidth, end))
+		if err != nil {
+			return batch, err
+		}
+		batch.Records = append(batch.Records, records...)
 	}
 	return batch, nil
 }
 
-func copyAll[Row any](to, from Copyable, what string, list func(Copyable, Row) ([]Row, error),
+func copyAll[Row any](to, from Store, what string, list func(Store, Row) ([]Row, error),
 	batch func([]Row) Batch) error {
 	var after Row
 	for {
-		rows, err := copyBatch(to, from, what, func(s Copyable) ([]Row, error) { return list(s, after) }, batch)
+		rows, err := copyBatch(to, from, what, func(s Store) ([]Row, error) { return list(s, after) }, batch)
 		if err != nil || len(rows) == 0 {
 			return err
 		}
@@ -84,7 +96,7 @@ func copyAll[Row any](to, from Copyable, what string, list func(Copyable, Row) (
 }
 
 // copyBatch writes what read gives, and requires the copy to give the same.
-func copyBatch[T any](to, from Copyable, what string, read func(Copyable) (T, error), batch func(T) Batch) (T, error) {
+func copyBatch[T any](to, from Store, what string, read func(Store) (T, error), batch func(T) Batch) (T, error) {
 	original, err := read(from)
 	if err != nil {
 		return original, err

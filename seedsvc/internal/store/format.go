@@ -6,7 +6,7 @@ import "fmt"
 // in package state.
 //
 //	1  Every table's row is of the first kind of hand.
-//	2  A row may be of another kind, which its first byte names.
+//	2  A row may be of another kind, which its first byte names. The log may be pruned.
 //
 // An older store is read as it is, and upgraded by the first Append. So only a
 // daemon that has authenticated a store, and may write to it, ever upgrades it.

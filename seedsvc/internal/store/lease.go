@@ -28,4 +28,10 @@ type Lease interface {
 	Resign() error
 	// Object bars every appliance, for good, from the copy of the store that gave the last Head.
 	Object(reason string) error
+
+	// NoteMark says that a box's mark has reached size. It needs no lease.
+	NoteMark(box string, size int64) error
+	// Marks returns the latest that each box noted. Any goroutine may call it, and ForgetMark.
+	Marks() (map[string]int64, error)
+	ForgetMark(box string) error
 }

@@ -45,17 +45,11 @@ func (r Reads) Tile(level int, n int64) (hashes []byte, err error) {
 	return hashes, err
 }
 
-// Page implements Store.
-func (r Reads) Page(table string, n uint64) (sealed []byte, err error) {
-	err = r.Query.Row([]any{&sealed}, "SELECT sealed FROM pages WHERE name = $1 AND n = $2", table, n)
-	return sealed, err
-}
-
-// Pages implements Copyable.
-func (r Reads) Pages(after Page, limit int) ([]Page, error) {
-	const text = "SELECT name, n, sealed FROM pages WHERE (name, n) > ($1, $2) ORDER BY name, n LIMIT $3"
+// Pages implements Store.
+func (r Reads) Pages(from Page, limit int) ([]Page, error) {
+	const text = "SELECT name, n, sealed FROM pages WHERE (name, n) >= ($1, $2) ORDER BY name, n LIMIT $3"
 	columns := func(p *Page) []any { return []any{&p.Table, &p.N, &p.Sealed} }
-	return rows(r.Query, columns, text, after.Table, after.N, limit)
+	return rows(r.Query, columns, text, from.Table, from.N, limit)
 }
 
 // Table implements Store.

@@ -23,10 +23,14 @@ var ErrHeadMoved = errors.New("the log's head is not where this daemon left it")
 
 // A Log is the part of a store that the Merkle tree reads.
 type Log interface {
+	// First returns the index of the first bundle's first record, which is 0 until some are pruned.
+	First() (int64, error)
 	// Entries returns exactly the records from first up to end, which lie in one bundle.
 	Entries(first, end int64) ([][]byte, error)
 	// Tile returns a stored tile's hashes, or nil.
 	Tile(level int, n int64) ([]byte, error)
+	// Kept returns up to limit kept records in order, from the given index on. It needs format 2.
+	Kept(from int64, limit int) ([]Kept, error)
 }
 
 // A Store is safe for concurrent use, with one writer. A read sees whole
@@ -38,8 +42,8 @@ type Store interface {
 	Table(name string) ([]Table, error)
 	// List returns up to limit tables in order of name, from the one after "after".
 	List(after string, openOnly bool, limit int) ([]Table, error)
-	// Page returns a page of a table's closed hands, or nil.
-	Page(table string, n uint64) ([]byte, error)
+	// Pages returns up to limit pages of closed hands, in order of table and number, from the given one on.
+	Pages(from Page, limit int) ([]Page, error)
 	// OldestOpen returns the least OpenSince of any table, or 0.
 	OldestOpen() (int64, error)
 	// Free returns how many more bytes could be stored.
@@ -91,6 +95,7 @@ type Batch struct {
 	Tiles    []Tile
 	Tables   []Table
 	Pages    []Page
+	Pruning  Pruning
 }
 
 // runLength divides a bundle's. A row for each record would take too many inserts,

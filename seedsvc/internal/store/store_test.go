@@ -18,16 +18,16 @@ import (
 func TestBothStores(t *testing.T) {
 	server := must.Get(pgtest.Start())
 	defer server.Close()
-	closedAtEnd := func(s store.Copyable) store.Copyable {
+	closedAtEnd := func(s store.Store) store.Store {
 		t.Cleanup(func() { must.Do(s.Close()) })
 		return s
 	}
-	onSQLite := func() store.Copyable { return closedAtEnd(must.Get(sqlite.Create(t.TempDir()))) }
-	onPostgres := func() store.Copyable {
+	onSQLite := func() store.Store { return closedAtEnd(must.Get(sqlite.Create(t.TempDir()))) }
+	onPostgres := func() store.Store {
 		_, url, err := server.NewSchema()
 		return closedAtEnd(must.Get(postgres.Create(must.Get(url, err))))
 	}
-	for name, create := range map[string]func() store.Copyable{"SQLite": onSQLite, "PostgreSQL": onPostgres} {
+	for name, create := range map[string]func() store.Store{"SQLite": onSQLite, "PostgreSQL": onPostgres} {
 		t.Run(name+" reads back what was written", func(t *testing.T) { readsBack(t, create()) })
 		t.Run(name+" takes all of a batch or none", func(t *testing.T) { allOrNothing(t, create()) })
 	}
@@ -60,13 +60,13 @@ func TestBothStores(t *testing.T) {
 }
 
 type lossy struct {
-	store.Copyable
+	store.Store
 	lose func(*store.Batch)
 }
 
 func (l lossy) Append(batch store.Batch) error {
 	l.lose(&batch)
-	return l.Copyable.Append(batch)
+	return l.Store.Append(batch)
 }
 
 func same[T any](t *testing.T, got, want T) {
@@ -108,14 +108,14 @@ func second() store.Batch {
 	}
 }
 
-func readsBack(t *testing.T, s store.Copyable) {
+func readsBack(t *testing.T, s store.Store) {
 	must.Do(s.Append(first))
 	same(t, must.Get(s.Head()), first.Head)
 	same(t, must.Get(s.List("", false, 10)), first.Tables)
 	same(t, must.Get(s.List("B", true, 10)), first.Tables[1:2])
 	same(t, must.Get(s.TablesToChange([]string{"A", "a"})), first.Tables[1:2])
 	same(t, must.Get(s.OldestOpen()), 5)
-	same(t, must.Get(s.Page("a", 1<<40)), []byte{4})
+	same(t, must.Get(s.Pages(store.Page{Table: "a", N: 1 << 40}, 9)), first.Pages)
 
 	must.Do(s.Append(second()))
 	same(t, must.Get(s.Entries(1, 3)), [][]byte{[]byte("one"), []byte("two")})
@@ -125,12 +125,12 @@ func readsBack(t *testing.T, s store.Copyable) {
 	same(t, must.Get(s.OldestOpen()), 7)
 
 	_, err := s.Entries(2, 4)
-	if must.Get(s.Tile(0, 0)) != nil || must.Get(s.Page("a", 0)) != nil || len(must.Get(s.Table("b"))) != 0 || !errors.Is(err, store.ErrDamaged) {
+	if must.Get(s.Tile(0, 0)) != nil || must.Get(s.Pages(store.Page{Table: "b"}, 1)) != nil || len(must.Get(s.Table("b"))) != 0 || !errors.Is(err, store.ErrDamaged) {
 		t.Error("it has what was never written: ", err)
 	}
 }
 
-func allOrNothing(t *testing.T, s store.Copyable) {
+func allOrNothing(t *testing.T, s store.Store) {
 	must.Do(s.Append(first))
 	stale, fresh, clashing := second(), second(), second()
 	stale.Previous, fresh.Previous, clashing.Pages = []byte{9}, nil, first.Pages

@@ -18,6 +18,11 @@ func readTile(source store.Log, level int, n int64, count int) (t tile, err erro
 	if err != nil {
 		return t, err
 	}
+	if hashes == nil && level == 0 {
+		if first, err := source.First(); err == nil && n < first/width {
+			return t, fmt.Errorf("%w: its records begin at %d", ErrPruned, first)
+		}
+	}
 	// A partial tile may have grown since, while dealing went on.
 	if len(hashes) < count*tlog.HashSize {
 		return t, fmt.Errorf("%w: tile %d of level %d is missing or cut short", store.ErrDamaged, n, level)

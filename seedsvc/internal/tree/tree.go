@@ -115,10 +115,13 @@ func (t *Tree) hashRaggedEdge() {
 
 // Prove returns the inclusion proof of a record.
 func (t *Tree) Prove(index int64) (tlog.RecordProof, error) {
-	depth := bits.Len64(uint64(t.size - 1))
-	path := make(tlog.RecordProof, 0, depth)
+	return t.proveFrom(0, index, make(tlog.RecordProof, 0, bits.Len64(uint64(t.size))))
+}
+
+// proveFrom completes a path that reaches row h, which is a tile's first.
+func (t *Tree) proveFrom(h int, index int64, path tlog.RecordProof) (tlog.RecordProof, error) {
 	var current *tile
-	for h := range depth {
+	for depth := bits.Len64(uint64(t.size - 1)); h < depth; h++ {
 		if h%height == 0 {
 			var err error
 			if current, err = t.tile(h/height, index>>(h+height)); err != nil {

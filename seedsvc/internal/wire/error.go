@@ -16,6 +16,7 @@ const (
 	NotFound    Code = "not_found"
 	OutOfOrder  Code = "out_of_order"
 	Conflict    Code = "conflict"
+	Archived    Code = "archived"
 	TooLarge    Code = "too_large"
 	Overloaded  Code = "overloaded"
 	Unavailable Code = "unavailable"
@@ -38,7 +39,7 @@ func (e *Error) Error() string { return e.Message }
 var statuses = map[Code]int{
 	BadRequest: http.StatusBadRequest, Forbidden: http.StatusForbidden, NotFound: http.StatusNotFound,
 	OutOfOrder: http.StatusConflict, Conflict: http.StatusConflict, TooLarge: http.StatusRequestEntityTooLarge,
-	Overloaded: http.StatusTooManyRequests,
+	Overloaded: http.StatusTooManyRequests, Archived: http.StatusGone,
 }
 
 // Status returns the code's HTTP status.

@@ -97,6 +97,17 @@ type Key struct {
 	VKey   string `json:"vkey"`
 }
 
+// An Extent says which records the appliance holds: those from Pruned up to Size.
+type Extent struct {
+	Size   int64 `json:"size"`
+	Pruned int64 `json:"pruned"`
+}
+
+// Copied is a publisher's word that it holds the log's first Size records.
+type Copied struct {
+	Size *int64 `json:"size"`
+}
+
 // Or returns a member's value, or its default.
 func Or[T any](given *T, otherwise T) T {
 	if given == nil {

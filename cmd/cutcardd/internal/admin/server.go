@@ -1,5 +1,6 @@
 // Package admin is the admin socket: both of its ends, and how its answers are
-// shown. It is for root and the daemon's own user, and shows no unrevealed seed.
+// shown. It is for root and the daemon's own user, and lets the archiver prune. It
+// shows no unrevealed seed.
 package admin
 
 import (
@@ -7,14 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"net/http"
-	"os"
 	"slices"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/sys/unix"
+	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/cutcard/cutcard/seedsvc"
 )
@@ -33,6 +33,11 @@ type Request struct {
 	Nonce     []byte `json:"nonce,omitzero"`
 	Folder    string `json:"folder,omitzero"`  // of a backup that has ended
 	Failure   string `json:"failure,omitzero"` // of that backup
+	Name      string `json:"name,omitzero"`    // to forget
+
+	From   int64     `json:"from,omitzero"`
+	Before int64     `json:"before,omitzero"`
+	Root   tlog.Hash `json:"root,omitzero"`
 }
 
 type call struct {
@@ -55,10 +60,21 @@ func Handler(service *seedsvc.Service, box Box) http.Handler {
 		"void":          func(c call) (any, error) { return service.Void(c.ctx, c.Table, c.Hand) },
 		"retire":        func(c call) (any, error) { return nil, service.Retire(c.ctx, c.Successor) },
 		"attest":        func(c call) (any, error) { return box.Evidence(c.Nonce) },
+		"prunable":      func(call) (any, error) { return service.Prunable() },
+		"prune":         func(c call) (any, error) { return service.Prune(c.ctx, c.From, c.Before, c.Root) },
+		"forget":        func(c call) (any, error) { return nil, service.Forget(c.ctx, c.Name) },
 	}
 	mux := http.NewServeMux()
 	for name, answer := range calls {
 		mux.HandleFunc("POST /v1/"+name, func(w http.ResponseWriter, r *http.Request) {
+			if !byOwner(r) && name != "prunable" && name != "prune" {
+				slog.Warn("refused the archiver a command", "command", name)
+				http.Error(w, "the user in [prune] may prune, and nothing else", http.StatusForbidden)
+				return
+			}
+			if name == "prune" { // a first one may have years to free
+				_ = http.NewResponseController(w).SetWriteDeadline(time.Time{})
+			}
 			var request Request
 			var reply any
 			err := json.UnmarshalRead(http.MaxBytesReader(w, r.Body, 4<<10), &request, json.RejectUnknownMembers(true))
@@ -79,12 +95,18 @@ func Handler(service *seedsvc.Service, box Box) http.Handler {
 
 // logCall leaves out the calls that only read, which a script may make every second.
 func logCall(name string, request Request, err error) {
-	if slices.Contains([]string{"status", "checkpoint", "hands", "sync"}, name) {
+	if slices.Contains([]string{"status", "checkpoint", "hands", "sync", "prunable"}, name) {
 		return
 	}
 	about := []any{"command", name}
 	if request.Table != "" {
 		about = append(about, "table", request.Table, "hand", request.Hand)
+	}
+	if request.Name != "" {
+		about = append(about, "name", request.Name)
+	}
+	if request.Before != 0 {
+		about = append(about, "before", request.Before)
 	}
 	if request.Folder != "" {
 		about = append(about, "folder", request.Folder)
@@ -97,43 +119,4 @@ func logCall(name string, request Request, err error) {
 		return
 	}
 	slog.Info("an operator's command succeeded", about...)
-}
-
-// OwnersOnly hangs up on all but root and the daemon's own user, whatever the
-// socket's mode.
-func OwnersOnly(socket net.Listener) net.Listener { return ownersOnly{socket} }
-
-type ownersOnly struct{ net.Listener }
-
-func (l ownersOnly) Accept() (net.Conn, error) {
-	for {
-		conn, err := l.Listener.Accept()
-		if err != nil {
-			return nil, err
-		}
-		if err = checkOwner(conn); err == nil {
-			return conn, nil
-		}
-		slog.Warn("refused a connection to the admin socket", "cause", err)
-		conn.Close()
-	}
-}
-
-func checkOwner(conn net.Conn) error {
-	socket, ok := conn.(*net.UnixConn)
-	if !ok {
-		return errors.New("it is not a Unix socket")
-	}
-	raw, err := socket.SyscallConn()
-	if err != nil {
-		return err
-	}
-	var refusal error
-	err = raw.Control(func(fd uintptr) {
-		peer, err := unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED)
-		if refusal = err; err == nil && peer.Uid != 0 && int(peer.Uid) != os.Geteuid() {
-			refusal = fmt.Errorf("uid %d is neither root nor the daemon's user", peer.Uid)
-		}
-	})
-	return errors.Join(err, refusal)
 }

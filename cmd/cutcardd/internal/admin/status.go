@@ -41,6 +41,9 @@ func (s Status) Print(w io.Writer) {
 		row("state", "NOT READY: %s", s.NotReady)
 	}
 	row("log", "%s, %d records", s.Origin, s.Size)
+	if s.Pruned > 0 {
+		row("pruned", "the first %d records are only in the archive", s.Pruned)
+	}
 	row("key", "%s", s.VKey)
 	row("hsm", "%s", cmp.Or(s.HSMError, "ok"))
 	for _, source := range s.Entropy {

@@ -22,7 +22,7 @@ const MaxSocketPath = len(syscall.RawSockaddrUnix{}.Path) - 1
 type sockets struct{ game, admin, metrics net.Listener }
 
 // listen takes the sockets that systemd passes by name, and makes the rest.
-func listen(cfg config.Listen) (s sockets, err error) {
+func listen(cfg config.Listen, hasArchiver bool) (s sockets, err error) {
 	inherited, err := activation.ListenersWithNames()
 	if err != nil {
 		return s, err
@@ -38,7 +38,11 @@ func listen(cfg config.Listen) (s sockets, err error) {
 	}
 	// Anyone may knock at the game socket: its peer's credentials decide.
 	s.game = get("game", cfg.Game, func(path string) (net.Listener, error) { return listenUnix(path, 0o666) })
-	s.admin = get("admin", cfg.Admin, func(path string) (net.Listener, error) { return listenUnix(path, 0o600) })
+	adminMode := fs.FileMode(0o600)
+	if hasArchiver {
+		adminMode = 0o666 // so too here, as the daemon may not give its socket to another's group
+	}
+	s.admin = get("admin", cfg.Admin, func(path string) (net.Listener, error) { return listenUnix(path, adminMode) })
 	s.metrics = get("metrics", cfg.Metrics, func(at string) (net.Listener, error) { return net.Listen("tcp", at) })
 	if s.metrics != nil {
 		s.metrics = netutil.LimitListener(s.metrics, maxMetricsConnections)

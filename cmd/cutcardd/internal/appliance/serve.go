@@ -61,6 +61,10 @@ func Serve(ctx context.Context, load func() (*config.Config, error)) (err error)
 	if err != nil {
 		return err
 	}
+	archiver, err := cfg.ResolveArchiver()
+	if err != nil {
+		return err
+	}
 	a := &appliance{load: load, tpm: tpm.New(cfg.TPM.Device), registry: newRegistry(), fatal: make(chan error, 4)}
 	a.cfg.Store(cfg)
 	defer a.tpm.Close()
@@ -82,7 +86,7 @@ func Serve(ctx context.Context, load func() (*config.Config, error)) (err error)
 		defer cancel()
 		err = errors.Join(err, a.service.Shutdown(drain))
 	}()
-	sockets, err := listen(cfg.Listen)
+	sockets, err := listen(cfg.Listen, archiver != nil)
 	if err != nil {
 		return err
 	}
@@ -93,7 +97,7 @@ func Serve(ctx context.Context, load func() (*config.Config, error)) (err error)
 	a.registry.MustRegister(expiryCollector{&a.cfg})
 
 	go func() { a.fatal <- a.service.Serve(sockets.game) }()
-	defer a.serveHTTP(admin.OwnersOnly(sockets.admin), admin.Handler(a.service, a))()
+	defer a.serveHTTP(admin.Admit(sockets.admin, archiver), admin.Handler(a.service, a))()
 	if sockets.metrics != nil {
 		defer a.serveHTTP(sockets.metrics, a.monitor())()
 		slog.Info("serving metrics", "address", sockets.metrics.Addr().String())
@@ -128,6 +132,7 @@ func (a *appliance) openService(cfg *config.Config) error {
 		IdleTimeout:    cfg.Limits.IdleTimeout.Duration,
 		MaxClockLeap:   cfg.Limits.ClockLeap.Duration,
 		MinVoidAge:     cfg.Limits.VoidAge.Duration,
+		MinPruneAge:    cfg.Prune.MinAge.Duration,
 	})
 	return err
 }
@@ -140,6 +145,7 @@ func digestField(of string, digest [32]byte) proof.Field {
 func (a *appliance) serveHTTP(socket net.Listener, handler http.Handler) (stop func()) {
 	server := &http.Server{
 		Handler: handler, ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute, MaxHeaderBytes: 8 << 10,
+		ConnContext: admin.ConnContext,
 	}
 	go func() { a.fatal <- server.Serve(socket) }()
 	return func() {

@@ -28,6 +28,7 @@ type Config struct {
 	TPM       TPM      `toml:"tpm"`
 	Listen    Listen   `toml:"listen"`
 	Limits    Limits   `toml:"limits"`
+	Prune     Prune    `toml:"prune"`
 	Sandbox   Sandbox  `toml:"sandbox"`
 	Clients   []Client `toml:"client"`
 

@@ -120,7 +120,8 @@ func headError(err error) error {
 // Discard closes and deletes a store from Create that never came to hold a log.
 func (s *Store) Discard() error {
 	s.renewed.Store(nil)
-	const drop = "DROP TABLE head, runs, tiles, tables, pages; DROP FUNCTION IF EXISTS refuse_older_release"
+	const drop = "DROP TABLE IF EXISTS head, runs, tiles, tables, pages, kept, marks; " +
+		"DROP FUNCTION IF EXISTS refuse_older_release"
 	return errors.Join(s.writer.exec(drop), s.Close())
 }
 

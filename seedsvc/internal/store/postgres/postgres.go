@@ -25,7 +25,24 @@ const appendBatch = `WITH moved AS (
 ), new_pages AS (
 	INSERT INTO pages SELECT batch.*
 	FROM moved, ROWS FROM (unnest($17::text[]), unnest($18::bigint[]), unnest($19::bytea[])) batch
-) SELECT one FROM moved`
+)`
+
+// andPrune goes on from appendBatch. Autovacuum makes the space of the deleted rows free again.
+const andPrune = `, old_runs AS (
+	DELETE FROM runs USING moved WHERE first >= $20 AND first < $21
+), old_tiles AS (
+	DELETE FROM tiles USING moved WHERE level = 0 AND n >= $20::bigint / 256 AND n < $21::bigint / 256
+), old_pages AS (
+	DELETE FROM pages USING moved, ROWS FROM (unnest($22::text[]), unnest($23::bigint[])) batch (name, n)
+	WHERE pages.name = batch.name COLLATE "C" AND pages.n = batch.n
+), old_kept AS (
+	DELETE FROM kept USING moved WHERE n = ANY ($24)
+), new_kept AS (
+	INSERT INTO kept SELECT batch.* FROM moved, ROWS FROM (unnest($25::bigint[]), unnest($26::bytea[])) batch
+	ON CONFLICT (n) DO UPDATE SET proven = excluded.proven
+)`
+
+const ifMoved = " SELECT one FROM moved"
 
 // columns holds rows as three arrays.
 type columns[Key any] struct {
@@ -60,9 +77,24 @@ func (s *Store) Append(batch store.Batch) error {
 		pages.add(page.Table, int64(page.N), page.Sealed)
 	}
 	h := batch.Head
-	return s.writeInTerm(appendBatch, batch.Previous, h.VKey, h.Size, h.Sealed, h.Checkpoint, firsts, bundles,
+	args := []any{batch.Previous, h.VKey, h.Size, h.Sealed, h.Checkpoint, firsts, bundles,
 		tiles.keys, tiles.numbers, tiles.blobs, tables.keys, tables.numbers, tables.blobs,
-		pages.keys, pages.numbers, pages.blobs)
+		pages.keys, pages.numbers, pages.blobs}
+	if batch.Pruning.Empty() {
+		return s.writeInTerm(appendBatch+ifMoved, args...)
+	}
+	return s.writeInTerm(appendBatch+andPrune+ifMoved, append(args, pruningArgs(batch.Pruning)...)...)
+}
+
+func pruningArgs(p store.Pruning) []any {
+	var pages, kept columns[string]
+	for _, page := range p.Pages {
+		pages.add(page.Table, int64(page.N), nil)
+	}
+	for _, record := range p.Keep {
+		kept.add("", record.Index, record.Proven)
+	}
+	return []any{p.From, p.Before, pages.keys, pages.numbers, p.Unkeep, kept.numbers, kept.blobs}
 }
 
 // Head implements store.Store.

@@ -18,6 +18,8 @@ var upgrades = store.Upgrades{
 		`CREATE TRIGGER older_release BEFORE UPDATE OF term ON head FOR EACH ROW
 			WHEN (coalesce(current_setting('cutcard.format', true), '1')::integer < OLD.format)
 			EXECUTE FUNCTION refuse_older_release()`,
+		`CREATE TABLE kept (n bigint PRIMARY KEY, proven bytea NOT NULL)`,
+		`CREATE TABLE marks (box text PRIMARY KEY, size bigint NOT NULL)`,
 	},
 }
 

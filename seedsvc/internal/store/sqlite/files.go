@@ -139,6 +139,7 @@ func (s *Store) gather() {
 
 // Free implements store.Store. It sets aside as much again as the write-ahead log
 // takes, since that is deleted only after it has been copied into the database.
+// Free pages count too, unless the disk lacks room for the log that leads to them.
 func (s *Store) Free() (uint64, error) {
 	if err := s.files.err(); err != nil {
 		return 0, err
@@ -148,7 +149,11 @@ func (s *Store) Free() (uint64, error) {
 		return 0, err
 	}
 	free := disk.Bavail * uint64(disk.Bsize)
-	return free - min(free, fileSize(s.path+"-wal")), nil
+	wal := fileSize(s.path + "-wal")
+	if free+wal >= 2*maxBusyWAL {
+		free += s.reusable.Load()
+	}
+	return free - min(free, wal), nil
 }
 
 func fileSize(path string) uint64 {

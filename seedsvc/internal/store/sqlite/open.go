@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 
 	"github.com/mattn/go-sqlite3"
 
@@ -57,7 +58,8 @@ type Store struct {
 	readers *sql.DB
 
 	files    files
-	upgraded bool // for certain; only the writer uses it
+	reusable atomic.Uint64 // bytes in the database's free pages
+	upgraded bool          // for certain; only the writer uses it
 }
 
 // Create makes an empty store in dir, which must not hold one.

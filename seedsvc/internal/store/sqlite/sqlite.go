@@ -55,6 +55,12 @@ func (s *Store) transact(batch store.Batch) error {
 			return err
 		}
 	}
+	if err := prune(tx, batch.Pruning); err != nil {
+		return err
+	}
+	if err := s.countFreePages(tx); err != nil {
+		return err
+	}
 	err = tx.Commit()
 	s.upgraded = err == nil
 	return err

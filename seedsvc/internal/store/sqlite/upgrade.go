@@ -8,7 +8,7 @@ import (
 
 // Each step ends by setting its format's number.
 var upgrades = store.Upgrades{
-	2: {"PRAGMA user_version = 2"},
+	2: {"CREATE TABLE kept (n INTEGER PRIMARY KEY, proven BLOB NOT NULL) STRICT", "PRAGMA user_version = 2"},
 }
 
 // upgrade is part of a batch's transaction, so a crash leaves both or neither.

@@ -1,0 +1,48 @@
+package sqlite
+
+import (
+	"database/sql"
+
+	"github.com/cutcard/cutcard/seedsvc/internal/store"
+	"github.com/cutcard/cutcard/shuffle/proof"
+)
+
+// prune leaves the file as large as it was. Later batches use its free pages first.
+func prune(tx *sql.Tx, p store.Pruning) error {
+	if p.Empty() {
+		return nil
+	}
+	_, err := tx.Exec(`DELETE FROM runs WHERE first >= ? AND first < ?;
+		DELETE FROM tiles WHERE level = 0 AND n >= ? AND n < ?`,
+		p.From, p.Before, p.From/proof.TileWidth, p.Before/proof.TileWidth)
+	exec := func(statement string, args ...any) {
+		if err == nil {
+			_, err = tx.Exec(statement, args...)
+		}
+	}
+	for _, page := range p.Pages {
+		exec("DELETE FROM pages WHERE name = ? AND n = ?", page.Table, page.N)
+	}
+	for _, kept := range p.Keep {
+		exec("REPLACE INTO kept VALUES (?, ?)", kept.Index, kept.Proven)
+	}
+	for _, index := range p.Unkeep {
+		exec("DELETE FROM kept WHERE n = ?", index)
+	}
+	return err
+}
+
+// countFreePages is for Free, which must not wait for the writer.
+func (s *Store) countFreePages(tx *sql.Tx) error {
+	var pages, size uint64
+	if err := tx.QueryRow("PRAGMA freelist_count").Scan(&pages); err != nil {
+		return err
+	}
+	if pages > 0 {
+		if err := tx.QueryRow("PRAGMA page_size").Scan(&size); err != nil {
+			return err
+		}
+	}
+	s.reusable.Store(pages * size)
+	return nil
+}
