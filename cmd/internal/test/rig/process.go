@@ -23,13 +23,7 @@ type Process struct {
 // Start starts a server, and keeps its output.
 func Start(t testing.TB, cmd *exec.Cmd) *Process {
 	t.Helper()
-	p := &Process{Cmd: cmd, exited: make(chan struct{})}
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = p, p, time.Second
-	Check(t, cmd.Start())
-	go func() {
-		defer close(p.exited)
-		_ = cmd.Wait() // Signal returns the exit code
-	}()
+	p := launch(t, cmd)
 	t.Cleanup(func() {
 		p.Signal(syscall.SIGKILL)
 		if output := p.Output(); strings.Contains(output, "DATA RACE") || strings.Contains(output, "panic") {
@@ -38,6 +32,18 @@ func Start(t testing.TB, cmd *exec.Cmd) *Process {
 			t.Logf("%s said:\n%s", cmd.Path, output[max(len(output)-4000, 0):])
 		}
 	})
+	return p
+}
+
+func launch(t testing.TB, cmd *exec.Cmd) *Process {
+	t.Helper()
+	p := &Process{Cmd: cmd, exited: make(chan struct{})}
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = p, p, time.Second
+	Check(t, cmd.Start())
+	go func() {
+		defer close(p.exited)
+		_ = cmd.Wait() // Signal returns the exit code
+	}()
 	return p
 }
 

@@ -25,7 +25,7 @@ var (
 	built  sync.Map // of func() error, by program
 )
 
-// Main runs a package's tests, and removes the programs that they built.
+// Main runs a package's tests, and removes the programs that they built and their S3 server.
 func Main(m *testing.M) {
 	var err error
 	// Other users run the programs too, in tests with two uids.
@@ -36,6 +36,8 @@ func Main(m *testing.M) {
 		panic(err)
 	}
 	defer os.RemoveAll(binDir)
+	isolateAWS()
+	defer stopS3()
 	m.Run()
 }
 
