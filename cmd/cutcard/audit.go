@@ -49,7 +49,7 @@ the log. Open hands are listed, and do not fail the audit.`,
 	cmd.Flags().BoolVar(&a.follow, "follow", false, "keep following the log as it grows")
 	cmd.Flags().DurationVar(&a.interval, "interval", 5*time.Second, "with --follow, the `TIME` between looks")
 	cmd.Flags().StringVar(&a.evidence, "evidence", ".", "the `FOLDER` for evidence of a fork")
-	cmd.Flags().StringArrayVar(&a.escrowKeys, "escrow-key", nil, "a private escrow key's PEM `FILE`; may be repeated")
+	addEscrowFlag(cmd, &a.escrowKeys)
 	a.chain.add(cmd)
 	root.AddCommand(cmd)
 }

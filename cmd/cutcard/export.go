@@ -37,7 +37,7 @@ for an invalid log, and 2 for anything else.`,
 	cmd.Flags().StringVar(&e.from, "from", "", "leave out hands before this `TIME`")
 	cmd.Flags().StringVar(&e.to, "to", "", "leave out hands at or after this `TIME`")
 	cmd.Flags().StringVar(&e.dir, "dir", "", "write hand files into this new or empty `DIR`")
-	cmd.Flags().StringArrayVar(&e.keys, "escrow-key", nil, escrowKeyUsage)
+	addEscrowFlag(cmd, &e.keys)
 	root.AddCommand(cmd)
 }
 

@@ -17,8 +17,6 @@ import (
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
-const escrowKeyUsage = "read face-down decks with the private key in this PEM `FILE`; may be repeated"
-
 type statsCommand struct {
 	trust, html     string
 	checksums, keys []string
@@ -46,7 +44,7 @@ for input that is unreadable or has fewer than 1,000 shuffles.`,
 	cmd.Flags().StringVar(&s.html, "html", "", "also write the report to this HTML `PAGE`")
 	cmd.Flags().StringArrayVar(&s.checksums, "checksum", nil,
 		"also give this `FILE`'s SHA-256 in the report; may be repeated")
-	cmd.Flags().StringArrayVar(&s.keys, "escrow-key", nil, escrowKeyUsage)
+	addEscrowFlag(cmd, &s.keys)
 	cmd.Flags().BoolVar(&s.json, "json", false, "print JSON")
 	root.AddCommand(cmd, submissionCommand())
 }

@@ -42,11 +42,16 @@ Exits 0 if it opened the hand, 1 if the hand is invalid or its escrow was spoile
 		RunE: u.run,
 	}
 	cli.RequiredString(cmd, &u.trust, "trust", "the trust `FILE` that pins the log's key")
-	cmd.Flags().StringArrayVar(&u.keys, "escrow-key", nil, "a private escrow key's PEM `FILE`; may be repeated")
+	addEscrowFlag(cmd, &u.keys)
 	cobra.CheckErr(cmd.MarkFlagRequired("escrow-key"))
 	cmd.Flags().IntVar(&u.seat, "seat", 0, "print the hand file of seat `N`, counting from 0")
 	cmd.Flags().BoolVar(&u.json, "json", false, "print JSON")
 	root.AddCommand(cmd)
+}
+
+func addEscrowFlag(cmd *cobra.Command, paths *[]string) {
+	cmd.Flags().StringArrayVar(paths, "escrow-key", nil,
+		"read face-down decks with the private key in this PEM `FILE`; may be repeated")
 }
 
 func (u *unsealCommand) run(cmd *cobra.Command, args []string) error {
@@ -93,6 +98,8 @@ func checkClosed(c *evidence.Case) error {
 		return cli.Invalid.Because("the hand is invalid: %s", problem)
 	case c.FaceDown.Hand.Commit == nil:
 		return errors.New(problem)
+	case len(c.FaceDown.Hand.Commit.Escrow) == 0:
+		return errors.New("the appliance had no escrow key when it committed this hand, so no key opens it")
 	case c.FaceDown.Hand.Close == nil:
 		return cli.Open.Because("the file has no close, which is where the escrow is; fetch it again later")
 	}

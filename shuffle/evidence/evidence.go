@@ -103,17 +103,19 @@ func (c *Case) requireFaceDown(claim Claim, seat int) error {
 	if err != nil && claim.Commit != "" {
 		return fmt.Errorf("the commit's id: %w", err)
 	}
-	if claim.Seed != "" && claim.Commit != "" && seed == id {
-		return errors.New("the seed and the commit's id are the same, so one of them is pasted in the wrong place")
+	// No house can bring either about, since it cannot choose a record's id.
+	if steps := c.FaceDown.Hand.Steps; claim.Seed != "" && claim.Commit != "" &&
+		(seed == id || len(steps) > 0 && seed == steps[0].ID) {
+		return errors.New("the seed and the commit's id are swapped, or one of them is given as both")
+	}
+	if claim.Commit != "" {
+		c.commitChecked = c.FaceDown.RequireCommit(id)
 	}
 	if claim.Seed != "" {
 		found, ok := c.FaceDown.RequireSeed(shuffle.Seed(seed), seat)
 		if c.seedChecked = ok; ok {
 			c.Seat = &found
 		}
-	}
-	if claim.Commit != "" {
-		c.commitChecked = c.FaceDown.RequireCommit(id)
 	}
 	return c.unreadable()
 }

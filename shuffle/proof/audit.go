@@ -53,12 +53,12 @@ func NewAudit(trust *Trust) *Audit {
 func (a *Audit) Advance(signedCheckpoint string, read TileReader) error {
 	checkpoint, witnessed, err := a.trust.OpenCheckpoint(signedCheckpoint)
 	switch _, malformed := parseCheckpoint(signedCheckpoint); {
-	case errors.Is(err, ErrUnknownLog), malformed != nil && !a.trust.signs(signedCheckpoint):
-		a.findings.add(Undecided, wholeLog, err)
-		return nil
-	case err != nil:
+	case malformed != nil && a.trust.signs(signedCheckpoint):
 		a.findings.add(Invalid, wholeLog, err)
 		return nil // a finding, not a failure to audit
+	case err != nil: // any mirror can make up a checkpoint
+		a.findings.add(Undecided, wholeLog, err)
+		return nil
 	case a.head.Checkpoint.Origin != "" && checkpoint.Origin != a.head.Checkpoint.Origin:
 		return fmt.Errorf("the checkpoint is of %s, not of %s", checkpoint.Origin, a.head.Checkpoint.Origin)
 	case checkpoint.Size < a.size:

@@ -95,7 +95,7 @@ func TestAuditOfWhatItDoesNotKnow(t *testing.T) {
 	wantOneFinding(t, audit(trustOf(newTestLog("other")), l, l.readTile), Undecided, "not in the trust file")
 	impostor := newTestLog(l.origin)
 	impostor.skey, _ = keyPair(l.origin, "another")
-	wantOneFinding(t, audit(trustOf(l), impostor, impostor.readTile), Invalid, "not properly signed")
+	wantOneFinding(t, audit(trustOf(l), impostor, impostor.readTile), Undecided, "not properly signed")
 
 	l.add("cutcard/v9 commit\n")
 	wantOneFinding(t, audit(trustOf(l), l, l.readTile), Undecided, "newer version")

@@ -254,7 +254,11 @@ func TestFaceDownSeedAndCommit(t *testing.T) {
 	l := house.New()
 	h, unused, copied := l.FaceDown("t", 1).Play(), l.FaceDown("u", 1).Commit().Close(proof.Unused), l.FaceDown("v", 1)
 	copied.Seeds[2], copied.Record.Seats[2] = copied.Seeds[1], copied.Record.Seats[1]
+	copied.Record.Seats[0].Key = (*facedown.Key)(copied.Seeds[1])
 	copied.Play()
+	feigned := l.FaceDown("w", 1)
+	feigned.Record.Seats[0].Key = (*facedown.Key)(h.Seeds[1])
+	feigned.Play()
 	for name, c := range map[string]struct {
 		hand *house.Hand
 		seed shuffle.Seed
@@ -266,15 +270,16 @@ func TestFaceDownSeedAndCommit(t *testing.T) {
 		"another seat":    {h, *h.Seeds[1], 0, h.Links[0].ID, proof.Invalid},
 		"another seed":    {h, shuffle.Seed{1}, proof.AnySeat, h.Links[0].ID, proof.Invalid},
 		"another commit":  {h, *h.Seeds[1], 1, unused.Links[0].ID, proof.Invalid},
-		"never disclosed": {unused, *unused.Seeds[1], 1, unused.Links[0].ID, proof.Invalid},
+		"never disclosed": {unused, *unused.Seeds[1], 1, unused.Links[0].ID, proof.Undecided},
+		"a feigned slip":  {feigned, *h.Seeds[1], 1, h.Links[0].ID, proof.Invalid},
 		"copied":          {copied, *copied.Seeds[1], 1, copied.Links[0].ID, proof.Invalid},
 		"the pledge":      {h, shuffle.Seed(*h.Record.Seats[1].Pledge), 1, h.Links[0].ID, proof.Undecided},
 		"the deal's id":   {h, *h.Seeds[1], 1, h.Links[1].ID, proof.Undecided},
 	} {
 		got := l.Trust.VerifyFaceDown(c.hand.File(1))
-		seat, found := got.RequireSeed(c.seed, c.seat)
 		got.RequireCommit(c.id)
-		if got.Verdict != c.want || got.Unreadable != (c.want == proof.Undecided) || found && seat != 1 {
+		seat, found := got.RequireSeed(c.seed, c.seat)
+		if got.Verdict != c.want || got.Unreadable != (c.want == proof.Undecided && c.hand != unused) || found && seat != 1 {
 			t.Errorf("%s: %s (%s), seat %d", name, got.Verdict, got.Problem, seat)
 		}
 	}

@@ -72,7 +72,8 @@ func (h *Hand) slip(typed string, seat int) error {
 	for _, near := range nearMisses(typed) {
 		if seats := h.givers(near.seed, seat); len(seats) > 0 {
 			return fmt.Errorf("that is nearly the seed of seat %d, which differs in %s: %+q, not %+q; "+
-				"a seed counts byte for byte, so give it exactly as you sent it", seats[0], near.how, near.seed, typed)
+				"a seed counts byte for byte, so give it exactly as you sent it; if you just did, the game changed it",
+				seats[0], near.how, near.seed, typed)
 		}
 	}
 	pasted, err := shuffle.ParseHex(typed)
@@ -116,28 +117,40 @@ func nearMisses(typed string) (misses []nearMiss) {
 	return append(misses, nearMiss{plain.Replace(bare), "its quotes or dashes"})
 }
 
-// RequireSeed adds the check that exactly one seat pledged seed, which is the given one unless that is AnySeat, and
-// that the hand did not close without it. It returns that seat. Only with RequireCommit does it show a fair cut.
-// One of the hand's public values given as a seed makes the result Unreadable.
+// RequireSeed adds the check that exactly one seat disclosed seed, which is the given one unless that is AnySeat. It
+// returns that seat. Only with RequireCommit does it show a fair cut. A hand that was given up before its deal becomes
+// Undecided, since any rival can cause that. One of the hand's public values given as a seed makes it Unreadable.
 func (r *FaceDownResult) RequireSeed(seed shuffle.Seed, seat int) (found int, ok bool) {
-	if !r.judgeable() {
+	h := &r.Hand
+	if r.Verdict == Invalid || r.Unreadable || h.Commit == nil {
 		return 0, false
 	}
-	check := "your seed cut the deck"
-	if r.Hand.Deal == nil {
-		check = "your seed is pledged"
-	}
-	found, err := r.Hand.findSeed(seed, seat)
-	if name := r.Hand.nameOf(shuffle.Hash(seed)); err != nil && name != "" {
+	check, failure := "your seed cut the deck", Invalid
+	var err error
+	switch seats, name := h.pledgers(seed), h.nameOf(shuffle.Hash(seed)); {
+	case len(seats) == 0 && name != "":
 		err = slip{fmt.Errorf("that is %s, not a player's seed; give the seed that you disclosed", name)}
+	case len(seats) == 0:
+		err = errors.New("no seat pledged that seed")
+	case len(seats) > 1:
+		err = fmt.Errorf("seats %v all pledged that seed, so a ticket was copied", seats)
+	case seat != AnySeat && seat != seats[0]:
+		err = fmt.Errorf("seat %d pledged that seed, not seat %d; seats count from 0", seats[0], seat)
+	case h.Deal != nil:
+		found = seats[0]
+	case h.Close == nil:
+		found, check = seats[0], "your seed is pledged"
+	default:
+		failure, err = Undecided, fmt.Errorf("seat %d pledged that seed, but the hand was given up without a deal", seats[0])
 	}
-	return found, r.record(check, Invalid, err)
+	return found, r.record(check, failure, err)
 }
 
 // RequireCommit adds the check that the hand's commit has the given id. A house that has seen a seed could otherwise
-// lock a new deck to suit it. The id of a later step makes the result Unreadable.
+// lock a new deck to suit it. The id of a later step makes the result Unreadable. Call it before RequireSeed: that
+// house could also put the seed where it looks like the player's slip.
 func (r *FaceDownResult) RequireCommit(id shuffle.Hash) (ok bool) {
-	if !r.judgeable() {
+	if r.Verdict == Invalid || r.Unreadable || r.Hand.Commit == nil {
 		return false
 	}
 	err := require(id == r.Hand.Steps[0].ID, "the hand's commit is not the one for which you disclosed your seed")
@@ -148,10 +161,6 @@ func (r *FaceDownResult) RequireCommit(id shuffle.Hash) (ok bool) {
 	return r.record("this is the commit that you disclosed your seed for", Invalid, err)
 }
 
-func (r *FaceDownResult) judgeable() bool {
-	return r.Verdict != Invalid && !r.Unreadable && r.Hand.Commit != nil
-}
-
 func (h *FaceDownHand) pledgers(seed shuffle.Seed) (seats []int) {
 	pledge := facedown.Pledge(seed)
 	for i, ticket := range h.Commit.Seats {
@@ -160,21 +169,6 @@ func (h *FaceDownHand) pledgers(seed shuffle.Seed) (seats []int) {
 		}
 	}
 	return seats
-}
-
-func (h *FaceDownHand) findSeed(seed shuffle.Seed, seat int) (int, error) {
-	switch seats := h.pledgers(seed); {
-	case len(seats) == 0:
-		return 0, errors.New("no seat pledged that seed")
-	case len(seats) > 1:
-		return 0, fmt.Errorf("seats %v all pledged that seed, so a ticket was copied", seats)
-	case seat != AnySeat && seat != seats[0]:
-		return 0, fmt.Errorf("seat %d pledged that seed, not seat %d; seats count from 0", seats[0], seat)
-	case h.Deal == nil && h.Close != nil:
-		return 0, fmt.Errorf("seat %d pledged that seed, but the hand was given up without a deal", seats[0])
-	default:
-		return seats[0], nil
-	}
 }
 
 // nameOf says which of the hand's public values this is, if any.

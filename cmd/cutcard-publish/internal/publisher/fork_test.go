@@ -129,7 +129,7 @@ func TestAFollowerAccusesNobodyOfAStaleOrBrokenCopy(t *testing.T) {
 	}
 
 	put("checkpoint", strings.Replace(latest, fmt.Sprintf("\n%d\n", h.size()), "\n9999\n", 1))
-	ended(h.follow(h.public("")), 0).Want(t, 1, "not properly signed")
+	ended(h.follow(h.public("")), 0).Want(t, 2, "not properly signed")
 	ended(h.follow(h.Dir), 0).Want(t, 2, "cannot read the log's checkpoint")
 }
 

@@ -76,8 +76,12 @@ func TestVerifyChecksAFaceDownSeedAndCommit(t *testing.T) {
 		t.Error(out)
 	}
 	d.run("verify", file, "--seed", seed, "--commit", shuffle.Hash{1}.String()).Want(t, 1, "not the one for which")
+	d.run("verify", file, "--seed", id, "--commit", seed).Want(t, 2, "are swapped")
 	d.run("verify", file, "--seed", "lucky 7").Want(t, 2, "is in hex")
 	d.run("verify", file, "--json").Want(t, 0, `"face_down": true`, `Jos\u00e9`)
+
+	cancelled := d.log.FaceDown("u", 1).Commit().Close(proof.Unused, 2)
+	d.run("verify", d.save(cancelled.File(1)), "--seed", cancelled.Seeds[1].String()).Want(t, 2, "seat 2 as missing", "\nUNDECIDED")
 }
 
 func TestVerifyLeadsWithThePlayersNotes(t *testing.T) {
@@ -131,6 +135,10 @@ func TestUnseal(t *testing.T) {
 	unseal(public, "escrow.pem", "--seat", "3").Want(t, 2, "has 3 seats")
 	unseal(d.log.FaceDown("u", 1).Commit().Close(proof.Unused).File(0), "escrow.pem").Want(t, 0, "never cut")
 	d.run("unseal", "--escrow-key", d.Path("escrow.pem"), d.save(d.log.Revealed("v", "a", "b"))).Want(t, 2, "not a face-down hand")
+
+	keyless := d.log.FaceDown("x", 1)
+	keyless.Record.Escrow = nil
+	unseal(keyless.Play().File(0), "escrow.pem").Want(t, 2, "no key opens it")
 
 	spoiled := d.log.FaceDown("w", 1).Commit().Deal()
 	spoiled.ServerSeed[0]++
