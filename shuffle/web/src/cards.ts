@@ -12,30 +12,31 @@ const SUITS: Record<string, [name: string, pip: string]> = {
 const NOT_EMOJI = "\ufe0e";
 const STREETS = ["Flop", "Flop", "Flop", "Turn", "River"];
 
-function card(name: string): HTMLElement {
+/** Without a name it is the card's back. */
+export function card(name: string | undefined): HTMLElement {
+  if (name === undefined) return el("span", { class: "card back", role: "img", "aria-label": "a face-down card" });
   const rank = name.charAt(0);
-  const [suit, pip] = SUITS[name.charAt(1)] ?? ["", ""];
-  return el(
-    "span",
-    { class: `card ${suit}`, role: "img", "aria-label": `${RANKS[rank] ?? rank} of ${suit}`, "data-card": name },
-    el("b", {}, rank === "T" ? "10" : rank),
-    el("i", {}, pip + NOT_EMOJI),
-  );
+  const [suit, pip] = SUITS[name.charAt(1)] ?? [];
+  const face = (style: string, label: string, ...marks: HTMLElement[]): HTMLElement =>
+    el("span", { class: `card ${style}`, role: "img", "aria-label": label, "data-card": name }, ...marks);
+  if (suit === undefined || pip === undefined) return face(name === "joker" ? "joker" : "number", name, el("b", {}, name));
+  return face(suit, `${RANKS[rank] ?? rank} of ${suit}`, el("b", {}, rank === "T" ? "10" : rank), el("i", {}, pip + NOT_EMOJI));
 }
 
-function row(cards: string[]): HTMLElement {
+export function row(cards: (string | undefined)[]): HTMLElement {
   return el("div", { class: "cards" }, ...cards.map(card));
 }
 
-function seat(report: Report, number: number, cards: string[] | undefined): HTMLElement {
+export function seat(report: Report, number: number, cards: (string | undefined)[] | undefined): HTMLElement {
   const yours = report.seat === number;
   const seeded = report.hand?.seeded[number];
+  const [gave, none] = report.hand?.faceDown ? ["pledged a seed", "no pledge"] : ["gave a seed", "no seed"];
   return el(
     "li",
     { class: yours ? "seat yours" : "seat" },
     cards && row(cards),
     el("span", { class: "seat-name" }, `Seat ${String(number)}`, yours && el("strong", {}, "You")),
-    seeded !== undefined && el("span", { class: "seat-note" }, seeded ? "gave a seed" : "no seed"),
+    seeded !== undefined && el("span", { class: "seat-note" }, seeded ? gave : none),
   );
 }
 

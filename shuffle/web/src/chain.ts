@@ -1,7 +1,8 @@
 // Hands from the publisher, and the walk back along a table.
 import { button, capitalised, counted, el } from "./dom";
-import { cannotRead, type Hand, judgeHand, readLimit, type Report, type TrustFile, type Wanted } from "./engine";
+import { cannotRead, type Hand, judgeHand, readLimit, type Report, type Wanted } from "./engine";
 import { icon } from "./icons";
+import type { Keyring } from "./keyring";
 import { fetchFile, messageOf } from "./net";
 import { wordsFor } from "./words";
 
@@ -31,46 +32,75 @@ function rowView({ table, hand }: Wanted, report: Report): HTMLElement {
     "li",
     { class: `${report.verdict} ${report.hand?.outcome ?? ""}` },
     icon(report.verdict),
-    el("a", { href: linkTo(table, String(hand)) }, `Hand ${String(hand)}`),
+    el("a", { href: linkTo(table, String(hand)) + (report.cause === "chain" ? "&chain" : "") }, `Hand ${String(hand)}`),
     el("span", {}, outcomeOf(report), report.problem !== undefined && el("small", {}, capitalised(report.problem))),
   );
 }
 
-function tally(reports: Report[]): string {
-  const count = (outcome: Hand["outcome"]): string => String(reports.filter((report) => report.hand?.outcome === outcome).length);
-  return (
-    `The chain holds for ${counted(reports.length, "earlier hand")}: ${count("played")} played, ${count("voided")} voided, ` +
-    `${count("unused")} never dealt, ${count(undefined)} not revealed.`
-  );
+/** Counts nothing that it does not know: an undecided hand has no link, and an open one no outcome. */
+function tally(reports: Report[]): (string | false)[] {
+  const sound = reports.filter((report) => report.verdict !== "undecided");
+  const count = (outcome: Hand["outcome"]): number => sound.filter((report) => report.hand?.outcome === outcome).length;
+  const [undecided, open] = [reports.length - sound.length, count(undefined)];
+  const outcomes = Object.entries({ played: count("played"), voided: count("voided"), "never dealt": count("unused") })
+    .filter(([, number]) => number > 0 || open + undecided === 0)
+    .map(([name, number]) => `${String(number)} ${name}`);
+  if (open > 0) outcomes.push(`${String(open)} not yet closed or revealed, which may include voids`);
+  const subject = undecided > 0 ? "Checked" : "The chain holds for";
+  return [
+    undecided > 0 && `The chain is not confirmed, since ${counted(undecided, "earlier hand")} could not be decided.`,
+    sound.length > 0 && `${subject} ${counted(sound.length, "earlier hand")}: ${outcomes.join(", ")}.`,
+  ];
 }
 
-export function chainView(start: Hand, trust: TrustFile | undefined): HTMLElement {
+function stopped(report: Report, last: number): string {
+  const before = String(last - 1);
+  if (report.cause === "chain") return `The chain is broken between hands ${before} and ${String(last)}. Open both, and save their files.`;
+  if (report.verdict === "invalid") return `The evidence for hand ${before} is false. Open it, and save its file.`;
+  return `The chain could not be followed to hand ${before}.`;
+}
+
+/** The walks so far, so that Back finds each as it was left. */
+const walks = new Map<string, HTMLElement>();
+
+export function chainView(start: Hand, keyring: Keyring): HTMLElement {
+  const key = JSON.stringify([start.table, start.number, start.link, keyring.inUse]);
+  const view = walks.get(key) ?? walkView(start, keyring);
+  walks.set(key, view);
+  return view;
+}
+
+function walkView(start: Hand, keyring: Keyring): HTMLElement {
   const rows = el("ol", { class: "chain" });
   const status = el("p", { role: "status", tabindex: "-1" });
   const linked: Report[] = [];
   let oldest = start;
-  let stumble: HTMLElement | undefined;
+  let stumble: { row: HTMLElement; report: Report } | undefined;
   let walking = false;
 
   const walk = async (): Promise<void> => {
-    stumble?.remove();
+    stumble?.row.remove();
     stumble = undefined;
+    await keyring.refresh();
     for (let taken = 0; taken < HANDS_A_STEP && oldest.number > 1; taken++) {
       const want = { table: oldest.table, hand: oldest.number - 1, next: oldest.link };
       const file = await fetchHand(want);
-      const report = "verdict" in file ? file : judgeHand(file, trust, want);
+      const report = "verdict" in file ? file : judgeHand(file, keyring, want);
       const row = rows.appendChild(rowView(want, report));
       if (!report.hand || report.verdict === "invalid") {
-        stumble = row;
+        stumble = { row, report };
         break;
       }
       linked.push(report);
       oldest = report.hand;
     }
-    const ending = stumble ? `It could not be followed to hand ${String(oldest.number - 1)}.` : oldest.number === 1 && "That is the table’s first hand.";
-    status.textContent = [linked.length > 0 && tally(linked), ending].filter(Boolean).join(" ");
+    const accused = stumble?.report.verdict === "invalid";
+    status.className = accused ? "alarm" : "";
+    status.textContent = [stumble && stopped(stumble.report, oldest.number), ...tally(linked), oldest.number === 1 && "That is the table’s first hand."]
+      .filter(Boolean)
+      .join(" ");
     more.textContent = stumble ? "Try again" : "Go further back";
-    if (oldest.number === 1) {
+    if (oldest.number === 1 || accused) {
       status.focus({ preventScroll: true });
       more.remove();
     }
@@ -84,7 +114,7 @@ export function chainView(start: Hand, trust: TrustFile | undefined): HTMLElemen
     "section",
     { class: "panel" },
     el("h2", {}, "Earlier hands at this table"),
-    el("p", {}, "Each hand builds on the seed of the one before, so the house cannot drop a hand without it showing."),
+    el("p", {}, "Each hand builds on the one before, so the house cannot drop a hand without it showing."),
     rows,
     status,
     more,

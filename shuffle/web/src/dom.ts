@@ -45,6 +45,20 @@ export function onFile(id: string, act: (file: File) => void): void {
   });
 }
 
+/** The innermost target takes a drop. */
+export function onDrop(target: HTMLElement, act: (files: [File, ...File[]]) => void): void {
+  target.addEventListener("dragover", (event) => {
+    if (event.dataTransfer?.types.includes("Files")) event.preventDefault();
+  });
+  target.addEventListener("drop", (event) => {
+    const [first, ...rest] = Array.from(event.dataTransfer?.files ?? []);
+    if (!first) return;
+    event.preventDefault();
+    event.stopPropagation();
+    act([first, ...rest]);
+  });
+}
+
 export function download(name: string, content: BlobPart): void {
   const href = URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
   el("a", { href, download: name }).click();

@@ -4,7 +4,7 @@ import "go-runtime";
 import { assetNamed, fetchAsset } from "./net";
 
 export type Verdict = "valid" | "open" | "undecided" | "invalid" | "unreadable" | "unsigned";
-export type Cause = "hash" | "seed" | "chain" | "other-hand" | "mismatch" | "absent";
+export type Cause = "hash" | "seed" | "chain" | "other-hand" | "other-key" | "slip" | "mismatch" | "absent";
 
 export interface Report {
   verdict: Verdict;
@@ -15,6 +15,40 @@ export interface Report {
   hand?: Hand;
   deck?: Deck;
   seat?: number;
+  seedFound?: boolean;
+  hints?: string[];
+  notes?: { differences: Point[]; warnings: Point[] };
+  replay?: Replay;
+}
+
+/** Something in the player's own notes, and what the signed records show about it. */
+export interface Point {
+  says: string;
+  records?: string;
+}
+
+export interface Replay {
+  cards: DealtCard[];
+  moments: Moment[];
+  proved: string[];
+  limits: string[];
+}
+
+/** `dealt` and `shown` are steps; `shown` is 0 for a card that stayed face down, and `seat` is -1 for nobody. */
+export interface DealtCard {
+  position: number;
+  card?: string;
+  seat: number;
+  dealt: number;
+  shown: number;
+}
+
+export interface Moment {
+  text: string;
+  line: boolean;
+  unsigned: boolean;
+  positions: number[];
+  step: number;
 }
 
 export interface Game {
@@ -30,6 +64,7 @@ export interface Hand {
   number: number;
   time: string;
   game: Game;
+  faceDown?: { ref?: string; hole: number; jokers: number };
   dealt: boolean;
   seeded: boolean[];
   outcome?: "played" | "voided" | "unused";
@@ -59,6 +94,13 @@ export interface Wanted {
 export interface Player {
   seed: string;
   seat?: number;
+  commit?: string;
+}
+
+/** The trust file in use, and the site's if that is another. */
+export interface Keys {
+  readonly inUse?: TrustFile;
+  readonly rival?: TrustFile;
 }
 
 export interface Seeds {
@@ -97,8 +139,8 @@ function ask(question: string, params: object, file: Uint8Array = new Uint8Array
   return JSON.parse(cutcardEngine.answer(question, JSON.stringify(params), file.subarray(0, readLimit())));
 }
 
-export function judgeHand(file: Uint8Array, trust: TrustFile | undefined, want?: Wanted, player?: Player): Report {
-  return ask("hand", { trust: trust?.text, want, ...player }, file) as Report;
+export function judgeHand(file: Uint8Array, keys: Keys, want?: Wanted, player?: Player): Report {
+  return ask("hand", { trust: keys.inUse?.text, rival: keys.rival?.text, want, ...player }, file) as Report;
 }
 
 export function dealSeeds(seeds: Seeds): Report {

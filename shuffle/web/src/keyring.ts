@@ -27,6 +27,17 @@ function parsed(text: string, since: string): Held | undefined {
 // One host may serve several logs, each in a folder of its own.
 const storageKey = (slot: Slot): string => `cutcard/v1 ${slot} ${new URL(".", location.href).pathname}`;
 
+/** Returns the site's trust file, or why there is none. */
+async function askSite(): Promise<TrustFile | string> {
+  try {
+    const bytes = await fetchFile("trust", readLimit());
+    const file = bytes && readTrust(bytes);
+    return file && !("verdict" in file) ? file : (file?.problem ?? "the site has none");
+  } catch (error) {
+    return messageOf(error);
+  }
+}
+
 export class Keyring {
   /** The player's own choice, which outranks the rest. */
   pinned?: Held;
@@ -38,6 +49,8 @@ export class Keyring {
   savedFrom?: string;
   /** Offline there is no storage: a browser may share it among all local files. */
   remembers = !offline;
+  /** These run whenever the key in use or the site's offer changes. */
+  readonly watchers: (() => void)[] = [];
 
   get inUse(): TrustFile | undefined {
     return (this.pinned ?? this.accepted)?.file;
@@ -58,30 +71,42 @@ export class Keyring {
       this.savedFrom = saved.from;
       return;
     }
-    this.pinned = this.recall("pinned");
-    this.accepted = this.recall("accepted");
-    await this.askSite();
+    const recall = (): void => {
+      this.change(() => {
+        this.pinned = this.recall("pinned");
+        this.accepted = this.recall("accepted") ?? this.accepted;
+      });
+    };
+    recall();
+    addEventListener("storage", recall); // another tab has pinned or accepted a key
+    await this.refresh();
+  }
+
+  /** Asks the site again, since its key can change while the page is open. */
+  async refresh(): Promise<void> {
+    if (offline) return;
+    const offer = await askSite();
+    this.change(() => {
+      this.offerProblem = typeof offer === "string" ? offer : undefined;
+      if (typeof offer !== "string") this.offered = offer;
+    });
     if (this.offered && !this.accepted) this.hold("accepted", this.offered);
   }
 
   hold(slot: Slot, file: TrustFile | undefined): void {
     const held = file && { file, since: today() };
-    this[slot] = held;
     this.withStorage((storage) => {
       if (held) storage.setItem(storageKey(slot), JSON.stringify({ text: held.file.text, since: held.since }));
       else storage.removeItem(storageKey(slot));
     });
+    this.change(() => (this[slot] = held));
   }
 
-  private async askSite(): Promise<void> {
-    try {
-      const bytes = await fetchFile("trust", readLimit());
-      const file = bytes && readTrust(bytes);
-      if (file && !("verdict" in file)) this.offered = file;
-      else this.offerProblem = file?.problem ?? "the site has none";
-    } catch (error) {
-      this.offerProblem = messageOf(error);
-    }
+  private change(apply: () => void): void {
+    const state = (): string => JSON.stringify([this.pinned, this.accepted, this.offered, this.offerProblem]);
+    const before = state();
+    apply();
+    if (state() !== before) for (const watcher of this.watchers) watcher();
   }
 
   private recall(slot: Slot): Held | undefined {

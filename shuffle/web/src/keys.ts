@@ -1,5 +1,5 @@
 // The panel that shows the key in use, and the warning when it changes.
-import { button, byId, capitalised, type Child, el, fill, onFile, onSubmit } from "./dom";
+import { button, byId, capitalised, type Child, el, fill, onDrop, onFile, onSubmit } from "./dom";
 import { readLimit, readTrust, type TrustFile } from "./engine";
 import type { Keyring } from "./keyring";
 import { bytesOf, messageOf, offline } from "./net";
@@ -27,9 +27,8 @@ function currentView(keyring: Keyring, unpin: () => void): Child[] {
   const file = keyring.inUse;
   return [
     el("p", {}, provenance(keyring)),
-    file && el("ul", { class: "keys" }, ...file.logs.map((key) => el("li", {}, key))),
-    file && el("p", {}, file.witnessed ? "Its witnesses must cosign the log too:" : "It asks for no witnesses: the house’s signature is enough."),
-    file?.witnessed && fileView(file),
+    file && fileView(file),
+    file && el("p", {}, file.witnessed ? "Its witnesses must cosign the log too." : "It asks for no witnesses: the house’s signature is enough."),
     file?.development && el("p", { class: "caution" }, "This names a development key, which proves nothing about a real game."),
     keyring.offerProblem !== undefined && el("p", { class: "caution" }, `The site’s trust file could not be read: ${keyring.offerProblem}.`),
     !keyring.remembers && el("p", {}, "Nothing is remembered here between visits: a pin lasts until you close the page."),
@@ -53,8 +52,7 @@ function warningView(keyring: Keyring, accept: (file: TrustFile) => void): Child
   );
 }
 
-/** `changed` runs whenever another trust file comes into use. */
-export function showKeys(keyring: Keyring, changed: () => void): void {
+export function showKeys(keyring: Keyring): void {
   const status = byId("pin-status", HTMLElement);
   const draw = (): void => {
     fill(byId("key-current", HTMLElement), ...currentView(keyring, unpin));
@@ -63,8 +61,6 @@ export function showKeys(keyring: Keyring, changed: () => void): void {
   const setPin = (file: TrustFile | undefined): void => {
     keyring.hold("pinned", file);
     status.textContent = file ? "Pinned." : "";
-    draw();
-    changed();
   };
   const unpin = (): void => {
     setPin(undefined);
@@ -88,8 +84,14 @@ export function showKeys(keyring: Keyring, changed: () => void): void {
     });
   };
   onFile("pin-file", tryPin);
+  onDrop(byId("key-panel", HTMLElement), ([file, ...more]) => {
+    byId("pin-details", HTMLDetailsElement).open = true;
+    if (more.length > 0) refuse("drop one trust file at a time");
+    else tryPin(file);
+  });
   onSubmit(byId("pin-form", HTMLFormElement), () => {
     tryPin(new Blob([byId("pin-text", HTMLTextAreaElement).value]));
   });
+  keyring.watchers.push(draw);
   draw();
 }

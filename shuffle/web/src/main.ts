@@ -1,6 +1,7 @@
 // Starts the engine and connects the page's controls.
+import { Address, takeEvidence } from "./address";
 import { linkTo } from "./chain";
-import { byId, onFile, onSubmit } from "./dom";
+import { byId, onDrop, onFile, onSubmit } from "./dom";
 import { cannotRead, dealSeeds, startEngine } from "./engine";
 import { Keyring } from "./keyring";
 import { showKeys } from "./keys";
@@ -9,53 +10,16 @@ import { saveOffline } from "./offline";
 import { onSeeds } from "./seeds";
 import { Session } from "./session";
 
-function followLink(session: Session): void {
-  const link = new URLSearchParams(location.hash.slice(1));
-  if (link.has("table") || link.has("hand")) void session.openLink(link.get("table") ?? "", link.get("hand") ?? "");
-  else session.clear();
-}
-
-function goTo(hash: string, session: Session): void {
-  if (hash !== location.hash) history.pushState(null, "", hash);
-  followLink(session);
-}
-
-/** The address must not name one hand while the page shows another. */
-function leaveLink(): void {
-  if (location.hash !== "") history.pushState(null, "", location.href.split("#")[0]);
-}
-
-function connectHandFiles(session: Session): void {
-  const open = (blob: Blob): void => {
-    leaveLink();
-    void session.openFile(blob);
-  };
-  const openText = (text: string): void => {
-    const address = /^\s*(https?:\/\/[^#\s]*)(#\S*)?\s*$/.exec(text);
-    if (!address) open(new Blob([text]));
-    else if (address[2] && address[1]?.replace(/index\.html$/, "") === new URL(".", location.href).href) goTo(address[2], session);
-    else {
-      leaveLink();
-      session.show(cannotRead("this page loads nothing from other addresses; open that link, save its hand file and choose it here", "absent"));
-    }
-  };
-  const box = byId("hand-text", HTMLTextAreaElement);
-  onFile("hand-file", open);
+function connectHandFiles(address: Address): void {
+  onFile("hand-file", (file) => {
+    address.openFile(file);
+  });
   onSubmit(byId("file-form", HTMLFormElement), () => {
-    openText(box.value);
+    address.openText(byId("hand-text", HTMLTextAreaElement).value);
   });
-  addEventListener("dragover", (event) => {
-    if (event.dataTransfer?.types.includes("Files")) event.preventDefault();
-  });
-  addEventListener("drop", (event) => {
-    const files = Array.from(event.dataTransfer?.files ?? []);
-    if (!files[0]) return;
-    event.preventDefault();
-    if (files.length === 1) open(files[0]);
-    else {
-      leaveLink();
-      session.show(cannotRead("drop one hand file at a time"));
-    }
+  onDrop(document.documentElement, ([file, ...more]) => {
+    if (more.length > 0) address.show(cannotRead("drop one hand file at a time"));
+    else address.openFile(file);
   });
 }
 
@@ -70,10 +34,10 @@ function connectWays(): void {
   choose();
 }
 
-function connectPublisher(session: Session, keyring: Keyring): void {
+function connectPublisher(address: Address, keyring: Keyring): void {
   const typed = (id: string): string => byId(id, HTMLInputElement).value.trim();
   onSubmit(byId("link-form", HTMLFormElement), () => {
-    goTo(linkTo(typed("link-table"), typed("link-hand")), session);
+    address.goTo(linkTo(typed("link-table"), typed("link-hand")));
   });
   byId("save", HTMLButtonElement).addEventListener("click", () => {
     const status = byId("save-status", HTMLElement);
@@ -85,26 +49,24 @@ function connectPublisher(session: Session, keyring: Keyring): void {
 }
 
 async function start(): Promise<void> {
+  takeEvidence();
   await startEngine();
   const keyring = new Keyring();
   await keyring.open();
-  const session = new Session(keyring);
-  showKeys(keyring, () => {
-    session.judge();
-  });
+  const address = new Address(new Session(keyring));
+  showKeys(keyring);
   connectWays();
-  connectHandFiles(session);
+  connectHandFiles(address);
   onSeeds((seeds) => {
-    leaveLink();
-    session.show(dealSeeds(seeds));
+    address.show(dealSeeds(seeds));
   });
-  if (!offline) connectPublisher(session, keyring);
-  addEventListener("hashchange", () => {
-    followLink(session);
+  if (!offline) connectPublisher(address, keyring);
+  addEventListener("popstate", () => {
+    address.follow();
   });
   byId("loading", HTMLElement).hidden = true;
   byId("ready", HTMLElement).hidden = false;
-  followLink(session);
+  address.follow();
 }
 
 start().catch((error: unknown) => {

@@ -1,35 +1,64 @@
 // A report, as the player reads it.
 import { deckView, stepsView } from "./cards";
 import { button, capitalised, type Child, counted, el, fill, onSubmit, VERBATIM } from "./dom";
-import type { Hand, Player, Report } from "./engine";
+import type { Hand, Player, Point, Report } from "./engine";
 import { icon } from "./icons";
-import { gameName, timeOf, wordsFor } from "./words";
+import { gameName, NOTES_DIFFER, timeOf, wordsFor } from "./words";
+
+function pointsView(points: Point[]): HTMLElement {
+  const part = (label: string, text: string): HTMLElement => el("p", {}, el("b", {}, label), " ", el("bdi", {}, text));
+  return el(
+    "ul",
+    { class: "points" },
+    ...points.map(({ says, records }) =>
+      el("li", {}, part("The player’s word:", says), records !== undefined && part("The signed records:", records)),
+    ),
+  );
+}
 
 /** `keySource` says where the key came from that a hand was checked against. */
 export function verdictView(report: Report, keySource: string): HTMLElement {
-  const { headline, meaning } = wordsFor(report);
-  const { hand } = report;
-  const style = `verdict ${report.verdict} ${report.cause ?? ""}`;
+  const { hand, hints = [] } = report;
+  const differences = report.notes?.differences ?? [];
+  const differs = differences.length > 0;
+  const words = wordsFor(report);
+  const { headline, meaning } = differs ? NOTES_DIFFER : words;
+  const style = differs ? "invalid notes" : `${hints.length > 0 ? "undecided" : report.verdict} ${report.cause ?? ""}`;
   return el(
     "section",
-    { id: "verdict", class: style, "data-verdict": report.verdict, tabindex: "-1", "aria-labelledby": "headline" },
+    { id: "verdict", class: `verdict ${style}`, "data-verdict": report.verdict, tabindex: "-1", "aria-labelledby": "headline" },
     el(
       "div",
       { class: "ruling" },
-      icon(report.verdict),
+      icon(differs ? "invalid" : report.verdict),
       el("h2", { id: "headline" }, headline),
+      report.seedFound && el("p", { id: "seed-found", class: "problem" }, `Your seed is in this hand, at seat\u00a0${String(report.seat)}.`),
       el("p", {}, meaning),
+      differs && pointsView(differences),
+      differs && el("p", {}, `Leaving the notes aside, the verdict is “${words.headline}”.`),
       report.problem !== undefined && el("p", { class: "problem" }, capitalised(report.problem)),
+      ...hints.map((hint) => el("p", { class: "problem" }, hint)),
       hand?.development &&
         el("p", { class: "caution" }, "This hand is from a development appliance. Its key is not protected, so it proves nothing about a real game."),
     ),
     hand &&
       facts("facts", [
-        ["Hand", `${String(hand.number)} at table ${hand.table}`],
-        ["Game", gameName(hand.game)],
+        ["Hand", `${String(hand.number)} at table ${hand.table}${hand.faceDown?.ref ? ` (the game calls it ${hand.faceDown.ref})` : ""}`],
+        ["Game", gameName(hand)],
         ["Committed", timeOf(hand)],
         ["Commitment signed by", `${hand.link.origin} (${keySource})`],
       ]),
+  );
+}
+
+export function warningsView({ notes }: Report): Child {
+  if (!notes || notes.warnings.length === 0) return undefined;
+  return el(
+    "section",
+    { id: "warnings", class: "panel" },
+    el("h2", {}, "Also in the player’s notes"),
+    el("p", {}, "These can happen at an honest table, so they accuse nobody. If they keep happening, ask the house why."),
+    pointsView(notes.warnings),
   );
 }
 
@@ -37,24 +66,29 @@ function facts(style: string, pairs: [name: string, text: string][]): HTMLElemen
   return el("dl", { class: style }, ...pairs.map(([name, text]) => el("div", {}, el("dt", {}, name), el("dd", {}, text))));
 }
 
-export function playerView(report: Report, player: Player | undefined, check: (player?: Player) => void): Child {
+export function playerView(report: Report, player: Player | undefined, check: (player: Player) => void): Child {
   const { hand } = report;
   if (!hand?.dealt || (report.verdict === "invalid" && report.cause !== "seed")) return undefined;
   const seed = el("input", { ...VERBATIM, id: "player-seed" });
   seed.value = player?.seed ?? "";
   const seat = el("select", { id: "player-seat" }, el("option", { value: "" }, "Find it"), ...hand.seeded.map((_, n) => el("option", {}, String(n))));
   seat.value = String(player?.seat ?? "");
+  const commit = el("input", { ...VERBATIM, id: "player-commit" });
+  commit.value = player?.commit ?? "";
   const form = el(
     "form",
     { class: "inline" },
     el("label", { class: "grow" }, "Your seed, exactly as you gave it", seed),
+    hand.faceDown && el("label", { class: "grow" }, "The id of the commit that you gave it for", commit),
     el("label", {}, "Your seat", seat),
     el("button", { class: "primary" }, "Check my seed"),
   );
   onSubmit(form, () => {
-    check(seed.value === "" ? undefined : { seed: seed.value, seat: seat.value === "" ? undefined : Number(seat.value) });
+    check({ seed: seed.value, commit: commit.value, seat: seat.value === "" ? undefined : Number(seat.value) });
   });
-  const found = report.seat !== undefined;
+  // A face-down hand's notes can place a player by their key alone.
+  const found = hand.faceDown ? report.seedFound : report.seat !== undefined;
+  if (hand.faceDown && !player && report.seat !== undefined) return undefined; // the notes have it all
   return el(
     "section",
     { class: "panel" },
@@ -63,8 +97,8 @@ export function playerView(report: Report, player: Player | undefined, check: (p
       "p",
       {},
       found
-        ? "If you made it up after seeing the house’s commitment, the deck was not fixed in advance."
-        : "Give your seed to see that it went into the shuffle, and which cards were yours. It stays on this device.",
+        ? "If the house could not know it before this commitment, the deck was not fixed in advance."
+        : "Give your seed to see that it went into the shuffle, and which seat was yours. It stays on this device.",
     ),
     form,
   );

@@ -6,7 +6,8 @@ import { cannotRead, judgeHand, type Player, readLimit, readLink, type Report, t
 import type { Keyring } from "./keyring";
 import { keySource } from "./keys";
 import { bytesOf, messageOf, offline } from "./net";
-import { playerView, verdictView, workingView } from "./result";
+import { limitsView, replayView } from "./replay";
+import { playerView, verdictView, warningsView, workingView } from "./result";
 
 interface Evidence {
   file: Uint8Array;
@@ -19,7 +20,11 @@ export class Session {
   /** Counts requests, so that a slow answer never replaces a later one. */
   private latest = 0;
 
-  constructor(private readonly keyring: Keyring) {}
+  constructor(private readonly keyring: Keyring) {
+    keyring.watchers.push(() => {
+      this.judge();
+    });
+  }
 
   clear(...placeholder: Child[]): number {
     this.evidence = undefined;
@@ -37,24 +42,27 @@ export class Session {
     return this.load(bytesOf(blob, readLimit()).catch((error: unknown) => cannotRead(messageOf(error))));
   }
 
-  async openLink(table: string, hand: string): Promise<void> {
+  /** With `chain`, it also checks that the next hand builds on this one. */
+  async openLink(table: string, hand: string, chain: boolean): Promise<void> {
     const want = readLink(table, hand);
     if ("verdict" in want) this.show(want);
     else if (offline) this.show(cannotRead("this saved copy never uses the network", "absent"));
-    else await this.load(fetchHand(want), want);
+    else await this.load(chain ? this.fetchWithNext(want) : fetchHand(want), want);
   }
 
   /** Judges the hand on show afresh, with the key and the seed as they now are. */
-  judge(): void {
+  private judge(): void {
     const { evidence, keyring } = this;
     if (!evidence) return;
-    const report = judgeHand(evidence.file, keyring.inUse, evidence.want, evidence.player);
+    const report = judgeHand(evidence.file, keyring, evidence.want, evidence.player);
     const { hand } = report;
     const name = hand ? `hand-${hand.table}-${String(hand.number)}.json` : "hand.json";
     fill(
       byId("result", HTMLElement),
       verdictView(report, keySource(keyring)),
-      tableView(report),
+      warningsView(report),
+      hand?.faceDown ? replayView(report) : tableView(report),
+      limitsView(report),
       playerView(report, evidence.player, (player) => {
         evidence.player = player;
         this.judge();
@@ -63,13 +71,25 @@ export class Session {
       workingView(report, () => {
         download(name, evidence.file.slice());
       }),
-      hand && hand.number > 1 && !offline && chainView(hand, keyring.inUse),
+      hand && hand.number > 1 && !offline && chainView(hand, keyring),
     );
+  }
+
+  private async fetchWithNext(want: Wanted): Promise<Uint8Array | Report> {
+    const next = { table: want.table, hand: want.hand + 1 };
+    const file = await fetchHand(next);
+    if ("verdict" in file) return file;
+    const report = judgeHand(file, this.keyring, next);
+    want.next = report.hand?.link;
+    return want.next ? fetchHand(want) : report;
   }
 
   private async load(pending: Promise<Uint8Array | Report>, want?: Wanted): Promise<void> {
     const request = this.clear(el("p", { class: "waiting", role: "status" }, "Reading the hand…"));
+    // The site is asked for every hand, so that it learns nothing of the verdict.
+    const refreshed = this.keyring.refresh();
     const file = await pending;
+    if (!("verdict" in file) && !judgeHand(file, this.keyring).hand) await refreshed; // a new key may explain it
     if (request !== this.latest) return;
     if ("verdict" in file) {
       this.show(file);

@@ -1,5 +1,6 @@
 // What each verdict means, for a player.
-import type { Cause, Game, Hand, Report, Verdict } from "./engine";
+import { counted } from "./dom";
+import type { Cause, Hand, Report, Verdict } from "./engine";
 
 export interface Words {
   headline: string;
@@ -53,6 +54,11 @@ const BY_CAUSE: Record<Cause, Words> = {
     meaning: "The house signed two hands in a row that do not fit together. Keep both files.",
   },
   "other-hand": { headline: "The site sent a different hand", meaning: "The hand that you asked for was not checked." },
+  "other-key": {
+    headline: "This hand is signed with the site’s new key",
+    meaning: "That is not the key in use here, so the hand was not judged. Read the warning above.",
+  },
+  slip: { headline: "Check what you typed", meaning: "This looks like a slip in typing or copying. It says nothing against the hand." },
   mismatch: {
     headline: "The seed does not match the commitment",
     meaning: "Check that both are from the same hand and copied whole. A hand file would show which of them the house signed.",
@@ -61,6 +67,29 @@ const BY_CAUSE: Record<Cause, Words> = {
     headline: "Cannot get this hand",
     meaning: "Nothing was checked. If your game gave you a hand file, open that instead.",
   },
+};
+
+export const NOTES_DIFFER: Words = {
+  headline: "The player’s notes show a problem",
+  meaning:
+    "The player’s own client wrote these notes. Nobody signed them, so they are the player’s word. " +
+    "If they are right, the house cheated or is broken: save the file and ask the house to explain.",
+};
+
+const FACE_DOWN: Partial<Record<Verdict, Words>> = {
+  valid: {
+    headline: "This hand checks out",
+    meaning: "The house locked the deck before the deal, and its signed records fit together. Cards that nobody showed stay private.",
+  },
+  open: {
+    headline: "Not closed yet",
+    meaning: "Everything so far is sound, but this file does not have the end of the hand. It may still be in play.",
+  },
+};
+
+const RECORDS_ALONE: Words = {
+  headline: "The records of this hand check out",
+  meaning: "They are signed and fit together, but this file opens no card, so none was checked. The file from your own game has your cards.",
 };
 
 export function wordsFor(report: Report): Words {
@@ -75,18 +104,22 @@ export function wordsFor(report: Report): Words {
   if (report.verdict === "valid" && report.hand?.outcome === "unused") {
     return {
       headline: "This hand checks out, but was never dealt",
-      meaning: `The house committed to a seed and closed the hand without cards. Its stated reason is “${reason}”.`,
+      meaning: `The house committed to a deck and closed the hand without cards. Its stated reason is “${reason}”.`,
     };
   }
-  return BY_VERDICT[report.verdict];
+  if (report.verdict === "valid" && report.replay?.cards.every(({ card }) => card === undefined)) return RECORDS_ALONE;
+  return (report.hand?.faceDown && FACE_DOWN[report.verdict]) ?? BY_VERDICT[report.verdict];
 }
 
 const LAYOUTS: Record<string, string> = { holdem: "Hold’em", omaha: "Omaha", shoe: "Shoe" };
 const DECKS: Record<string, string> = { standard: "standard", spanish: "Spanish", short: "short" };
 
-export function gameName({ deck, decks, layout }: Game): string {
+export function gameName({ game: { deck, decks, layout }, faceDown }: Hand): string {
   const name = DECKS[deck] ?? deck;
-  return `${LAYOUTS[layout] ?? layout}, ${decks === 1 ? `${name} deck` : `${String(decks)} ${name} decks`}`;
+  const shoe = decks === 1 ? `${name} deck` : `${String(decks)} ${name} ${deck === "numbers" ? "" : "decks"}`.trim();
+  if (!faceDown) return `${LAYOUTS[layout] ?? layout}, ${shoe}`;
+  const { hole, jokers } = faceDown;
+  return ["Face down", hole > 0 && counted(hole, "hole card"), shoe, jokers > 0 && counted(jokers, "joker")].filter(Boolean).join(", ");
 }
 
 export function timeOf(hand: Hand): string {

@@ -8,7 +8,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { test } from "node:test";
-import { setTimeout as pause } from "node:timers/promises";
+import { BROWSERS, launch } from "./browsers.js";
 import * as h from "./harness.js";
 
 const TABLE = "eu:holdem-7";
@@ -29,20 +29,9 @@ function workshop(t) {
     running.push({ child, ended: once(child, "close") });
     let output = "";
     for (const stream of [child.stdout, child.stderr]) stream.on("data", (chunk) => (output += chunk));
-    return until(() => ready(output), () => assert.equal(child.exitCode, null, `${program} ended: ${output}`));
+    return h.until(() => ready(output), () => assert.equal(child.exitCode, null, `${program} ended: ${output}`));
   };
   return { dir, start };
-}
-
-async function until(attempt, stillHopeful = () => {}) {
-  for (const deadline = Date.now() + 120_000; ; await pause(50)) {
-    try {
-      return await attempt();
-    } catch (error) {
-      stillHopeful();
-      if (Date.now() > deadline) throw error;
-    }
-  }
 }
 
 async function call(socketPath, path, body) {
@@ -64,19 +53,22 @@ test("a live table", async (t) => {
     if (hand !== 2) deal = await step(hand, "deal", { seats });
     await step(hand, "reveal", { 2: { void: "empty-table" }, 11: { void: "misdeal" } }[hand]);
   }
+  for (const hand of [1, 2]) {
+    const empty = { seats: [{}, {}] };
+    const steps = { commit: empty, deal: empty, "draws/1": { moves: [{ move: "up", count: 3 }] }, close: {} };
+    for (const [name, body] of Object.entries(steps)) await call(socket, `/v2/tables/down/hands/${hand}/${name}`, body);
+  }
   await step(14, "commit");
 
   const config = join(dir, "publish.toml");
   writeFileSync(config, 'socket = "box/game.sock"\ntrust = "box/trust"\nstate_dir = "state"\nlisten = "127.0.0.1:0"\nhold_reveals = "none"\n');
   const url = await start("cutcard-publish", ["--config", config], (output) => `http://${/serving the log address=(\S+)/.exec(output)[1]}/`);
-  await until(async () => assert.equal((await fetch(`${url}hands/${TABLE}/14`)).status, 200));
+  await h.until(async () => assert.equal((await fetch(`${url}hands/${TABLE}/14`)).status, 200));
 
-  const browser = await h.launch();
-  t.after(() => browser.close());
-  await t.test("the page shows its cards, the player's seat and the voids", async (t) => {
+  const showsTheTable = async (t, browser) => {
     const page = await h.visit(t, browser, `${url}#table=${TABLE}&hand=13`);
-    assert.equal(await page.getAttribute("#verdict", "data-verdict"), "valid");
-    assert.match(await page.textContent("#verdict"), /development appliance/);
+    assert.equal(await h.verdict(page), "valid");
+    assert.match(await h.text(page, "#verdict"), /development appliance/);
     assert.deepEqual(await h.cardsIn(page, ".seat"), deal.seats.map((cards) => cards.join(" ")));
     assert.deepEqual(await h.cardsIn(page, ".board"), [deal.board.join(" ")]);
     assert.equal(await h.wholeDeck(page), deal.cards.join(" "));
@@ -86,17 +78,28 @@ test("a live table", async (t) => {
     assert.equal(await h.giveSeed(page, seats[2].seed), "valid");
     assert.deepEqual(await h.cardsIn(page, ".yours"), [deal.seats[2].join(" ")]);
 
-    await page.click("text=Check the earlier hands");
-    await page.click("text=Go further back");
-    await page.waitForSelector("text=12 earlier hands: 10 played, 1 voided, 1 never dealt, 0 not revealed. That is the table’s first hand.");
-    assert.equal(await page.textContent(".chain .unused"), "Hand 2Never dealt: empty-table");
-    assert.equal(await h.verdictAfter(page, () => page.click(".chain .voided a")), "valid");
-    assert.match(await page.textContent("#verdict"), /voided.*misdeal.*11 at table/);
-    assert.equal(await page.inputValue("#player-seed"), "");
+    await h.click(page, "Check the earlier hands");
+    await h.click(page, "Go further back");
+    await h.waitForText(page, "12 earlier hands: 10 played, 1 voided, 1 never dealt. That is the table’s first hand.");
+    assert.equal(await h.text(page, ".chain .unused"), "Hand 2Never dealt: empty-table");
+    assert.equal(await h.verdictAfter(page, () => h.click(page, "Hand 11")), "valid");
+    assert.match(await h.text(page, "#verdict"), /voided.*misdeal.*11 at table/);
+    assert.equal(await h.value(page, "#player-seed"), "");
 
-    await page.check("[value=link-form]");
-    await page.fill("#link-table", TABLE);
-    await page.fill("#link-hand", "14");
-    assert.equal(await h.verdictAfter(page, () => page.press("#link-hand", "Enter")), "open");
-  });
+    await h.click(page, "Hand number");
+    await h.fill(page, "#link-table", TABLE);
+    await h.fill(page, "#link-hand", "14");
+    assert.equal(await h.verdictAfter(page, () => h.enter(page, "#link-hand")), "open");
+
+    assert.equal(await h.verdictAfter(page, () => h.jump(page, "#table=down&hand=2")), "valid");
+    assert.deepEqual(await h.cardsIn(page, ".seat, .board"), ["?? ?? ??", "?? ??", "?? ??"]);
+    assert.match(await h.text(page, "#unproved"), /No card was checked/);
+    await h.click(page, "Check the earlier hands");
+    await h.waitForText(page, "The chain holds for 1 earlier hand: 1 played");
+  };
+  for (const kind of BROWSERS) {
+    const browser = await launch(kind);
+    await t.test(`${kind} shows its cards, the player's seat and the voids`, (t) => showsTheTable(t, browser));
+    await browser.close();
+  }
 });

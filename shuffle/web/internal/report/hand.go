@@ -9,14 +9,19 @@ import (
 	"time"
 
 	"github.com/cutcard/cutcard/shuffle"
+	"github.com/cutcard/cutcard/shuffle/evidence"
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
 type handQuestion struct {
 	Trust string  `json:"trust"`
+	Rival string  `json:"rival"` // what the site offers now, if that is another trust file
 	Want  *wanted `json:"want"`
-	Seed  string  `json:"seed"` // the player's, if they gave it
-	Seat  *int    `json:"seat"`
+
+	// These are the player's, if they gave them.
+	Seed   string `json:"seed"`
+	Seat   *int   `json:"seat"`
+	Commit string `json:"commit"`
 }
 
 // wanted is the hand that the page asked the site for.
@@ -26,7 +31,7 @@ type wanted struct {
 	Next  *link  `json:"next"` // when stepping back, the hand that follows it
 }
 
-// A link is what a hand's commit says of the hand before.
+// A link is what a hand's commit says of the hand before: the hash of its seed, or if it is face down, of its commit.
 type link struct {
 	Origin   string       `json:"origin"`
 	PrevHash shuffle.Hash `json:"prevHash"`
@@ -40,11 +45,14 @@ type hand struct {
 	Number      uint64        `json:"number"`
 	Time        time.Time     `json:"time"`
 	Game        shuffle.Game  `json:"game"`
+	FaceDown    *faceDown     `json:"faceDown,omitzero"`
 	Dealt       bool          `json:"dealt"`
 	Seeded      []bool        `json:"seeded"` // by seat
 	Outcome     proof.Outcome `json:"outcome,omitzero"`
 	Reason      string        `json:"reason,omitzero"`
 	Anchor      *anchor       `json:"anchor,omitzero"`
+
+	hash shuffle.Hash // which the next hand's link must have
 }
 
 type anchor struct {
@@ -53,79 +61,98 @@ type anchor struct {
 }
 
 func judgeHand(q handQuestion, text []byte) *report {
-	file, err := proof.ParseHandFile(text)
-	if err != nil {
-		return notAHandFile(text, err)
-	}
 	trust, err := proof.ParseTrust([]byte(q.Trust))
 	if err != nil {
+		if _, err := proof.ParseHandFile(text); err != nil {
+			return notAHandFile(text, err)
+		}
 		const problem = "there is no key to check it with; pin the house's trust file below"
 		return &report{Verdict: proof.Undecided, Problem: problem}
 	}
-	result := trust.Verify(file)
-	h := &result.Hand
-	if q.Want != nil && h.Commit != nil && !q.Want.is(h) {
-		return cannotRead(otherHand, "asked for hand %d of table %s, the site sent hand %d of table %s in the log %s",
-			q.Want.Hand, q.Want.Table, h.Commit.Hand, h.Commit.Table, h.Origin())
+	c, err := evidence.Judge(trust, text)
+	if err != nil {
+		return notAHandFile(text, err)
 	}
-	r := describe(result, file.Anchor)
-	if h.Commit == nil || r.Verdict == proof.Invalid {
+	r := describe(c)
+	if r.Hand == nil {
+		if q.Rival != "" && judgeHand(handQuestion{Trust: q.Rival}, text).Hand != nil {
+			return &report{Verdict: proof.Undecided, Cause: otherKey, Notes: r.Notes}
+		}
+		return r
+	}
+	if h := r.Hand; q.Want != nil && !q.Want.is(h) {
+		return cannotRead(otherHand, "asked for hand %d of table %s, the site sent hand %d of table %s in the log %s",
+			q.Want.Hand, q.Want.Table, h.Number, h.Table, h.Link.Origin)
+	}
+	if r.Verdict == proof.Invalid {
 		return r
 	}
 	if q.Want != nil && q.Want.Next != nil {
 		const name = "the next hand builds on this one"
-		if q.Want.Next.PrevHash != h.Commit.SeedHash {
+		if q.Want.Next.PrevHash != r.Hand.hash {
 			return r.fail(name, chainBroken, fmt.Sprintf(
-				"the previous seed of hand %d is not the server seed of hand %d", q.Want.Hand+1, q.Want.Hand))
+				"hand %d builds on another hand %d than this one", q.Want.Hand+1, q.Want.Hand))
 		}
 		r.pass(name)
 	}
-	if q.Seed != "" {
-		r.findSeed(result, q)
+	r.require(c, evidence.Claim{Seed: q.Seed, Seat: q.Seat, Commit: q.Commit})
+	if c.FaceDown != nil {
+		r.showReplay(c)
 	}
 	return r
 }
 
-func (w *wanted) is(h *proof.Hand) bool {
-	return h.Commit.Table == w.Table && h.Commit.Hand == w.Hand && (w.Next == nil || w.Next.Origin == h.Origin())
+func (w *wanted) is(h *hand) bool {
+	return h.Table == w.Table && h.Number == w.Hand && (w.Next == nil || w.Next.Origin == h.Link.Origin)
 }
 
 func notAHandFile(text []byte, err error) *report {
 	if _, err := typedHex(string(text)); err == nil {
 		return cannotRead("", "this is one seed or hash, not a hand file; use “Bare seeds” for it")
 	}
-	if _, err := proof.ParseTrust(text); err == nil {
-		return cannotRead("", "this is a trust file, not a hand file; you can pin it below")
+	if _, isTrust := readTrust(text).(trustFile); isTrust {
+		return cannotRead("", "this is a key or a trust file, not a hand file; you can pin it below")
 	}
 	return cannotRead("", "%v", err)
 }
 
-func describe(result *proof.Result, named *proof.Anchor) *report {
-	r := &report{Verdict: result.Verdict, Problem: result.Problem, Checks: slices.Clone(result.Checks)}
-	h := &result.Hand
-	if h.Commit == nil {
+func describe(c *evidence.Case) *report {
+	verdict, problem, checks := c.Verdict()
+	r := &report{Verdict: verdict, Problem: problem, Checks: slices.Clone(checks), Notes: c.Notes}
+	switch {
+	case c.FaceDown != nil && c.FaceDown.Hand.Commit != nil:
+		r.describeFaceDown(&c.FaceDown.Hand)
+	case c.Revealed != nil && c.Revealed.Hand.Commit != nil:
+		r.describeRevealed(c.Revealed)
+	default:
 		return r
 	}
-	r.Hand = &hand{
-		Link:        link{h.Origin(), h.Commit.PrevHash},
-		Development: strings.HasPrefix(h.Origin(), proof.DevelopmentPrefix),
-		Table:       h.Commit.Table,
-		Number:      h.Commit.Hand,
-		Time:        h.Commit.Time,
-		Game:        h.Commit.Game,
-		Dealt:       h.Deal != nil,
-	}
+	r.Hand.Development = strings.HasPrefix(r.Hand.Link.Origin, proof.DevelopmentPrefix)
 	// The anchor is unsigned, so it gets no room for words of its own.
-	if named != nil {
+	if named := c.File.Anchor; named != nil {
 		if tx, err := typedHex(named.Tx); err == nil {
 			r.Hand.Anchor = &anchor{strconv.FormatUint(named.ChainID, 10), "0x" + tx.String()}
 		}
 	}
-	r.showStep("Committed", h.Commit.Step, h.CommitAt)
+	return r
+}
+
+func (r *report) describeRevealed(result *proof.Result) {
+	h := &result.Hand
+	r.Hand = &hand{
+		Link:   link{h.Origin(), h.Commit.PrevHash},
+		Table:  h.Commit.Table,
+		Number: h.Commit.Hand,
+		Time:   h.Commit.Time,
+		Game:   h.Commit.Game,
+		Dealt:  h.Deal != nil,
+		hash:   h.Commit.SeedHash,
+	}
+	r.showStep("Committed", h.Commit.Step, h.CommitAt.Index)
 	r.show("Commitment (seed hash)", h.Commit.SeedHash)
 	r.show("Previous seed's hash", h.Commit.PrevHash)
 	if h.Deal != nil {
-		r.showStep("Dealt", h.Deal.Step, h.DealAt)
+		r.showStep("Dealt", h.Deal.Step, h.DealAt.Index)
 		r.showSeats(h.Deal.Seats)
 		for _, seat := range h.Deal.Seats {
 			r.Hand.Seeded = append(r.Hand.Seeded, seat != shuffle.Hash{})
@@ -133,56 +160,39 @@ func describe(result *proof.Result, named *proof.Anchor) *report {
 	}
 	if h.Reveal != nil {
 		r.Hand.Outcome, r.Hand.Reason = h.Reveal.Outcome, h.Reveal.Reason
-		r.showStep("Revealed", h.Reveal.Step, h.RevealAt)
+		r.showStep("Revealed", h.Reveal.Step, h.RevealAt.Index)
 		r.show("Server seed", h.Reveal.ServerSeed)
 		r.show("Previous seed", h.Reveal.PrevSeed)
 	}
 	if deckSeed, known := h.DeckSeed(); known && result.Cards != nil {
 		r.showDeck(deck{Game: h.Commit.Game, Cards: result.Cards, Seats: result.Seats, Board: result.Board}, deckSeed)
 	}
-	return r
 }
 
-func (r *report) showStep(name string, step proof.Step, at proof.Position) {
-	r.show(name, fmt.Sprintf("%s UTC, log entry %d", step.Time.Format("2006-01-02 15:04:05.000"), at.Index))
+func (r *report) showStep(name string, step proof.Step, index int64) {
+	r.show(name, fmt.Sprintf("%s UTC, log entry %d", step.Time.Format("2006-01-02 15:04:05.000"), index))
 	if step.Context != nil {
 		r.show(name+" with context", *step.Context)
 	}
 }
 
-func (r *report) findSeed(result *proof.Result, q handQuestion) {
-	seat := proof.AnySeat
-	if q.Seat != nil {
-		seat = *q.Seat
-	}
-	checked := len(result.Checks)
-	seat, found := result.RequireSeed(q.Seed, seat)
-	if result.Verdict != proof.Invalid {
-		r.Checks = append(r.Checks, result.Checks[checked:]...)
-		if found {
-			r.Seat = &seat
+// require checks what the player typed.
+func (r *report) require(c *evidence.Case, claim evidence.Claim) {
+	_, _, before := c.Verdict()
+	if err := c.Require(claim); err != nil {
+		r.Verdict, r.Cause, r.Problem = unreadable, slip, err.Error()
+		if strings.Contains(r.Problem, "not a player's seed") {
+			r.Cause = hashAsSeed
 		}
 		return
 	}
-	if name, known := r.nameOf(q.Seed); known {
-		r.Verdict, r.Cause = unreadable, hashAsSeed
-		r.Problem = fmt.Sprintf("what you typed is this hand's “%s”; "+
-			"your seed is the text that you gave before the deal", name)
+	verdict, problem, checks := c.Verdict()
+	r.Checks = append(r.Checks, checks[len(before):]...)
+	if verdict == proof.Invalid {
+		r.Verdict, r.Cause, r.Problem = verdict, seedMissing, problem
 		return
 	}
-	r.fail(result.Checks[checked].Name, seedMissing, result.Problem)
-}
-
-// nameOf recognises one of the hand's own values, pasted in the wrong place.
-func (r *report) nameOf(text string) (name string, known bool) {
-	if typed, err := typedHex(text); err == nil {
-		for _, v := range r.Values {
-			if v.Text == typed.String() {
-				return v.Name, true
-			}
-		}
-	}
-	return "", false
+	r.Seat, r.SeedFound = c.Seat, claim.Seed != "" && len(checks) > len(before)
 }
 
 type linkQuestion struct {

@@ -3,12 +3,15 @@
 package report
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/cutcard/cutcard/shuffle"
+	"github.com/cutcard/cutcard/shuffle/evidence"
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
@@ -26,6 +29,8 @@ const (
 	seedMissing cause = "seed"
 	chainBroken cause = "chain"
 	otherHand   cause = "other-hand"
+	otherKey    cause = "other-key"
+	slip        cause = "slip"
 	mismatch    cause = "mismatch"
 )
 
@@ -38,6 +43,11 @@ type report struct {
 	Hand    *hand         `json:"hand,omitzero"`
 	Deck    *deck         `json:"deck,omitzero"`
 	Seat    *int          `json:"seat,omitzero"` // the player's
+
+	SeedFound bool            `json:"seedFound"`      // the seed that the player typed is that seat's
+	Hints     []string        `json:"hints"`          // at what may be a slip
+	Notes     *evidence.Notes `json:"notes,omitzero"` // the player's word, which never changes Verdict
+	Replay    *replay         `json:"replay,omitzero"`
 }
 
 // A value is a seed, hash or position, for those who redo the sums.
@@ -87,13 +97,13 @@ func Answer(question string, params, file []byte) []byte {
 func ask[Q any](params []byte, answer func(Q) any) (any, error) {
 	var question Q
 	if err := json.Unmarshal(params, &question, json.RejectUnknownMembers(true)); err != nil {
-		return nil, err
+		return nil, errors.New("a box has a broken character or number in it; type it again")
 	}
 	return answer(question), nil
 }
 
 func encode(answer any) []byte {
-	text, err := json.Marshal(answer)
+	text, err := json.Marshal(answer, jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		return encode(cannotRead("", "the answer could not be put into text"))
 	}
@@ -136,8 +146,7 @@ func (r *report) showSeats(seats []shuffle.Hash) {
 }
 
 // typedHex reads a seed or hash as people paste it.
-func typedHex(text string) (seed shuffle.Seed, err error) {
-	digits := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(text)), "0x")
-	err = seed.UnmarshalText([]byte(digits))
-	return seed, err
+func typedHex(text string) (shuffle.Seed, error) {
+	value, err := shuffle.ParseHex(text)
+	return shuffle.Seed(value), err
 }

@@ -16,6 +16,10 @@ import (
 
 // vector returns the shared trust file, and the named hand file.
 func vector(name string) (trust string, file []byte) {
+	return vectorIn("../../../proof/testdata/hands.json", name)
+}
+
+func vectorIn(path, name string) (trust string, file []byte) {
 	var vectors struct {
 		Trust string
 		Cases []struct {
@@ -23,7 +27,7 @@ func vector(name string) (trust string, file []byte) {
 			File jsontext.Value
 		}
 	}
-	must.Do(json.Unmarshal(must.Get(os.ReadFile("../../../proof/testdata/hands.json")), &vectors, json.MatchCaseInsensitiveNames(true)))
+	must.Do(json.Unmarshal(must.Get(os.ReadFile(path)), &vectors, json.MatchCaseInsensitiveNames(true)))
 	for _, c := range vectors.Cases {
 		if c.Name == name {
 			return vectors.Trust, c.File
@@ -62,7 +66,8 @@ func TestPlayerSeed(t *testing.T) {
 		{"lucky 7", nil, proof.Valid, ""},
 		{"lucky 7", new(0), proof.Valid, ""},
 		{"lucky 7", new(2), proof.Invalid, seedMissing},
-		{"lucky 7 ", nil, proof.Invalid, seedMissing},
+		{"lucky 7 ", nil, unreadable, slip},
+		{"lucky 8", nil, proof.Invalid, seedMissing},
 		{strings.Repeat("ab", 32), nil, proof.Invalid, seedMissing},
 		{plain.valueOf("Seat 0's seed hash"), nil, unreadable, hashAsSeed},
 		{" 0x" + strings.ToUpper(plain.valueOf("Commitment (seed hash)")), nil, unreadable, hashAsSeed},
@@ -128,14 +133,17 @@ func TestBareSeeds(t *testing.T) {
 		"a first hand": {func(q *seedsQuestion) {
 			*q = seedsQuestion{ServerSeed: first.valueOf("Server seed"), Origin: "poker.example/log1", Table: "t-0", Game: q.Game, Seats: make([]typedSeat, 2)}
 		}, unsigned, "", first},
-		"the hash as seed":   {func(q *seedsQuestion) { q.ServerSeed, q.PrevSeed = hash, "" }, unreadable, hashAsSeed, nil},
-		"swapped":            {func(q *seedsQuestion) { q.ServerSeed, q.Commitment = hash, seed }, unreadable, hashAsSeed, nil},
-		"another seed":       {func(q *seedsQuestion) { q.ServerSeed = q.PrevSeed }, proof.Invalid, mismatch, nil},
-		"a short seed":       {func(q *seedsQuestion) { q.ServerSeed = seed[1:] }, unreadable, "", nil},
-		"no previous seed":   {func(q *seedsQuestion) { q.PrevSeed = "" }, unreadable, "", nil},
-		"two previous seeds": {func(q *seedsQuestion) { q.Origin, q.Table = "a", "b" }, unreadable, "", nil},
-		"text as a hash":     {func(q *seedsQuestion) { q.Seats[0].IsHash = true }, unreadable, "", nil},
-		"one seat":           {func(q *seedsQuestion) { q.Seats = q.Seats[:1] }, unreadable, "", nil},
+		"the hash as seed":                    {func(q *seedsQuestion) { q.ServerSeed, q.PrevSeed = hash, "" }, unreadable, hashAsSeed, nil},
+		"swapped":                             {func(q *seedsQuestion) { q.ServerSeed, q.Commitment = hash, seed }, unreadable, hashAsSeed, nil},
+		"another seed":                        {func(q *seedsQuestion) { q.ServerSeed = q.PrevSeed }, proof.Invalid, mismatch, nil},
+		"a short seed":                        {func(q *seedsQuestion) { q.ServerSeed = seed[1:] }, unreadable, "", nil},
+		"no previous seed":                    {func(q *seedsQuestion) { q.PrevSeed = "" }, unreadable, "", nil},
+		"two previous seeds":                  {func(q *seedsQuestion) { q.Origin, q.Table = "a", "b" }, unreadable, "", nil},
+		"text as a hash":                      {func(q *seedsQuestion) { q.Seats[0].IsHash = true }, unreadable, "", nil},
+		"the commitment as the previous seed": {func(q *seedsQuestion) { q.PrevSeed = "0x" + hash }, unreadable, hashAsSeed, nil},
+		"the commitment at a seat":            {func(q *seedsQuestion) { q.Seats[1].Text = hash }, unreadable, hashAsSeed, nil},
+		"the seed twice":                      {func(q *seedsQuestion) { q.PrevSeed = seed }, unreadable, slip, nil},
+		"one seat":                            {func(q *seedsQuestion) { q.Seats = q.Seats[:1] }, unreadable, "", nil},
 	} {
 		q := seedsQuestion{
 			ServerSeed: seed, Commitment: hash, PrevSeed: signed.valueOf("Previous seed"), Game: signed.Deck.Game,
@@ -157,6 +165,8 @@ func FuzzAnswer(f *testing.F) {
 	f.Add("hand", must.Get(json.Marshal(handQuestion{Trust: trust, Seed: "lucky 7", Want: &wanted{"t-1", 7, &link{}}})), file)
 	f.Add("hand", must.Get(json.Marshal(handQuestion{Trust: trust, Seed: "x", Seat: new(-2)})), file)
 	f.Add("seeds", must.Get(json.Marshal(seedsQuestion{ServerSeed: zero, PrevSeed: zero, Game: shuffle.Game{Deck: "short", Decks: 2, Layout: "shoe"}})), []byte{})
+	faceDownTrust, faceDownFile := vectorIn("../../../testdata/face-down.json", "hold'em to a showdown")
+	f.Add("hand", must.Get(json.Marshal(handQuestion{Trust: faceDownTrust, Seed: zero, Commit: zero})), faceDownFile)
 	f.Add("link", []byte(`{"table":"t","hand":"1"}`), []byte{})
 	f.Add("trust", []byte{}, []byte("# \xff\n"+trust))
 	f.Fuzz(func(t *testing.T, question string, params, file []byte) {

@@ -45,6 +45,10 @@ func dealSeeds(q seedsQuestion) *report {
 	if err := cmp.Or(prevErr, err); err != nil {
 		return cannotRead("", "%v", err)
 	}
+	if slip := q.misplaced(serverSeed, prevSeed); slip != nil {
+		return slip
+	}
+	r.doubtSeats(q.Seats)
 	deckSeed := shuffle.DeckSeed(serverSeed, prevSeed, seats)
 	d := deck{Game: q.Game}
 	if d.Cards, err = q.Game.Shuffle(deckSeed); err == nil {
@@ -76,6 +80,42 @@ func (r *report) compare(serverSeed shuffle.Seed, typed string) *report {
 	}
 	r.pass(name)
 	return r
+}
+
+// misplaced recognises one of the form's own values in a box where it cannot belong.
+func (q seedsQuestion) misplaced(serverSeed, prevSeed shuffle.Seed) *report {
+	commitment := shuffle.Seed(serverSeed.Hash())
+	switch {
+	case prevSeed == commitment:
+		return cannotRead(hashAsSeed, "“Previous seed” has this hand's commitment; it needs the seed before")
+	case prevSeed == serverSeed:
+		return cannotRead(slip, "“Previous seed” has this hand's server seed; it needs that of the hand before")
+	}
+	names := map[shuffle.Seed]string{
+		commitment:                    "this hand's commitment",
+		serverSeed:                    "the server seed",
+		prevSeed:                      "the previous seed",
+		shuffle.Seed(prevSeed.Hash()): "the previous hand's commitment",
+	}
+	for i, seat := range q.Seats {
+		if typed, err := typedHex(seat.Text); err == nil && names[typed] != "" {
+			return cannotRead(hashAsSeed, "the box of seat %d has %s; it needs what that player gave", i, names[typed])
+		}
+	}
+	return nil
+}
+
+// doubtSeats can only ask, since a player's own seed may be 64 hex digits too.
+func (r *report) doubtSeats(seats []typedSeat) {
+	for i, seat := range seats {
+		if _, err := typedHex(seat.Text); err == nil && !seat.IsHash {
+			r.Hints = append(r.Hints, fmt.Sprintf("Seat %d looks like a hash, but was read as text. "+
+				"If you copied it from the deal, choose “as its hash”, or these are the wrong cards.", i))
+		}
+	}
+	if r.Hints != nil {
+		r.Checks = append(r.Checks, proof.Check{Name: "each seat is read in the right form", Verdict: proof.Undecided})
+	}
 }
 
 func (q seedsQuestion) previous() (shuffle.Seed, error) {

@@ -18,6 +18,10 @@ type trustFile struct {
 }
 
 func readTrust(raw []byte) any {
+	// A house may announce its key alone.
+	if key := strings.Fields(string(raw)); len(key) == 1 && strings.Count(key[0], "+") >= 2 {
+		raw = []byte("log " + key[0] + "\nquorum none\n")
+	}
 	trust, err := proof.ParseTrust(raw)
 	if err != nil {
 		return cannotRead("", "%v", err)
