@@ -5,6 +5,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
 // MaxFileSize bounds each file. Evidence with a boot log of 4 MiB fits.
@@ -29,10 +31,10 @@ type labelled[F any] struct {
 	File   *F     `json:",embed"`
 }
 
-// Marshal returns the text of a file.
+// Marshal returns the text of a file, in ASCII, so that no code page changes what the TPM signed.
 func Marshal[F File](file *F) ([]byte, error) {
 	text, err := json.Marshal(labelled[F]{(*file).format(), file}, json.Deterministic(true), jsontext.WithIndent("  "))
-	return append(text, '\n'), err
+	return append(proof.ASCIIJSON(text), '\n'), err
 }
 
 // Parse reads a file. It refuses unknown members, so that a slip in a policy

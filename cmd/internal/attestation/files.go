@@ -71,7 +71,7 @@ func parseCertificates(data []byte) (certificates []*x509.Certificate, err error
 
 // ParseNonce reads a nonce as it is typed.
 func ParseNonce(text string) ([]byte, error) {
-	nonce, err := hex.DecodeString(strings.TrimSpace(text))
+	nonce, err := hex.DecodeString(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(text)), "0x"))
 	if err != nil {
 		return nil, fmt.Errorf("the nonce is not hex; 'cutcard attest nonce' makes one: %w", err)
 	}

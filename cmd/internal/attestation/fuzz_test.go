@@ -12,7 +12,8 @@ func FuzzTypedInput(f *testing.F) {
 	f.Add("-----BEGIN CERTIFICATE-----\nMAA=\n-----END CERTIFICATE-----\n")
 	f.Add("-----BEGIN CERTIFICATE-----\n-----END CERTIFICATE-----\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		if nonce, err := ParseNonce(text); err == nil && !strings.EqualFold(hex.EncodeToString(nonce), strings.TrimSpace(text)) {
+		typed := strings.ToLower(strings.TrimSpace(text))
+		if nonce, err := ParseNonce(text); err == nil && hex.EncodeToString(nonce) != strings.TrimPrefix(typed, "0x") {
 			t.Errorf("it read the nonce %x", nonce)
 		}
 		certificates, err := parseCertificates([]byte(text))

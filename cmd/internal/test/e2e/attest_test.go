@@ -45,7 +45,7 @@ func (s securityTeam) attest(args ...string) rig.Result {
 // ask keeps the box's evidence for a new nonce, and returns that nonce.
 func (s securityTeam) ask(box *rig.Appliance) string {
 	nonce := s.attest("nonce").Want(s.t, 0)
-	s.keep("evidence", box.Admin("attest", "evidence", "--nonce", nonce).Want(s.t, 0))
+	s.keep("evidence", box.Admin("attest", "evidence", "--nonce", nonce).Want(s.t, 0, `\u2014`))
 	return nonce
 }
 
@@ -74,7 +74,7 @@ func TestAttestation(t *testing.T) {
 	first := team.ask(box)
 	team.keep("policy", team.attest("record", "--enrolment", "enrolment", "--nonce", first, "evidence").Want(t, 0, "development appliance", "nothing was measured"))
 	nonce := team.ask(box)
-	team.verify(strings.ToUpper(nonce)).Want(t, 0, "Measured by the TPM", "not measured", "PASSED")
+	team.verify("0x"+strings.ToUpper(nonce)).Want(t, 0, "Measured by the TPM", "not measured", "PASSED")
 	team.verify(first).Want(t, 1, "REFUSED: nonce\n")
 	team.verify("xyz").Want(t, 2, "not hex")
 	team.verify(nonce, "--policy", "identity").Want(t, 2, "wrong file")
