@@ -45,7 +45,13 @@ func Judge(trust *proof.Trust, text []byte) (*Case, error) {
 	if err := c.unreadable(); err != nil {
 		return nil, err
 	}
-	c.compareNotes(trust, text)
+	player, err := readNotes(text)
+	if err != nil {
+		return nil, err
+	}
+	if player != nil {
+		c.compareNotes(trust, *player)
+	}
 	return c, nil
 }
 

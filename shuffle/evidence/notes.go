@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -50,20 +51,33 @@ type finding struct {
 	Message  string `json:"message"`
 }
 
-func (c *Case) compareNotes(trust *proof.Trust, text []byte) {
-	var file struct {
-		Player jsontext.Value `json:"player"`
-	}
+// readNotes returns nil for a file without a guard's notes. A game may have a "player" member of its own, which is
+// ignored. But a guard's notes that cannot be read must not pass, since they may hold a difference.
+func readNotes(text []byte) (*testimony, error) {
 	text, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), text) // ParseHandFile has read it this way
-	if json.Unmarshal(text, &file) != nil || file.Player.Kind() != '{' {
-		return
+	var file struct {
+		Player *testimony `json:"player"`
 	}
+	err := json.Unmarshal(text, &file)
+	if err == nil {
+		return file.Player, nil
+	}
+	var loose struct {
+		Player map[string]jsontext.Value `json:"player"`
+	}
+	_ = json.Unmarshal(text, &loose) // if that is no object, it is not a guard's
+	if loose.Player["shown"] == nil && loose.Player["refused"] == nil && loose.Player["findings"] == nil {
+		return nil, nil
+	}
+	at := jsontext.Pointer("/player")
+	if form, ok := errors.AsType[*json.SemanticError](err); ok {
+		at = form.JSONPointer
+	}
+	return nil, fmt.Errorf("the player's notes have the wrong form at %.80q; save them again from the game", at)
+}
+
+func (c *Case) compareNotes(trust *proof.Trust, player testimony) {
 	c.Notes = &Notes{}
-	var player testimony
-	if err := json.Unmarshal(file.Player, &player); err != nil {
-		c.warn("unreadable", fmt.Sprintf("The notes cannot be read, so they were not compared: %.200s.", err), "")
-		return
-	}
 	switch {
 	case c.Revealed != nil && c.Revealed.Hand.Commit != nil:
 		c.compareRevealed(trust, player)

@@ -55,15 +55,20 @@ func TestNotesOnARevealedHand(t *testing.T) {
 		"holds this step twice":   {true, notes{"refused": []any{falseReveal}}},
 		"shows nothing":           {false, notes{"refused": []any{proof.Receipt{Record: falseReveal.Record, Proof: file.Reveal.Proof}}}},
 		"not a record that this":  {false, notes{"refused": []any{l.Revealed("u", "a", "b").Deal}}},
-		"cannot be read":          {false, notes{"seat": "first"}},
 	} {
 		wantNotes(t, must.Get(Judge(l.Trust, withNotes(file, c.player))), c.differs, phrase)
 	}
 	file.Reveal = nil
 	wantNotes(t, must.Get(Judge(l.Trust, withNotes(file, notes{"refused": []any{falseReveal}}))), true, "not the committed one")
 	wantNotes(t, must.Get(Judge(l.Trust, withNotes(file, notes{"shown": notes{"0": "As"}}))), false, "cannot be compared")
-	if must.Get(Judge(l.Trust, withNotes(file, "Ann"))).Notes != nil {
-		t.Error("a member that is not a guard's notes was read as notes")
+	for _, foreign := range []any{"Ann", nil, notes{"seat": "first"}} {
+		if must.Get(Judge(l.Trust, withNotes(file, foreign))).Notes != nil {
+			t.Errorf("%v was read as a guard's notes", foreign)
+		}
+	}
+	mangled := withNotes(file, notes{"seat": "0", "shown": notes{"0": "As"}})
+	if got, why := judge(l.Trust, mangled, Claim{}); got != "unreadable" || !strings.Contains(why, `"/player/seat"`) {
+		t.Errorf("with notes that cannot be read it is %s: %s", got, why)
 	}
 }
 
@@ -190,7 +195,7 @@ func FuzzNotes(f *testing.F) {
 			return
 		}
 		for _, file := range files {
-			if got, why := judge(l.Trust, withNotes(file, player), Claim{}); got != "valid" && !strings.Contains(why, "JSON") {
+			if got, why := judge(l.Trust, withNotes(file, player), Claim{}); got != "valid" && got != "unreadable" {
 				t.Errorf("notes made the verdict %s: %s", got, why)
 			}
 		}
