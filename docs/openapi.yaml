@@ -134,6 +134,35 @@ paths:
                 required: [origin, vkey]
                 properties: {origin: {type: string}, vkey: {type: string}}
         default: *error
+  /v1/log:
+    get:
+      operationId: getLog
+      summary: Get the log's size and minimum index
+      responses: &extent
+        "200":
+          description: The appliance holds the records from pruned up to size.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [size, pruned]
+                properties:
+                  size: {type: integer, format: int64}
+                  pruned: {type: integer, format: int64, multipleOf: 256}
+        default: *error
+  /v1/log/copied:
+    post:
+      operationId: copied
+      summary: Keep pruning from passing this client's copy of the log
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [size]
+              properties: {size: {type: integer, format: int64, minimum: 0, description: How many records it holds.}}
+      responses: *extent
   /log/checkpoint:
     get:
       operationId: getCheckpoint
@@ -163,7 +192,7 @@ components:
     Error:
       description: |
         400 bad_request, 403 forbidden, 404 not_found, 409 out_of_order or conflict,
-        413 too_large, 429 overloaded, 503 unavailable. Only after a 503 may the step
+        410 archived, 413 too_large, 429 overloaded, 503 unavailable. Only after a 503 may the step
         have been logged: send the same request again.
       content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
   schemas:
@@ -281,5 +310,5 @@ components:
           type: object
           required: [code, message]
           properties:
-            code: {type: string, enum: [bad_request, forbidden, not_found, out_of_order, conflict, too_large, overloaded, unavailable]}
+            code: {type: string, enum: [bad_request, forbidden, not_found, out_of_order, conflict, archived, too_large, overloaded, unavailable]}
             message: {type: string, minLength: 1}

@@ -56,7 +56,7 @@ type rig struct {
 	token *testtoken.Token
 	seen  []string
 
-	yieldTime time.Duration
+	yieldTime, minPruneAge time.Duration
 
 	database *database // nil for SQLite
 	data     store.Store
@@ -127,6 +127,7 @@ func (r *rig) config() Config {
 		Entropy: entropy.Config{OS: r}, Logger: slog.New(slog.DiscardHandler), Metrics: metrics.New(nil),
 		Clock:   func() (time.Time, time.Duration) { return time.Unix(0, r.wall.Load()), time.Duration(r.steady.Load()) },
 		Reserve: 1, MaxOpenHands: 1000, MaxClockLeap: time.Minute, MinVoidAge: time.Hour, YieldTime: r.yieldTime,
+		MinPruneAge: r.minPruneAge, Box: r.dir,
 	}
 }
 
@@ -171,7 +172,7 @@ func (r *rig) snapshot() (restore func()) {
 		return func() { r.crash(); putBack(); r.edit("UPDATE head SET holder = ''") }
 	}
 	copied := r.t.TempDir()
-	must.Do(r.data.(*sqlite.Store).Backup(copied))
+	must.Do(r.data.(*sqlite.Store).Backup(copied, 0))
 	return func() {
 		r.crash()
 		must.Do(errors.Join(os.RemoveAll(r.path("data")), os.CopyFS(r.path("data"), os.DirFS(copied))))

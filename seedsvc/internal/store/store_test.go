@@ -1,9 +1,13 @@
 package store_test
 
 import (
+	"database/sql"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"reflect"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -32,6 +36,24 @@ func TestBothStores(t *testing.T) {
 		t.Run(name+" takes all of a batch or none", func(t *testing.T) { allOrNothing(t, create()) })
 	}
 
+	t.Run("SQLite uses pruned space again", func(t *testing.T) {
+		dir := t.TempDir()
+		s := closedAtEnd(must.Get(sqlite.Create(dir)))
+		db := must.Get(sql.Open("sqlite3", filepath.Join(dir, "cutcard.db")))
+		defer db.Close()
+		usesSpaceAgain(t, s, func() (pages int) {
+			must.Do(db.QueryRow("PRAGMA page_count").Scan(&pages))
+			return pages
+		})
+	})
+	t.Run("PostgreSQL uses pruned space again", func(t *testing.T) {
+		schema, url, err := server.NewSchema()
+		usesSpaceAgain(t, closedAtEnd(must.Get(postgres.Create(must.Get(url, err)))), func() int {
+			must.Get(server.SQL("VACUUM " + schema + ".runs")) // as autovacuum does, within a minute
+			return must.Get(strconv.Atoi(must.Get(server.SQL("SELECT pg_total_relation_size('" + schema + ".runs')"))))
+		})
+	})
+
 	original := onSQLite()
 	root := fill(original).Root()
 	t.Run("a copy is whole", func(t *testing.T) {
@@ -43,6 +65,20 @@ func TestBothStores(t *testing.T) {
 		same(t, must.Get(copied.Head()), must.Get(original.Head()))
 		same(t, must.Get(copied.List("", true, 9999)), must.Get(original.List("", true, 9999)))
 		same(t, must.Get(copied.Pages(store.Page{}, 9999)), must.Get(original.Pages(store.Page{}, 9999)))
+	})
+	t.Run("a copy of a pruned store is whole", func(t *testing.T) {
+		pruned, copied := onSQLite(), onPostgres()
+		kept := must.Get(fill(pruned).Keep(300))
+		head := must.Get(pruned.Head())
+		must.Do(pruned.Append(store.Batch{
+			Previous: head.Sealed, Head: head, Pruning: store.Pruning{Before: 1<<16 + 256, Keep: []store.Kept{kept}},
+		}))
+		must.Do(store.Copy(copied, pruned))
+		loaded := must.Get(tree.Load(copied, head.Size))
+		record, _, err := loaded.Kept(300)
+		same(t, loaded.Root(), root)
+		same(t, string(must.Get(record, err)), "record 300")
+		same(t, must.Get(copied.First()), 1<<16+256)
 	})
 	for what, lose := range map[string]func(*store.Batch){
 		"records": func(b *store.Batch) { b.Tiles = nil },
@@ -56,6 +92,22 @@ func TestBothStores(t *testing.T) {
 				t.Error(err, headErr)
 			}
 		})
+	}
+}
+
+// usesSpaceAgain writes a megabyte in each round, and prunes the one before.
+func usesSpaceAgain(t *testing.T, s store.Store, size func() int) {
+	var sizes []int
+	batch := store.Batch{Records: slices.Repeat([][]byte{make([]byte, 256)}, 4096)}
+	for round := range int64(12) {
+		batch.Previous, batch.Head = batch.Head.Sealed, store.Head{Size: (round + 1) * 4096, Sealed: []byte{1}}
+		batch.Pruning = store.Pruning{Before: round * 4096}
+		must.Do(s.Append(batch))
+		same(t, must.Get(s.First()), round*4096)
+		sizes = append(sizes, size())
+	}
+	if sizes[11] > slices.Max(sizes[:3])*5/4 {
+		t.Errorf("the store has grown: %d", sizes)
 	}
 }
 

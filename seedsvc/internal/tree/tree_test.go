@@ -17,6 +17,8 @@ import (
 
 // A memoryLog also keeps the same tree with package tlog, as the reference.
 type memoryLog struct {
+	store.Log // for pruning, which the sequencer's tests cover
+
 	records [][]byte
 	tiles   map[[2]int64][]byte
 	hashes  []tlog.Hash

@@ -48,7 +48,7 @@ func TestTheExamplesCommentedKeysLoad(t *testing.T) {
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if cfg, err := config.Load(path); err != nil || len(cfg.Clients) != 2 {
+		if cfg, err := config.Load(path); err != nil || len(cfg.Clients) != 3 {
 			t.Errorf("with %s: %+v, %v", kept, cfg, err)
 		}
 	}

@@ -47,6 +47,9 @@ func (c *check) config(cfg *config.Config) {
 	} else if !slices.ContainsFunc(clients, func(client seedsvc.Client) bool { return len(client.Tables) > 0 }) {
 		c.warn("no client may play any table", "add a [[client]] for each game server")
 	}
+	if _, err := cfg.ResolveArchiver(); err != nil {
+		c.fail(err.Error(), "correct [prune], or create its user")
+	}
 	for _, path := range cfg.Store.Checkpoints {
 		if _, err := textfile.Checkpoint(path); err != nil {
 			c.fail(err.Error(), "correct store.checkpoints")

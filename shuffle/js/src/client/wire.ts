@@ -63,7 +63,8 @@ export interface TableState {
   open: { hand: number; state: "committed" | "dealt"; draws?: number }[];
 }
 
-export type ErrorCode = "bad_request" | "forbidden" | "not_found" | "out_of_order" | "conflict" | "too_large" | "overloaded" | "unavailable";
+export type ErrorCode =
+  "bad_request" | "forbidden" | "not_found" | "out_of_order" | "conflict" | "archived" | "too_large" | "overloaded" | "unavailable";
 
 export interface Refusal {
   error: { code: ErrorCode; message: string };
