@@ -157,7 +157,7 @@ func TestParse(t *testing.T) {
 	}
 	for want, text := range map[string]string{
 		`"cutcard/v1 evidence", not "cutcard/v1 policy"`: string(fixture("evidence.json")),
-		"newer version":  strings.Replace(policy, "cutcard/v1", "cutcard/v2", 1),
+		"newer version":  strings.Replace(policy, "cutcard/v1", "cutcard/v9", 1),
 		"unknown object": strings.Replace(policy, `"pcrs"`, `"pcr"`, 1),
 		"duplicate":      strings.Replace(policy, `"2":`, `"0":`, 1),
 		"invalid syntax": strings.Replace(policy, `"2":`, `"00":`, 1),
