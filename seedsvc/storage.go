@@ -66,6 +66,9 @@ func openToRead(location string) (store.Store, error) {
 	return sqlite.OpenToRead(location)
 }
 
+// FreeBytes returns how much more the store in dataDir could take, with the space that pruning has freed in it.
+func FreeBytes(dataDir string) (uint64, error) { return sqlite.FreeIn(dataDir) }
+
 // PostgresPorts checks a Storage.Postgres, and returns the TCP ports that it
 // needs. Its errors quote no password.
 func PostgresPorts(url string) ([]uint16, error) { return postgres.Ports(url) }

@@ -2,6 +2,8 @@ package main
 
 import (
 	"errors"
+	"io/fs"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -56,6 +58,10 @@ HSM, and signs nothing.`,
 		Args: cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			exported, err := seedsvc.Export(args[0], args[1])
+			if start, _ := fs.Glob(os.DirFS(args[1]), "tile/entries/000*"); err == nil && start == nil {
+				return say(cmd, err, "Exported %s up to record %d to %s. The log is pruned: to audit it, "+
+					"copy that folder over a copy of the archive.", exported.Origin, exported.Size, args[1])
+			}
 			return say(cmd, err, "Exported %d records of %s to %s.", exported.Size, exported.Origin, args[1])
 		},
 	}
@@ -115,7 +121,7 @@ empty database. DATA_DIR is the old folder, and is left as it is. Open hands go 
 		Args: cobra.ExactArgs(1),
 	}, func(cmd *cobra.Command, cfg *config.Config, args []string) error {
 		moved, err := seedsvc.Migrate(args[0], cfg.Storage())
-		return say(cmd, err, "Copied %d records of %s, and checked each against its signed checkpoint.",
+		return say(cmd, err, "Copied the log of %d records of %s, and checked all that it holds against its checkpoint.",
 			moved.Size, moved.Origin)
 	})
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/cutcard/cutcard/cmd/cutcardd/internal/config"
 	"github.com/cutcard/cutcard/cmd/cutcardd/internal/sandbox"
+	"github.com/cutcard/cutcard/seedsvc"
 )
 
 const headroomMiB = 1024 // above the reserve; it also covers the default reserve
@@ -41,6 +42,9 @@ func (c *check) disks(cfg config.Store) {
 	case err != nil:
 		c.fail(err.Error(), "check that the disk is mounted")
 	case cfg.Postgres == "":
+		if free, err := seedsvc.FreeBytes(cfg.DataDir); err == nil { // or else the store's own check says why
+			data.freeMiB = free >> 20
+		}
 		c.judgeDisks(data, mark, uint64(cfg.ReserveMiB))
 	default:
 		c.durable("store.mark_file", mark)

@@ -202,7 +202,7 @@ func TestMigratingToPostgres(t *testing.T) {
 	migrate().Want(t, 1, "in use")
 	b.Stop()
 	b.Admin("serve").Want(t, 1, "there is no store in the database")
-	migrate().Want(t, 0, "Copied 305 records")
+	migrate().Want(t, 0, "the log of 305 records")
 	migrate().Want(t, 1, "never overwritten")
 	diagnoseDatabase(b, "FAIL", "fsync is off")
 

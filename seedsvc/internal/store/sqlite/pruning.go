@@ -32,14 +32,27 @@ func prune(tx *sql.Tx, p store.Pruning) error {
 	return err
 }
 
+// FreeIn returns what Free would tell the writer of the store in dir.
+func FreeIn(dir string) (uint64, error) {
+	s, err := OpenToRead(dir)
+	if err != nil {
+		return 0, err
+	}
+	defer s.Close()
+	if err := s.countFreePages(s.Query); err != nil {
+		return 0, err
+	}
+	return s.Free()
+}
+
 // countFreePages is for Free, which must not wait for the writer.
-func (s *Store) countFreePages(tx *sql.Tx) error {
+func (s *Store) countFreePages(query store.Query) error {
 	var pages, size uint64
-	if err := tx.QueryRow("PRAGMA freelist_count").Scan(&pages); err != nil {
+	if err := query.Row([]any{&pages}, "PRAGMA freelist_count"); err != nil {
 		return err
 	}
 	if pages > 0 {
-		if err := tx.QueryRow("PRAGMA page_size").Scan(&size); err != nil {
+		if err := query.Row([]any{&size}, "PRAGMA page_size"); err != nil {
 			return err
 		}
 	}

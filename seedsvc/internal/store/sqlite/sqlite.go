@@ -58,7 +58,7 @@ func (s *Store) transact(batch store.Batch) error {
 	if err := prune(tx, batch.Pruning); err != nil {
 		return err
 	}
-	if err := s.countFreePages(tx); err != nil {
+	if err := s.countFreePages(queryOn(tx)); err != nil {
 		return err
 	}
 	err = tx.Commit()
@@ -126,7 +126,11 @@ func (s *Store) TablesToChange(names []string) ([]store.Table, error) {
 	return queryOn(s.writer).Tables("FROM json_each(?) CROSS JOIN tables ON name = value", string(list))
 }
 
-func queryOn(db *sql.DB) store.Query {
+type querier interface {
+	Query(text string, args ...any) (*sql.Rows, error)
+}
+
+func queryOn(db querier) store.Query {
 	return func(into []any, next func(), text string, args ...any) error {
 		rows, err := db.Query(text, args...)
 		if err != nil {
