@@ -53,5 +53,6 @@ export async function receiptDamage(record: string, proof: string, isSigned: (no
 export function undamagedHistories(history: string): string[] {
   const unix = history.replaceAll("\r\n", "\n");
   const plain = unix.replaceAll("\u00a0", " ").replace(/[\u2013\u2014]/g, "-");
-  return [...new Set([history, unix, plain].map((guess) => `${guess.replace(/(?<!\n)\n+$/, "")}\n`))];
+  const trimmed = [history, unix, plain].flatMap((guess) => [guess.replace(/(?<!\n)\n+$/, ""), guess.trim()]);
+  return [...new Set(trimmed)].map((guess) => `${guess}\n`);
 }

@@ -1,4 +1,4 @@
-import { isHex, isWellFormed } from "./bytes.js";
+import { fromBase64, isHex, isWellFormed } from "./bytes.js";
 import { UnreadableError } from "./errors.js";
 import type { Opening } from "./facedown/deck.js";
 import { isFaceDown } from "./facedown/record.js";
@@ -88,6 +88,7 @@ export function readHandFile(input: HandFile | FaceDownFile | string): HandFile 
   if (![file.proof, file.locks, file.history].every(isText) || !isListOf(file.steps, (step) => typeof step === "string")) {
     throw new UnreadableError('in the hand file, "proof", "locks", "history" and each of the "steps" must be text');
   }
+  if (!fromBase64(file.locks ?? "")) throw new UnreadableError('in the hand file, "locks" is not base64');
   if (!isListOf(file.cards, hasOpeningShape)) {
     throw new UnreadableError('a card in the hand file is not of the form {"position": 0, "piece": 0, "salt": "…"}');
   }

@@ -1,6 +1,7 @@
 // Edge cases with the verdict that the protocol gives each. The Go verifier is held to them too.
 
-import { Log, Signer } from "./log.js";
+import { Hand, idOf } from "./dealer.js";
+import { Log, MlDsaWitness, sha256, Signer } from "./log.js";
 
 const neighbour = new Log("poker.example/b");
 const logLines = `log ${new Log().signer.vkey}\nlog ${neighbour.signer.vkey} https://poker.example/b\n`;
@@ -85,16 +86,16 @@ for (const [name, text, want = "invalid"] of [
   ["100 signatures", proof + "— x AAAAAAA=\n".repeat(99), "open"],
   ["101 signatures", proof + "— x AAAAAAA=\n".repeat(100)],
   ["a signature line with no signature", `${proof}— x AAAAAA==\n`],
-  ["a control character in a key's name", `${proof}— x\x01 AAAAAAA=\n`],
+  ["a control character in a key's name", `${proof}— x\x01 AAAAAAA=\n`, "unreadable"],
   ["another version", proof.replace("@v1", "@v2")],
   ["another index", proof.replace("index 0", "index 1")],
   ["an index past the end", proof.replace("index 0", "index 4")],
   ["a signed index", proof.replace("index 0", "index +0")],
   ["a hash too many", proof.replace("=\n\n", `=\n${"A".repeat(43)}=\n\n`)],
   ["a hash too few", proof.replace(/.*\n\n/, "\n")],
-  ["CR", proof.replace("=\n", "=\r\n")],
-  ["no final newline", proof.slice(0, -1)],
-  ["a final empty line", `${proof}\n`],
+  ["CR", proof.replace("=\n", "=\r\n"), "unreadable"],
+  ["no final newline", proof.slice(0, -1), "unreadable"],
+  ["a final empty line", `${proof}\n`, "unreadable"],
   ["loose base64 in the path", loosen(proof)],
   ["loose base64 in a signature", proof.replace(signature, loosen(signature))],
   ["loose base64 in the root", signed({ edit: loosen })],
@@ -121,6 +122,12 @@ for (const step of Object.keys(honest)) add(`only the ${step} lacks a quorum`, "
 add("no quorum and no deal", "invalid", { ...honest, deal: null }, grouped);
 add("a bad cosignature", "invalid", { commit: { record, proof: proof + witnesses.a.line("something else\n") } }, grouped);
 add("a witness given by its plain vkey", "valid", cosigned("a"), { trust: `${logLines}witness a ${new Signer("a.example").vkey}\nquorum a\n` });
+const quantum = new MlDsaWitness("q.example");
+const quantumTrust = { trust: `${logLines}witness q ${quantum.vkey}\nquorum q\n` };
+add("an ML-DSA-44 witness that cosigned", "open", { commit: log.receipt(0, { signers: [log.signer, quantum] }) }, quantumTrust);
+add("an ML-DSA-44 witness that did not", "undecided", honest, quantumTrust);
+add("a bad ML-DSA-44 cosignature", "invalid",
+  { commit: { record, proof: proof + quantum.line(`${log.origin}\n3\n${"A".repeat(43)}=\n`) } }, quantumTrust);
 const namesake = new Signer(log.origin, 4, "a witness");
 add("a witness signing for the log", "invalid", { commit: log.receipt(0, { signers: [namesake] }) },
   { trust: `${logLines}witness w ${namesake.vkey}\nquorum w\n` });
@@ -162,9 +169,66 @@ const copied = log.file(log.hand(2, { seeds: ["lucky 7", "lucky 7"] }));
 const { commit, reveal } = log.hand(3, { outcome: "unused left" });
 for (const [name, file, want, player] of [
   ["once", honest, "valid"], ["once", honest, "valid", { seat: 0 }], ["once", honest, "invalid", { seat: 1 }],
-  ["once", honest, "invalid", { seat: 9 }], ["once", honest, "invalid", { seed: "lucky 7 " }],
+  ["once", honest, "invalid", { seat: 9 }], ["once", honest, "unreadable", { seed: "lucky 7 " }],
   ["twice", copied, "invalid"], ["twice", copied, "valid", { seat: 1 }],
   ["to an unused hand", log.file({ commit, reveal }), "invalid"], ["before the deal", { commit: honest.commit }, "open"],
 ]) {
   add(`a seed given ${name}, ${JSON.stringify(player)}`, want, file, { seed: "lucky 7", ...player });
+}
+
+const SEED = "cd".repeat(32);
+const PLEDGE = sha256("cutcard/v2 pledge", Buffer.from(SEED, "hex")).toString("hex");
+
+/** A face-down hand, of which the log signs one record with `from` changed to `to`. */
+async function faceDown(kind, from, to) {
+  const edit = (step) => (record) => (step === kind ? record.replace(from, to) : record);
+  const hand = new Hand(new Log(), 1, [{ pledge: PLEDGE }, {}], { edit: edit("commit") });
+  await hand.deal([SEED, undefined], edit("deal"));
+  hand.lines.push("seat 0 checks");
+  hand.up(3, edit("up"));
+  hand.lines.push("seat 1 checks");
+  hand.show(0, edit("show"));
+  hand.close("played", edit("close"));
+  return hand;
+}
+
+for (const [kind, from, to, want = "invalid"] of [
+  ["commit", "deck", "ref a:1\ndeck", "valid"], ["commit", "deck", "ref -a\ndeck"], ["commit", "deck", `after 0 ${OTHER}\ndeck`],
+  ["commit", "layout", "jokers 0\nlayout"], ["commit", "layout", "jokers 17\nlayout"], ["commit", "standard 1", "numbers 52", "valid"],
+  ["commit", "standard 1", "numbers 513"], ["commit", "standard 1", "numbers 52\njokers 1"], ["commit", "standard 1", "standard 9"],
+  ["commit", "standard 1", "tarot 1\nmore", "undecided"], ["commit", "flop 2", "stud", "undecided"], ["commit", "flop 2", "free 2", "valid"],
+  ["commit", "flop 2", "flop 0"], ["commit", "flop 2", "flop 02"], ["commit", "flop 2", "flop 24"], ["commit", "seat - -\n", ""],
+  ["commit", "context", `escrow ${OTHER}\ncontext`], ["commit", "v2 commit", "v2 shuffle", "undecided"], ["commit", "2026", "2027"],
+  ["deal", SEED, OTHER], ["deal", "seed -", `seed ${SEED}`], ["deal", "seed -\n", ""], ["deal", "after 0", "after 1"], ["deal", "table t", "table u"],
+  ["deal", /$/, `context ${OTHER}\n`, "valid"],
+  ["up", "draw 1", "draw 2"], ["up", "up 4 3", "up 5 3"], ["up", "up 4 3", "up 4 0"], ["up", "up 4 3", "up 4 49"], ["up", "up 4 3\n", ""],
+  ["up", "up 4 3", "up 4 1\nup 5 2", "valid"], ["up", "up 4 3", "up 4 3\ndown 7 1 -"], ["up", "up 4 3", `up 4 ${"9".repeat(30)}`],
+  ["up", /context .*\n/, "", "valid"], ["up", /context .*/, `context ${OTHER}`], ["up", "v2 draw", "v2 peek"], ["up", "after 1", "after 0"],
+  ["show", "show 0 2", "show 0 2\nshow 1 1"], ["show", "show 0 2", "show 4 1"], ["show", "show 0 2", "show 7 1"],
+  ["show", /context .*/, `context ${sha256("").toString("hex")}`],
+  ["close", "played", "voided x", "valid"], ["close", "played", "unused x"], ["close", "played", "voided x\nmissing 0"],
+  ["close", "played", `played\nescrow ${"ab".repeat(80)}`], ["close", "after 3", "after 4"], ["close", /context .*\n/, "", "valid"],
+]) {
+  const hand = await faceDown(kind, from, to);
+  add(`face down, ${kind}: ${from} to ${JSON.stringify(to)}`, want, { ...hand.records(), history: hand.history });
+}
+
+const shown = await faceDown();
+const whole = shown.file();
+for (const [name, want, change, player] of [
+  ["nothing changed", "valid", {}], ["null members", "valid", { locks: null, cards: null, history: null }],
+  ["no proof", "invalid", { proof: undefined }], ["no steps", "invalid", { steps: [] }], ["no locks", "invalid", { locks: undefined }],
+  ["no cards", "undecided", { cards: [] }], ["a card twice", "invalid", { cards: [...whole.cards, whole.cards[0]] }],
+  ["a hole card", "valid", { cards: [...whole.cards, shown.open(2)] }], ["an undealt card", "invalid", { cards: [...whole.cards, shown.open(7)] }],
+  ["a card below the deck", "invalid", { cards: [{ ...whole.cards[0], position: -1 }] }],
+  ["a short salt", "unreadable", { cards: [{ ...whole.cards[0], salt: "ab" }] }],
+  ["locks cut short", "invalid", { locks: whole.locks.slice(0, 64) }], ["locks not in base64", "unreadable", { locks: "!" }],
+  ["empty locks", "invalid", { locks: "", cards: [] }], ["an empty history", "invalid", { history: "" }], ["a line too many", "invalid", { history: `${whole.history}more\n` }],
+  ["a history with CRLF", "unreadable", { history: whole.history.replaceAll("\n", "\r\n") }],
+  ["the seed and its commit", "valid", {}, { seed: `0x${SEED}`, seat: 0, commit: idOf(whole.commit.record) }],
+  ["the seed at another seat", "invalid", {}, { seed: SEED, seat: 1 }], ["another seed", "invalid", {}, { seed: OTHER }],
+  ["another commit", "invalid", {}, { seed: SEED, commit: OTHER }], ["the pledge as the seed", "unreadable", {}, { seed: PLEDGE }],
+  ["the seed as the commit", "unreadable", {}, { seed: SEED, commit: SEED }],
+]) {
+  add(`a face-down file with ${name}`, want, { ...whole, ...change }, player);
 }

@@ -130,5 +130,43 @@ test("two tabs never disclose one seed for two commits", async (t) => {
   await table.commit({ seats: () => table.hand.seats });
   const seeds = await Promise.all([table.guards[1].disclose(2), (await table.guard(1)).disclose(1)]);
   assert.deepEqual(seeds.map((seed) => seed?.length), [64, undefined]);
-  assert.deepEqual((await table.guards[1].reports()).map(summary), ["failed ticket-reused!", "open"]);
+  assert.deepEqual((await table.guards[1].reports()).map(summary), ["open", "open"]);
+
+  // Knowing the seed, the house prefers the first deck.
+  const [first] = table.hands;
+  await first.deal([await table.guards[0].disclose(2), seeds[0]]);
+  const { report, mayAct, cut } = await table.guards[1].follow(table.terms(1, first), first.feed(1));
+  assert.deepEqual([summary(report), mayAct, cut], ["failed ticket-reused!", false, false]);
+});
+
+test("junk in a feed does not get lines past the rules", async (t) => {
+  const table = await Table.open(t);
+  await table.deal();
+  await table.bet();
+  const feed = table.hand.feed(1);
+  const { history, report } = await table.guards[1].follow(table.terms(1), { ...feed, steps: [...feed.steps, {}] });
+  assert.deepEqual([history.length, summary(report)], [1, "warning unreadable"]);
+});
+
+test("an old hand cannot be played again, once its notes are gone", async (t) => {
+  const table = await Table.open(t);
+  await table.deal();
+  const [terms, feed] = [table.terms(1), table.hand.feed(1)];
+  await table.finish();
+  await table.commit({ number: 3 });
+  await table.guards[1].forget(1);
+  const { mayAct, report } = await table.guards[1].follow(terms, feed);
+  assert.deepEqual([mayAct, summary(report)], [false, "warning unclosed"]);
+});
+
+test("a step is not taken behind the back of a player who acts, however lax the rules", async (t) => {
+  const lax = ({ history, moves }) => ({ due: history.length === 0 && moves.length === 0 ? [{ move: "up", count: 3 }] : [] });
+  const table = await Table.open(t, { rules: lax });
+  await table.deal();
+  const flop = Object.assign(table.hand.up(3), { hidden: true });
+  table.hand.lines.push("seat 0 times out");
+  await table.push();
+  table.hand.lines.push((await table.guards[1].act(1, "calls")).line);
+  flop.hidden = false;
+  assert.equal(summary((await table.push()).report), "failed hidden-step");
 });

@@ -6,6 +6,7 @@ import { json, text } from "node:stream/consumers";
 import { after, test } from "node:test";
 import { Guard, hashText, VerificationError, verifyHand } from "cutcard";
 import { Client } from "cutcard/client";
+import { deckSeed } from "../dist/shuffle.js";
 import { Appliance } from "./appliance.js";
 import { Log, seeded } from "./log.js";
 
@@ -186,6 +187,23 @@ test("a reply that is not what was asked, or not what its receipt says, is refus
   await steps.commit(fooled, "swapped");
   await steps.deal(fooled, "swapped");
   await assert.rejects(steps.reveal(fooled, "swapped"), /does not follow from the reveal/);
+});
+
+test("a client that only read the deal again refuses a reveal of another server seed", async (t) => {
+  const log = new Log();
+  const [dealt, other] = [{}, { salt: "other" }].map((how) => log.hand(1, { table: "again", ...how }));
+  const file = log.file(dealt);
+  const { cards, seats, board, commit, deal, reveal } = await verifyHand(file, log.trust);
+  const id = { table: "again", hand: 1 };
+  const server_seed = /server-seed (\w+)/.exec(other.reveal)[1];
+  const replies = [
+    { ...id, receipt: file.deal, cards, seats, board, deck_seed: await deckSeed(reveal.serverSeed, reveal.prevSeed, deal.seats) },
+    { commit: file.commit, deal: file.deal },
+    { results: [{ ...id, receipt: log.add(other.reveal), outcome: "played", server_seed, prev_seed: reveal.prevSeed }] },
+  ];
+  const [restarted] = await through(t, () => replies.shift(), { trust: log.trust });
+  assert.deepEqual((await restarted.dealt(commit.table, 1)).cards, cards);
+  await assert.rejects(restarted.reveal("again", 1), /server seed is not the committed one/);
 });
 
 test("a call made while the daemon is down gets the same cards once it is back", async () => {

@@ -122,12 +122,63 @@ test("a second commitment, a second seat and a broken chain are conflicts", asyn
 });
 
 test("a deal must have the seed at the player's seat", async () => {
-  for (const seeds of [(seed) => [seed, null], () => ["a", "b"], () => [null, null]]) {
+  for (const seeds of [(seed) => [seed, null], () => ["a", "b"]]) {
     const { log, guard, commit } = await sitDown();
     const { seed } = await guard.seed(commit(1), { seat: 1 });
     await assert.rejects(guard.deal(1, log.add(log.hand(1, { seeds: seeds(seed) }).deal)), /not in the deal at seat 1/);
     assert.deepEqual(await summaries(guard), ["failed seed-missing"]);
   }
+});
+
+test("a seat that is logged without a seed is a counted warning", async () => {
+  const { guard, start } = await sitDown();
+  for (const n of [1, 2]) {
+    const { file, seats } = await start(n, { seeds: ["other", null] });
+    await guard.deal(n, file.deal);
+    await guard.sawHole(n, seats[1]);
+    await guard.finished(n);
+    const report = await guard.reveal(n, file.reveal);
+    assert.equal(summary(report), "warning seed-late");
+    assert.match(report.findings[0].message, new RegExp(`That makes ${n} at this table`));
+  }
+});
+
+test("a board that is run again takes the next cards, and no others", async () => {
+  for (const [want, ...boards] of [
+    ["verified", [6, 7, 8, 9, 10], [11, 12, 13, 14, 15], [16, 17, 18, 19, 20]],
+    ["verified", [6, 7, 8], [6, 7, 8, 9, 10], [6, 7, 8, 11], [6, 7, 8, 11, 12], [6, 7, 8, 9, 10]],
+    ["verified", [6, 7, 8, 9, 10], [6, 7, 8, 9, 11]],
+    ["failed", [6, 7, 8, 9, 10], [6, 7, 8, 9, 12]],
+    ["failed", [6, 7, 8, 9, 11], [6, 7, 8, 9, 10]],
+    ["failed", [6, 7, 8], [11, 12, 13]],
+  ]) {
+    const { guard, start } = await sitDown();
+    const { file, cards } = await start(1);
+    for (const board of boards) await guard.sawBoard(1, board.map((position) => cards[position]));
+    await guard.finished(1);
+    assert.equal((await guard.reveal(1, file.reveal)).status, want, JSON.stringify(boards));
+  }
+});
+
+test("one guard follows a table whose game and context change by the hand", async () => {
+  const { log, guard } = await sitDown({ context: textHash("usual") });
+  for (const [n, layout] of [[1, "omaha"], [2, "holdem"]]) {
+    const context = textHash(`hand ${n}`);
+    const receipt = log.add(`${log.hand(n, { game: `standard 1\nlayout ${layout}` }).commit}context ${context}\n`);
+    await assert.rejects(guard.seed(receipt, { seat: 0 }), VerificationError);
+    const given = await guard.seed(receipt, { seat: 0, game: { layout }, context: `0x${context}` });
+    assert.deepEqual(await guard.seed(receipt, { seat: 0 }), given);
+  }
+  assert.deepEqual(await summaries(guard), ["open", "open"]);
+});
+
+test("a damaged receipt fails no hand, and can be given again", async () => {
+  const { guard, start } = await sitDown();
+  const { file, seats } = await start(1);
+  await guard.sawHole(1, seats[1]);
+  await guard.finished(1);
+  assert.equal(summary(await guard.reveal(1, { ...file.reveal, proof: file.reveal.proof.trim() })), "open");
+  assert.equal(summary(await guard.reveal(1, file.reveal)), "verified");
 });
 
 test("a second deal is a conflict, and a repeat is not", async () => {

@@ -1,6 +1,7 @@
-// A log that signs whatever it is given, built on node:crypto and on nothing in the package.
+// A log that signs whatever it is given, built on nothing in the package.
 
 import { createHash, createPrivateKey, createPublicKey, sign } from "node:crypto";
+import { ml_dsa44 } from "@noble/post-quantum/ml-dsa.js";
 
 export const sha256 = (...parts) => parts.reduce((hash, part) => hash.update(part), createHash("sha256")).digest();
 export const hashHex = (hex) => sha256(Buffer.from(hex, "hex")).toString("hex");
@@ -24,6 +25,23 @@ export class Signer {
   line(text) {
     const [time, header] = this.type === 4 ? [Buffer.from("0000000000000007", "hex"), "cosignature/v1\ntime 7\n"] : [Buffer.of(), ""];
     return `— ${this.name} ${Buffer.concat([this.id, time, sign(null, Buffer.from(header + text), this.key)]).toString("base64")}\n`;
+  }
+}
+
+export class MlDsaWitness {
+  constructor(name) {
+    const { publicKey, secretKey } = ml_dsa44.keygen(sha256(name));
+    const typed = Buffer.concat([Buffer.of(6), publicKey]);
+    this.id = sha256(`${name}\n`, typed).subarray(0, 4);
+    Object.assign(this, { name, secretKey, vkey: `${name}+${this.id.toString("hex")}+${typed.toString("base64")}` });
+  }
+
+  line(text) {
+    const [origin, size, root] = text.split("\n");
+    const u64 = (n) => Buffer.from(Number(n).toString(16).padStart(16, "0"), "hex");
+    const counted = (name) => Buffer.from([name.length, ...Buffer.from(name)]);
+    const message = [Buffer.from("subtree/v1\n\0"), counted(this.name), u64(7), counted(origin), u64(0), u64(size), Buffer.from(root, "base64")];
+    return `— ${this.name} ${Buffer.concat([this.id, u64(7), ml_dsa44.sign(Buffer.concat(message), this.secretKey)]).toString("base64")}\n`;
   }
 }
 

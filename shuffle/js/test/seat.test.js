@@ -3,7 +3,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { UnreadableError, VerificationError, verifyHand } from "cutcard";
-import { Hand, idOf } from "./dealer.js";
+import { Hand, idOf, rules } from "./dealer.js";
+import { Log, Signer } from "./log.js";
 import { summary, Table } from "./table.js";
 
 const reports = async (guard) => (await guard.reports()).map(summary);
@@ -116,6 +117,48 @@ test("what nobody signed accuses nobody, and clears when the real thing comes", 
   await assert.rejects(table.guards[1].follow({ ...table.terms(1), hand: 2 }, feed), /for hand 1/);
 });
 
+test("an old feed after a damaged one accuses nobody", async (t) => {
+  const table = await Table.open(t, { rules: (at) => (at.history.length > 2 && at.moves.length === 0 ? assert.fail("no flop") : rules(at)) });
+  await table.deal();
+  await table.bet();
+  const old = table.hand.feed(1);
+  const flop = table.hand.up(3);
+  table.hand.lines.push("seat 0 times out");
+  const damaged = { ...flop, receipt: { ...flop.receipt, proof: flop.receipt.proof.trim() } };
+  await table.guards[1].follow(table.terms(1), { ...table.hand.feed(1), steps: [...old.steps, damaged] });
+  assert.equal(summary((await table.guards[1].follow(table.terms(1), old)).report), "open");
+  assert.equal((await table.push()).mayAct, true);
+});
+
+test("hands that come late no longer count as skipped", async (t) => {
+  const table = await Table.open(t);
+  for (let number = 1; number <= 4; number++) {
+    table.hands.push(new Hand(table.log, number, [{}, {}], { before: table.hand }));
+    table.hand.close("unused empty");
+  }
+  const skipped = [];
+  for (const hand of [0, 3, 2, 1].map((i) => table.hands[i])) {
+    await table.guards[1].follow(table.terms(1, hand), hand.feed(1));
+    skipped.push((await table.guards[1].reports()).filter((report) => /skipped/.test(summary(report))).map(({ hand }) => hand));
+  }
+  assert.deepEqual(skipped, [[], [4], [3], []]);
+});
+
+test("a close is published only once the trust file's witnesses have cosigned it", async (t) => {
+  const witness = new Signer("w.example", 4);
+  const table = await Table.open(t, { trust: `log ${new Log().signer.vkey}\nwitness w ${witness.vkey}\nquorum w\n` });
+  await table.deal();
+  await table.finish();
+  const now = Date.now();
+  t.mock.method(Date, "now", () => now + 600_000);
+  await table.guards[1].sweep();
+  assert.deepEqual(await reports(table.guards[1]), ["warning unpublished"]);
+  const cosigned = (index) => table.log.receipt(index, { signers: [table.log.signer, witness] });
+  table.published = () => ({ records: () => ({ ...table.hand.records(), commit: cosigned(1), proof: cosigned(6).proof }) });
+  await table.guards[1].sweep();
+  assert.deepEqual(await reports(table.guards[1]), ["verified"]);
+});
+
 test("a hand that the player left is followed in the publisher's log, and checked once its feed comes", async (t) => {
   const table = await Table.open(t);
   const guard = table.guards[1];
@@ -169,6 +212,13 @@ test("another device plays on with the exported secrets, and can disclose no see
   assert.deepEqual([view.mine, view.mayAct, summary(view.report), view.report.evidence.player.commit], [mine, true, "open", idOf(table.hand.commit.record)]);
   await table.commit({ seats: ([first]) => [first, unused] });
   assert.equal(await phone.disclose(2), undefined);
+
+  // The phone cannot tell for which commit the first device discloses that seed.
+  const first = await table.guard(1);
+  await first.follow(table.terms(1), table.hand.feed(1));
+  await table.hand.deal([await table.guards[0].disclose(2), await first.disclose(2)]);
+  const { cut, mayAct, report } = await table.push();
+  assert.deepEqual([cut, mayAct, summary(report)], [false, true, "warning uncut"]);
 });
 
 test("no seed is disclosed under an escrow key that the client does not know", async (t) => {

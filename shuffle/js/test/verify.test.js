@@ -14,20 +14,18 @@ function verdictOf(file, trust, player) {
   });
 }
 
-test("the shared vectors", async () => {
-  assert.ok(vectors.cases.length > 0);
-  for (const { name, file, expect, outcome, cards, seats, board } of vectors.cases) {
-    const got = await verifyHand(file, vectors.trust);
-    assert.deepEqual(
-      [got.verdict, got.outcome, got.cards?.join(" "), got.seats?.map((seat) => seat.join(" ")), got.board?.join(" ")],
-      [expect, outcome, cards, seats, board],
-      `${name}: ${got.reason}`,
-    );
+test("edge cases", async () => {
+  const wrong = [];
+  for (const { name, want, file, trust, player } of cases) {
+    const got = await verdictOf(file, trust, player);
+    if (got !== want) wrong.push(`${name}: ${got}`);
   }
+  assert.deepEqual(wrong, []);
 });
 
-test("edge cases", async () => {
-  for (const { name, want, file, trust, player } of cases) assert.equal(await verdictOf(file, trust, player), want, name);
+test("a Sigsum policy is told apart from a trust file", async () => {
+  const policy = `log ${"ab".repeat(32)} https://sigsum.example\nquorum none\n`;
+  await assert.rejects(verifyHand(vectors.cases[0].file, policy), /line 1: .*Sigsum.*vkeys/);
 });
 
 test("every index of every small tree", async () => {

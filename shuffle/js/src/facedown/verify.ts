@@ -64,8 +64,10 @@ export async function checkRecords(file: FaceDownFile, trust: Trust, wantOrigin?
 
 async function checkCards({ locks, cards }: FaceDownFile, { chain, cut }: Records): Promise<Record<number, string>> {
   const opened: Record<number, string> = {};
-  check(locks || !cards?.length, "the file has cards, but not the locks that they open");
-  if (!locks) return opened;
+  if (typeof locks !== "string") {
+    check(!cards?.length, "the file has cards, but not the locks that they open");
+    return opened;
+  }
   const deck: LockedDeck = { names: chain.names, locks: await readLocks(locks, chain.commit), cut };
   for (const opening of cards ?? []) {
     check(opening.position < chain.dealt, `the card at position ${opening.position} was never dealt`);

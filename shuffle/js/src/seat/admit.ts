@@ -35,7 +35,8 @@ export async function admit(book: Notebook, pinned: Pinned, terms: Terms, receip
     terms, commit: entry, steps: [], cut: [], cards: {},
     history: [], hashes: await hashHistory([]), actions: [],
     told: 0, judged: 0, linesChecked: 0, heard: Date.now(),
-    ...(pinned.hasPublisher && { publication: "awaited" }),
+    unpublished: pinned.hasPublisher,
+    bygone: hand <= latest - 2,
     skipped: seated && seat !== undefined ? Math.max(hand - latest - 1, 0) : 0,
     unknownEscrow: !commit.escrow.every((key) => pinned.escrow.map(plainHex).includes(key)),
     failures: [], refused: [],
@@ -45,9 +46,19 @@ export async function admit(book: Notebook, pinned: Pinned, terms: Terms, receip
   checkFollows(note, await book.note(hand + 1));
   if (seat !== undefined) spend(await book.wallet(), commit.seats[seat] ?? {});
   if (hand > latest) Object.assign(book.index, { latest: hand, seated: seat !== undefined });
-  // The appliance commits a hand only once the one two before it has closed.
-  for (const earlier of await book.notes((other) => other.unfinished && other.hand <= hand - 2)) earlier.overdue = true;
+  else await fillGap(book, note);
+  for (const earlier of await book.notes((other) => other.unfinished && other.hand <= hand - 2)) earlier.bygone = true;
   return note;
+}
+
+/** A hand that comes late no longer counts as skipped. */
+async function fillGap(book: Notebook, note: Note): Promise<void> {
+  const { hand } = note.terms;
+  const following = book.index.hands.find((other) => other.hand > hand);
+  const next = following && (await book.note(following.hand));
+  if (!next || next.terms.hand - next.skipped > hand) return;
+  note.skipped = hand - (next.terms.hand - next.skipped);
+  next.skipped -= note.skipped + 1;
 }
 
 export async function checkTerms(note: Note, { seats, seat, game = {}, ref, setup }: Terms): Promise<void> {
@@ -73,9 +84,9 @@ function checkFollows(earlier?: Note, later?: Note): void {
 }
 
 /** Finds the player's ticket in the commit, and takes its keys if it is at their seat and nowhere else. */
-export async function takeSeat(book: Notebook, note: Note): Promise<Held | undefined> {
+export async function takeSeat(book: Notebook, note: Note): Promise<void> {
   const { seat } = note.terms;
-  if (seat === undefined) return undefined;
+  if (seat === undefined || note.keys) return;
   const { seats } = chainOf(note).commit;
   const { pledge, key } = seats[seat] ?? {};
   const { tickets } = await book.wallet();
@@ -89,18 +100,28 @@ export async function takeSeat(book: Notebook, note: Note): Promise<Held | undef
     fail(note, "wrong-key", "The house put a pledge that is not yours at your seat, so it would cut the deck in your place.");
   } else if (ticket) {
     note.keys = { pledge: ticket.pledge, key: ticket.key, privateKey: ticket.privateKey, actionKey: ticket.actionKey };
-    note.hasSeed = pledge !== undefined && ticket.seed !== undefined;
-    if (pledge) await checkUnspent(book, note, ticket);
-    return ticket;
+    ticket.retired = true;
   }
-  return undefined;
 }
 
-async function checkUnspent(book: Notebook, note: Note, { seed, disclosedFor }: Held): Promise<void> {
-  if (!seed || !disclosedFor) return;
+/**
+ * Holds the hand to what has become of the player's seed, which may since have been disclosed for another commit.
+ * It returns the ticket that the commit pledges.
+ */
+export async function checkSeed(book: Notebook, note: Note): Promise<Held | undefined> {
+  const { commit, deal } = chainOf(note);
+  const pledge = note.keys && commit.seats[note.terms.seat ?? -1]?.pledge;
+  const ticket = (await book.wallet()).tickets.find((held) => held.pledge === pledge);
+  const { seed, disclosedFor } = ticket ?? {};
+  const isSpent = disclosedFor !== undefined && disclosedFor.id !== note.commit.id;
+  note.hasSeed = seed !== undefined && !isSpent;
+  // An earlier deck that is never dealt gains the house nothing.
+  if (!seed || !disclosedFor || (!deal && commit.hand < disclosedFor.hand)) return ticket;
   note.disclosed = { seed, commit: disclosedFor.id };
-  if (disclosedFor.id === note.commit.id) return;
+  if (!isSpent) return ticket;
   const refused = (await book.note(disclosedFor.hand))?.commit;
-  const message = `The house dealt again after seeing your seed: it made this deck for a ticket whose seed you disclosed in hand ${disclosedFor.hand}.`;
+  const message = "The house dealt again after seeing your seed: " +
+    `this deck has the ticket whose seed you disclosed for hand ${disclosedFor.hand}.`;
   fail(note, "ticket-reused", message, { proved: refused !== undefined, refused });
+  return ticket;
 }

@@ -84,13 +84,18 @@ function warnings(note: Note, chain: Chain): SeatFinding[] {
   const ownShut = note.keys && ownPositions(note, told).some((position) => !(position in note.cards));
   const wasPlayed = (turn: number): boolean => note.actions.some((action) => action.turn === turn && action.line === note.history[turn]);
   const dropped = note.actions.some(({ turn }) => !wasPlayed(turn) && (turn < note.history.length || (close && told.length === chain.steps.length)));
+  const overdue = note.silent || note.bygone;
+  const { pledge, key } = commit.seats[seat] ?? {};
   const rules: [holds: unknown, WarningCode, message: string, proved?: boolean][] = [
     [note.unreadable, "unreadable", `The game sent something that cannot be checked: ${note.unreadable}.`],
     [note.skipped, "skipped", `${note.skipped} hand(s) just before this one never reached you.`],
     [note.unknownEscrow, "unknown-escrow", "This hand's cards go to an escrow key that your client does not know.", true],
-    [sound && seat >= 0 && !note.keys, "foreign-ticket",
-      "The key at your seat was not made on this device. Unless you made it on another, the house can read your cards."],
-    [note.keys && !commit.seats[seat]?.pledge, "uncut", "You had no seed in this hand, so you did not cut the deck.", true],
+    [sound && seat >= 0 && !note.keys, "foreign-ticket", key
+      ? "The key at your seat was not made on this device. Unless you made it on another, the house can read your cards."
+      : "Your seat has no key in this hand, so the house can read your cards."],
+    [note.keys && !pledge, "uncut", "You had no seed in this hand, so you did not cut the deck.", true],
+    [sound && note.keys && pledge && chain.deal && !disclosed, "uncut",
+      "Your seed was disclosed on another device, so this one cannot tell whether it cut this deck alone."],
     [sound && !allOpen(note, told), "unopened", ownShut
       ? "Your cards were dealt, but the house has not passed them on to you."
       : "A card was turned face up, but the house has not passed it on to you."],
@@ -99,9 +104,9 @@ function warnings(note: Note, chain: Chain): SeatFinding[] {
       `The house gave this deck up after you disclosed your seed (${close?.voidReason}). That can be lag, but it also lets a house deal again.`],
     [disclosed && close?.missing.includes(seat), "named-missing", "The house says that your seed never came, although you sent it."],
     [dropped, "dropped-action", "An action of yours never reached the hand's history."],
-    [note.overdue && !close, "unclosed", "You never saw this hand close."],
-    [close && note.publication === "late", "unpublished", "This hand's close has not appeared in the public log."],
-    [(note.overdue || note.left) && note.told < chain.steps.length && !isChecked(note, chain), "unseen", unseenMessage(note, chain)],
+    [overdue && !close, "unclosed", "You never saw this hand close."],
+    [close && note.unpublished && note.silent, "unpublished", "This hand's close has not appeared in the public log."],
+    [(overdue || note.left) && note.told < chain.steps.length && !isChecked(note, chain), "unseen", unseenMessage(note, chain)],
   ];
   return rules.filter(([holds]) => holds).map(([, code, message, proved = false]) => ({ code, severity: "warning", proved, message }));
 }

@@ -8,7 +8,7 @@ import { verifierLink } from "../link.js";
 import { checkTable } from "../record.js";
 import { chooseOrigin, isDevelopment, parseTrust } from "../trust.js";
 import { inTurn, locked } from "../turns.js";
-import { admit, checkTerms, takeSeat, type Pinned } from "./admit.js";
+import { admit, checkSeed, checkTerms, takeSeat, type Pinned } from "./admit.js";
 import { reportOf, type SeatReport } from "./findings.js";
 import { takeFeed, takePublished } from "./intake.js";
 import type { Note, Terms } from "./note.js";
@@ -90,8 +90,9 @@ export class SeatGuard {
       if (shown.seat !== undefined) checkRange("seat", shown.seat, 0, Math.min(shown.seats, MAX_SEATS) - 1);
       const note = (await book.note(shown.hand)) ?? (await admit(book, this.#pinned, shown, feed.commit));
       if (JSON.stringify(shown) !== JSON.stringify(note.terms)) await checkTerms(note, shown);
-      if (!note.keys) await takeSeat(book, note);
+      await takeSeat(book, note);
       await takeFeed(note, this.#pinned, feed);
+      await checkSeed(book, note);
       await referee(note, this.#options.rules);
       return viewOf(note, book.development);
     });
@@ -102,7 +103,7 @@ export class SeatGuard {
     return this.#update(async (book) => {
       const note = await find(book, hand);
       // Since the commit came, another tab may have disclosed this seed for another.
-      const ticket = await takeSeat(book, note);
+      const ticket = await checkSeed(book, note);
       if (!ticket?.seed || !viewOf(note, book.development).wantsSeed) return undefined;
       ticket.disclosedFor = { id: note.commit.id, hand };
       note.disclosed = { seed: ticket.seed, commit: note.commit.id };
@@ -122,7 +123,7 @@ export class SeatGuard {
       check(note.keys && viewOf(note, book.development).mayAct, `you cannot act in hand ${hand} now`);
       check(now === (turn ?? now), "the hand has moved on since you chose that action");
       const line = await actionLine(note.keys, note.commit.id, note.hashes[now] as Hex, `seat ${note.terms.seat} ${action}`);
-      if (!note.actions.some((sent) => sent.line === line)) note.actions.push({ line, turn: now });
+      if (!note.actions.some((sent) => sent.line === line)) note.actions.push({ line, turn: now, steps: note.judged });
       return { line, turn: now };
     });
   }
@@ -156,11 +157,12 @@ export class SeatGuard {
       await this.#update(async (book) => {
         const note = await book.note(hand);
         if (!note) return;
-        if (file) await takePublished(note, this.#pinned, file);
-        if (file) await referee(note, this.#options.rules);
-        if (Date.now() - note.heard < PATIENCE_MS) return;
-        note.overdue = true;
-        if (note.publication === "awaited") note.publication = "late";
+        if (file) {
+          await takePublished(note, this.#pinned, file);
+          await checkSeed(book, note);
+          await referee(note, this.#options.rules);
+        }
+        note.silent = Date.now() - note.heard >= PATIENCE_MS;
       });
     }
   }

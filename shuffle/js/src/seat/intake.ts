@@ -11,7 +11,7 @@ import type { FaceDownFile } from "../handfile.js";
 import { parseProof } from "../proof.js";
 import { checkOneLog, verifyReceipt, type Logged, type Receipt } from "../receipt.js";
 import type { Pinned } from "./admit.js";
-import { chainOf, fail, type Note } from "./note.js";
+import { chainOf, fail, hear, type Note } from "./note.js";
 import { openEnvelope } from "./secrets.js";
 
 const MAX_HISTORY_LENGTH = 128 * 1024;
@@ -30,13 +30,11 @@ export async function takeFeed(note: Note, pinned: Pinned, feed: Feed): Promise<
     check(Array.isArray(feed.steps) && typeof feed.history === "string", "it is not a hand's feed");
     check(feed.history.length <= MAX_HISTORY_LENGTH, "the history is over 128 KiB");
     const lines = splitHistory(feed.history);
-    try {
-      await takeSteps(note, pinned, feed.steps);
-    } finally {
-      await takeHistory(note, lines);
-    }
+    // Steps and lines rest on each other, so nothing is taken until all of the feed has been read.
+    await takeSteps(note, feed.steps, await proveSteps(note, pinned, feed.steps));
+    await takeHistory(note, lines);
   });
-  if (progress() > before) note.heard = Date.now();
+  if (progress() > before) hear(note);
 }
 
 async function takeOtherCommit(note: Note, { trust, origin, table }: Pinned, receipt: Receipt): Promise<void> {
@@ -54,16 +52,27 @@ async function takeHistory(note: Note, lines: string[]): Promise<void> {
   note.history = lines;
 }
 
-async function takeSteps(note: Note, { trust, origin, table }: Pinned, steps: Feed["steps"]): Promise<void> {
+const placeOf = (note: Note, receipt?: Receipt): number => note.steps.findIndex(({ record }) => record === receipt?.record);
+
+/** Checks the receipts that the note lacks. */
+async function proveSteps(note: Note, { trust, origin, table }: Pinned, steps: Feed["steps"]): Promise<Map<string, Logged>> {
+  const proved = new Map<string, Logged>();
+  for (const step of steps) {
+    if (placeOf(note, step?.receipt) >= 0) continue;
+    const logged = await verifyReceipt(step?.receipt, trust, origin);
+    const isOurs = logged.record.includes(`\ntable ${table}\nhand ${note.terms.hand}\n`);
+    check(isOurs && logged.record !== note.commit.record, "a receipt is not of a step of this hand");
+    check(!proved.has(logged.record), "a step comes twice");
+    proved.set(logged.record, logged);
+  }
+  return proved;
+}
+
+async function takeSteps(note: Note, steps: Feed["steps"], proved: Map<string, Logged>): Promise<void> {
   for (const [i, step] of steps.entries()) {
-    const find = (): number => note.steps.findIndex(({ record }) => record === step?.receipt?.record);
-    if (find() < 0) {
-      const logged = await verifyReceipt(step?.receipt, trust, origin);
-      const isOurs = logged.record.includes(`\ntable ${table}\nhand ${note.terms.hand}\n`) && logged.record !== note.commit.record;
-      check(isOurs, "a receipt is not of a step of this hand");
-      await extend(note, logged, step.receipt);
-    }
-    const at = find();
+    const logged = proved.get(step.receipt.record);
+    if (logged) await extend(note, logged, step.receipt);
+    const at = placeOf(note, step.receipt);
     if (at < 0) return;
     if (at > i) hidden(note);
     note.told = Math.max(note.told, at + 1);
@@ -115,13 +124,15 @@ async function takeCards(note: Note, step: number, { cards, envelope }: Feed["st
 /** Compares the publisher's records with the note's, and takes those that go further. A file that does not verify is ignored. */
 export async function takePublished(note: Note, { trust, origin, table }: Pinned, file: FaceDownFile): Promise<void> {
   await whyNot(async () => {
-    const { chain, cut } = await checkRecords(file, trust, origin);
+    const { chain, cut, witnessed } = await checkRecords(file, trust, origin);
     check(chain.commit.table === table && chain.commit.hand === note.terms.hand, "the file is of another hand");
-    if (chain.close) note.publication = "found";
+    if (chain.close && witnessed) note.unpublished = false;
     if (chain.id !== note.commit.id) return twoRecords(note, file.commit);
     const { proof = "" } = file;
     const steps = chain.steps.map(({ id }, i) => ({ id, record: file.steps?.[i] as string }));
     if (steps.some(({ id }, i) => id !== (note.steps[i]?.id ?? id))) return twoRecords(note, { record: steps.at(-1)?.record ?? "", proof });
-    if (steps.length > note.steps.length) Object.assign(note, { steps, proof, cut, heard: Date.now() });
+    if (steps.length <= note.steps.length) return;
+    Object.assign(note, { steps, proof, cut });
+    hear(note);
   });
 }

@@ -37,10 +37,11 @@ export interface Note {
   /** The hash of each start of the history, from none of it to all. */
   hashes: Hex[];
   keys?: Keys;
-  /** This device has the seed of the pledge at the player's seat. */
+  /** This device has the seed of the pledge at the player's seat, and has disclosed it for no other commit. */
   hasSeed?: boolean;
   disclosed?: { seed: Hex; commit: Hex };
-  actions: { line: string; turn: number }[];
+  /** Each with how many lines and steps the player had seen. */
+  actions: { line: string; turn: number; steps: number }[];
 
   // How far things have got.
   /** The steps that the game server has passed on. Any others came from the publisher. */
@@ -48,14 +49,17 @@ export interface Note {
   /** The steps that the game's rules have allowed, and the lines that were checked for forgery. */
   judged: number;
   linesChecked: number;
-  /** The rules call for a move that has not come. */
-  due?: boolean;
+  /** The rules have passed every step and line so far, and call for no move. */
+  settled?: boolean;
   /** When the last news of the hand came, in milliseconds. */
   heard: number;
-  /** The hand should have closed by now. */
-  overdue?: boolean;
+  /** No news has come for too long. */
+  silent?: boolean;
+  /** The hand after the next is committed, so the appliance has closed this one. */
+  bygone?: boolean;
   left?: boolean;
-  publication?: "awaited" | "late" | "found";
+  /** The close is still to be found in the publisher's log. */
+  unpublished: boolean;
 
   // What went wrong.
   skipped: number;
@@ -68,6 +72,11 @@ export interface Note {
 const MAX_REFUSED = 8;
 
 export const chainOf = ({ commit, steps }: Note): Chain => new Chain(commit, commit.index, steps);
+
+export function hear(note: Note): void {
+  note.heard = Date.now();
+  note.silent = false;
+}
 
 /** Notes a failure for good. The first of each code stands, unless signed records come to prove it. */
 export function fail(note: Note, code: FailureCode, message: string, more: { proved?: boolean; step?: number; refused?: Receipt } = {}): void {

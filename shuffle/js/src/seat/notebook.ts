@@ -113,7 +113,7 @@ export class Notebook {
       status,
       codes: findings.map(({ code }) => code),
       unfinished: !closed || note.told < note.steps.length,
-      awaited: !closed || (note.publication ?? "found") !== "found",
+      awaited: !closed || note.unpublished,
     };
     this.index.hands = [...this.index.hands.filter((other) => other.hand !== hand), summary].sort((a, b) => a.hand - b.hand);
   }

@@ -27,6 +27,7 @@ export type Rules = (at: { terms: Terms; history: string[]; moves: Move[]; cards
 type Ask = (steps: number, lines: number) => Ruling;
 
 export async function referee(note: Note, rules: Rules): Promise<void> {
+  note.settled = false;
   await checkActions(note);
   const chain = chainOf(note);
   const signed = signedLines(chain.steps, note.hashes);
@@ -51,11 +52,11 @@ export async function referee(note: Note, rules: Rules): Promise<void> {
     note.judged++;
   }
   // The newest lines, which no step has signed, may rest on any step that the game server has taken.
-  const lacksSteps = note.unreadable !== undefined || note.refused.length > 0 || note.judged < note.told;
+  const lacksSteps = note.refused.length > 0 || note.judged < note.told;
   if (lacksSteps || !chain.deal || !canAsk(note.judged) || chain.steps[note.judged - 1]?.kind === "close") return;
   const { foul, due = [] } = ask(note.judged, note.history.length);
   if (foul) fail(note, foul.code, foul.message);
-  note.due = due.length > 0;
+  note.settled = due.length === 0;
 }
 
 async function checkActions(note: Note): Promise<void> {
@@ -85,9 +86,14 @@ function allowsDraw(note: Note, chain: Chain, draw: Draw & Taken, lines: number 
     fail(note, foul.code, foul.message, { proved, step });
     return false;
   }
-  const uncalled = draw.moves.find((_, i) => !rulings.some(({ due = [] }) => sameMoves(draw.moves.slice(0, i + 1), due.slice(0, i + 1))));
+  const isDue = (count: number): boolean => rulings.some(({ due = [] }) => sameMoves(draw.moves.slice(0, count), due.slice(0, count)));
+  const uncalled = draw.moves.find((_, i) => !isDue(i + 1));
   if (uncalled) blame(note, chain, uncalled, { proved, step });
-  return proved ? !uncalled : wrongHistory(note, draw);
+  if (!proved) return wrongHistory(note, draw);
+  // Rules may let play go on past a move that was due. Even so, none may be taken behind the back of a player who acts.
+  if (uncalled || !note.actions.some((action) => action.steps <= step && action.turn >= lines)) return !uncalled;
+  fail(note, "hidden-step", "The house took a step before you acted, and showed it to you only afterwards.", { step });
+  return false;
 }
 
 function blame(note: Note, chain: Chain, { move, position, count }: Draw["moves"][number], where: { proved: boolean; step: number }): void {

@@ -12,7 +12,7 @@ export interface SeatView {
   wantsSeed: boolean;
   /** The player's cards have opened, no move is due and nothing has failed. Whose turn it is, is for the game to say. */
   mayAct: boolean;
-  /** The player's pledge is in the commit. */
+  /** The player's pledge is in the commit, and its seed is known to be for this commit alone. */
   cut: boolean;
   history: string[];
   /** The player's cards, in the order dealt. */
@@ -28,7 +28,8 @@ export function viewOf(note: Note, development: boolean): SeatView {
   const chain = chainOf(note);
   const { terms, keys, history } = note;
   const stage = chain.close ? "closed" : chain.deal ? "dealt" : "committed";
-  const playable = keys !== undefined && note.locks !== undefined && note.failures.length === 0 && !note.unknownEscrow;
+  // A house could show an old hand, whose cards it knows, as if it were in play.
+  const playable = keys !== undefined && note.locks !== undefined && note.failures.length === 0 && !note.unknownEscrow && !note.bygone;
   const names = (positions: number[]): string[] => positions.flatMap((position) => note.cards[position]?.card ?? []);
   return {
     hand: terms.hand,
@@ -36,8 +37,8 @@ export function viewOf(note: Note, development: boolean): SeatView {
     stage,
     ...(chain.close && { outcome: chain.close.outcome }),
     wantsSeed: playable && stage === "committed" && note.hasSeed === true,
-    mayAct: playable && stage === "dealt" && !note.due && note.judged === chain.steps.length && allOpen(note, chain.steps),
-    cut: keys !== undefined && chain.commit.seats[terms.seat ?? -1]?.pledge === keys.pledge,
+    mayAct: playable && stage === "dealt" && note.settled === true && note.judged === chain.steps.length && allOpen(note, chain.steps),
+    cut: note.hasSeed === true || note.disclosed?.commit === chain.id,
     history,
     mine: names(ownPositions(note, chain.steps)),
     board: names(chain.board),
