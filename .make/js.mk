@@ -2,7 +2,7 @@
 # make js-package  pack it into dist/, for npm install
 # make holdem      run the hold'em example on a development appliance; needs no Node
 # make spanish21   serve the Spanish 21 example on a development appliance
-# make test-js     test the package and the Spanish 21 table, on Node and in headless Chromium
+# make test-js     test the package and the Spanish 21 table, on Node and in headless Chromium and Firefox
 # make lint-js     check their TypeScript and their tests
 
 JS := shuffle/js
@@ -40,8 +40,7 @@ holdem: build-core
 	go build -o $(TOOLS)/holdem ./examples/holdem
 	@examples/with-appliance.sh examples/holdem/restart.sh $(TOOLS)/holdem
 
-test-js: build-core build-spanish21
-	@command -v chromium >/dev/null || deploy/setup.sh chromium
+test-js: build-core build-spanish21 browsers
 	@deploy/setup.sh softhsm2
 	cd $(JS) && npm test
 	cd $(SPANISH21) && npm test

@@ -1,4 +1,4 @@
-import { isHex, plainHex, type Hex } from "./bytes.js";
+import { isHex, type Hex } from "./bytes.js";
 import { DamagedError } from "./damage.js";
 import { checkRange, UnreadableError, VerificationError } from "./errors.js";
 import { checkFaceDown, type FaceDownHand } from "./facedown/verify.js";
@@ -30,7 +30,6 @@ async function checkFile(file: AnyFile, trust: Trust, player: PlayerSeed): Promi
     if (![seed, commit].every((hex) => hex === undefined || isHex(hex))) {
       throw new UnreadableError("for a face-down hand, the seed and the commit's id are each 64 hex digits");
     }
-    if (seed && commit && plainHex(seed) === plainHex(commit)) throw new UnreadableError("the seed and the commit's id are the same");
     return checkFaceDown(file, trust, player);
   }
   if (commit !== undefined) throw new UnreadableError("a commit's id goes with a face-down hand, and this is not one");

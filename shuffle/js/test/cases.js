@@ -229,6 +229,12 @@ for (const [name, want, change, player] of [
   ["the seed at another seat", "invalid", {}, { seed: SEED, seat: 1 }], ["another seed", "invalid", {}, { seed: OTHER }],
   ["another commit", "invalid", {}, { seed: SEED, commit: OTHER }], ["the pledge as the seed", "unreadable", {}, { seed: PLEDGE }],
   ["the seed as the commit", "unreadable", {}, { seed: SEED, commit: SEED }],
+  ["the two swapped", "unreadable", {}, { seed: idOf(whole.commit.record), commit: SEED }],
+  ["a slip in the seed, and another commit", "invalid", {}, { seed: PLEDGE, commit: OTHER }],
 ]) {
   add(`a face-down file with ${name}`, want, { ...whole, ...change }, player);
 }
+
+const undealt = new Hand(new Log(), 1, [{ pledge: PLEDGE }, {}]);
+undealt.close("unused late");
+add("a seed pledged to a hand that was never dealt", "undecided", undealt.file(), { seed: SEED });

@@ -1,8 +1,4 @@
 import assert from "node:assert/strict";
-import { once } from "node:events";
-import { createServer, request } from "node:http";
-import { join } from "node:path";
-import { json, text } from "node:stream/consumers";
 import { after, test } from "node:test";
 import { Guard, hashText, VerificationError, verifyHand } from "cutcard";
 import { Client } from "cutcard/client";
@@ -19,24 +15,6 @@ after(() => {
 });
 
 const seats = [{ seed: "lucky 7" }, {}];
-let proxies = 0;
-
-/** A client whose replies pass through `tamper`. It may return "drop" or "hang". */
-async function through(t, tamper, options) {
-  const path = join(appliance.scratch, `proxy${proxies++}.sock`);
-  const bodies = [];
-  const proxy = createServer(async (incoming, response) => {
-    const body = await text(incoming);
-    const [upstream] = await once(request({ socketPath: socket, path: incoming.url, method: incoming.method, agent: false }).end(body), "response");
-    const reply = await json(upstream);
-    const changed = tamper(reply, bodies.push(body)) ?? reply;
-    if (changed === "drop") response.destroy();
-    else if (changed !== "hang") response.writeHead(changed.error ? 503 : 200).end(JSON.stringify(changed));
-  }).listen(path);
-  await once(proxy, "listening");
-  t.after(() => proxy.close().closeAllConnections());
-  return [await Client.open({ socket: path, trust, ...options }), bodies];
-}
 
 test("1,000 live hands of every game give the daemon's cards", async () => {
   const below = seeded("live");
@@ -85,7 +63,7 @@ test("a guard follows a table that commits one hand ahead", async () => {
 });
 
 test("reads, in a client that did not take the steps", async (t) => {
-  const [fresh] = await through(t, () => {});
+  const [fresh] = await appliance.through(t, () => {});
   for (const [i, game] of [{}, { layout: "omaha", deck: "short" }, { layout: "shoe", deck: "spanish", decks: 6 }].entries()) {
     await client.commit(`read-${i}`, 1, game);
     const { cards } = await client.deal(`read-${i}`, 1, { seats });
@@ -102,7 +80,7 @@ test("reads, in a client that did not take the steps", async (t) => {
 });
 
 test("each op of a batch fails alone, and a refusal is not retried", async (t) => {
-  const [counted, bodies] = await through(t, () => {});
+  const [counted, bodies] = await appliance.through(t, () => {});
   const [table, hand] = ["mixed", 1];
   const results = await counted.batch([
     { op: "commit", table, hand },
@@ -124,26 +102,26 @@ const busy = (code) => ({ error: { code, message: "busy" } });
 
 test("a lost reply, a timeout and a busy appliance get the same request again", async (t) => {
   const faults = ["drop", "hang", busy("overloaded"), busy("unavailable")];
-  const [patient, bodies] = await through(t, (_, attempt) => faults[attempt - 1], { timeoutMs: 1000 });
+  const [patient, bodies] = await appliance.through(t, (_, attempt) => faults[attempt - 1], { timeoutMs: 1000 });
   const { seed_hash } = await client.commit("retried", 1);
   assert.equal((await patient.commit("retried", 1, { deck: "standard" })).seed_hash, seed_hash);
   assert.ok(bodies.length > faults.length);
   assert.equal(new Set(bodies).size, 1);
 
-  const [hasty] = await through(t, () => busy("overloaded"), { retryForMs: 0 });
+  const [hasty] = await appliance.through(t, () => busy("overloaded"), { retryForMs: 0 });
   await assert.rejects(hasty.commit("retried", 1), { code: "unavailable" });
 });
 
 test("a batch is sent again until a step gets through, and so does not wait out a pause", async (t) => {
   const table = "paused";
   const ops = [{ op: "commit", table, hand: 1 }, { op: "deal", table, hand: 1, seats }, { op: "commit", table, hand: 2 }];
-  const [paused, bodies] = await through(t, ({ results }, attempt) => void results.fill(busy("unavailable"), attempt === 1 ? 0 : 2));
+  const [paused, bodies] = await appliance.through(t, ({ results }, attempt) => void results.fill(busy("unavailable"), attempt === 1 ? 0 : 2));
   const [, deal, commit] = await paused.batch(ops);
   assert.deepEqual([deal.cards.length, commit.code, bodies.length], [52, "unavailable", 2]);
 });
 
 test("calls made together share requests, and fail alone", async (t) => {
-  const [counted, bodies] = await through(t, () => {});
+  const [counted, bodies] = await appliance.through(t, () => {});
   const unsendable = assert.rejects(counted.reveal("together", 1, { void: "\ud800" }), RangeError);
   const early = assert.rejects(counted.commit("together", 2), { code: "out_of_order" });
   const tables = Array.from({ length: 1030 }, (_, i) => `together-${i}`);
@@ -178,12 +156,12 @@ test("a reply that is not what was asked, or not what its receipt says, is refus
     const table = `tampered-${i}`;
     const replies = {};
     for (const [name, take] of Object.entries(steps)) replies[name] = await take(client, table);
-    const [fooled] = await through(t, () => ({ results: [{ ...replies[step], ...change?.(replies[step]) }] }));
+    const [fooled] = await appliance.through(t, () => ({ results: [{ ...replies[step], ...change?.(replies[step]) }] }));
     await assert.rejects(steps[step](fooled, table, asked), VerificationError, `case ${i}`);
   }
 
   // Another deck that agrees with its own seed shows only at the reveal.
-  const [fooled] = await through(t, ({ results: [{ cards, table, receipt }] }) => cards && { results: [{ ...decoy, table, receipt }] });
+  const [fooled] = await appliance.through(t, ({ results: [{ cards, table, receipt }] }) => cards && { results: [{ ...decoy, table, receipt }] });
   await steps.commit(fooled, "swapped");
   await steps.deal(fooled, "swapped");
   await assert.rejects(steps.reveal(fooled, "swapped"), /does not follow from the reveal/);
@@ -201,7 +179,7 @@ test("a client that only read the deal again refuses a reveal of another server 
     { commit: file.commit, deal: file.deal },
     { results: [{ ...id, receipt: log.add(other.reveal), outcome: "played", server_seed, prev_seed: reveal.prevSeed }] },
   ];
-  const [restarted] = await through(t, () => replies.shift(), { trust: log.trust });
+  const [restarted] = await appliance.through(t, () => replies.shift(), { trust: log.trust });
   assert.deepEqual((await restarted.dealt(commit.table, 1)).cards, cards);
   await assert.rejects(restarted.reveal("again", 1), /server seed is not the committed one/);
 });

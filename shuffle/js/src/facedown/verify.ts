@@ -8,6 +8,7 @@ import { checkOneLog, verifyReceipt } from "../receipt.js";
 import type { Outcome } from "../record.js";
 import { refusePasted } from "../slips.js";
 import { isDevelopment, type Trust } from "../trust.js";
+import type { PlayerSeed } from "../verify.js";
 import { Chain } from "./chain.js";
 import { checkOpening, pledgeOf, readLocks, type LockedDeck } from "./deck.js";
 import { hashHistory, signedLines, splitHistory } from "./history.js";
@@ -95,30 +96,39 @@ async function checkHistory({ history }: FaceDownFile, chain: Chain): Promise<(n
   });
 }
 
-async function checkPlayer(chain: Chain, { seed, seat, commit }: { seed?: Hex; seat?: number; commit?: Hex }): Promise<void> {
-  const ids = chain.steps.map(({ id }) => id);
-  if (seed !== undefined) {
-    const pledge = await pledgeOf(seed);
-    const { seats, locks } = chain.commit;
-    const pledgers = seats.flatMap((ticket, i) => (ticket.pledge === pledge ? [i] : []));
-    const fault = await whyNot(() => {
-      check(pledgers.length === 1, pledgers.length === 0 ? "no seat pledged that seed" : "several seats pledged that seed");
-      check(pledgers[0] === (seat ?? pledgers[0]), `seat ${pledgers[0]} pledged that seed, not seat ${seat}`);
-      check(chain.deal ?? !chain.close, "the hand was given up without a deal, so the seed is not in it");
+async function checkSeed(chain: Chain, seed: Hex, seat?: number): Promise<void> {
+  const pledge = await pledgeOf(seed);
+  const { seats, locks } = chain.commit;
+  const [pledger, ...others] = seats.flatMap((ticket, i) => (ticket.pledge === pledge ? [i] : []));
+  if (pledger === undefined) {
+    refusePasted(seed, {
+      "a record's id": [chain, ...chain.steps].map(({ id }) => id),
+      "a seat's pledge or key": seats.flatMap(({ pledge, key }) => [pledge, key]),
+      "the hash of the locks": [locks],
     });
-    const values = { "a record's id": [chain.id, ...ids], "a seat's pledge or key": seats.flatMap(({ pledge, key }) => [pledge, key]) };
-    if (fault) refusePasted(seed, { ...values, "the hash of the locks": [locks] });
-    check(!fault, fault ?? "");
+    throw new VerificationError("no seat pledged that seed");
   }
-  if (commit === undefined) return;
-  if (ids.includes(plainHex(commit))) throw new UnreadableError("that is the id of a later step of the hand; give the id of the commit");
-  check(plainHex(commit) === chain.id, "this is not the commit for which the seed was disclosed");
+  check(others.length === 0, "several seats pledged that seed");
+  check(pledger === (seat ?? pledger), `seat ${pledger} pledged that seed, not seat ${seat}`);
+  // Any rival can bring that about.
+  if (chain.close && !chain.deal) throw new VerificationError("the hand was given up without a deal", "undecided");
+}
+
+/** The commit comes first: a house that reused a ticket could put its seed where it looks like the player's slip. */
+async function checkPlayer(chain: Chain, { seed, seat, commit }: PlayerSeed): Promise<void> {
+  if (commit !== undefined) {
+    const id = plainHex(commit);
+    if (seed && [id, chain.id].includes(plainHex(seed))) throw new UnreadableError("the commit's id is given as the seed");
+    if (chain.steps.some((step) => step.id === id)) throw new UnreadableError("that is the id of a later step, not of the commit");
+    check(id === chain.id, "this is not the commit for which the seed was disclosed");
+  }
+  if (seed !== undefined) await checkSeed(chain, seed, seat);
 }
 
 export async function checkFaceDown(
   file: FaceDownFile,
   trust: Trust,
-  player: { seed?: Hex; seat?: number; commit?: Hex } = {},
+  player: PlayerSeed = {},
 ): Promise<{ hand: FaceDownHand; witnessed: boolean }> {
   const records = await checkRecords(file, trust);
   const { chain, origin, witnessed } = records;
