@@ -112,6 +112,12 @@ test("a lost reply, a timeout and a busy appliance get the same request again", 
   await assert.rejects(hasty.commit("retried", 1), { code: "unavailable" });
 });
 
+test("an archived hand is asked for once", async (t) => {
+  const [pruned, bodies] = await through(t, () => busy("archived"));
+  await assert.rejects(pruned.commit("pruned", 1), { code: "archived" });
+  assert.equal(bodies.length, 1);
+});
+
 test("a batch is sent again until a step gets through, and so does not wait out a pause", async (t) => {
   const table = "paused";
   const ops = [{ op: "commit", table, hand: 1 }, { op: "deal", table, hand: 1, seats }, { op: "commit", table, hand: 2 }];

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/cutcard/cutcard/cmd/internal/test/rig"
+	"github.com/cutcard/cutcard/seedsvc/client"
 )
 
 var releaseDir = flag.String("release", "", "the folder in which `make compat` built the release")
@@ -36,5 +37,22 @@ func TestTheReleasesProgramsWorkWithThisDaemon(t *testing.T) {
 		if played := b.Audit(log).Total.Played; played != 110 {
 			t.Errorf("%s has %d hands", log, played)
 		}
+	}
+}
+
+func TestTheReleasesVerifierAcceptsAPrunedLog(t *testing.T) {
+	b := &box{Appliance: rig.Dev(t), t: t}
+	open := &client.Hand{Table: "open", Number: 1}
+	b.Do(stepsOf(open)[:2]...)
+	b.fill("t")
+	b.pruneAll()
+	b.Do(client.Reveal(open))
+	b.pruneAll() // the archive now has the prune event
+	_, file := b.HTTP("GET", "/v1/tables/open/hands/1", "")
+	for command, subject := range map[string]string{"verify": b.write("hand.json", file), "audit": b.Path("archive")} {
+		rig.Finish(t, exec.Command(released("cutcard"), command, "--trust", b.TrustFile, subject)).Want(t, 0, "VALID")
+	}
+	if b.pruned() != 256 {
+		t.Error("the log was not pruned")
 	}
 }
