@@ -1,11 +1,15 @@
 openapi: 3.0.3
 info:
   title: Cutcard game socket
-  version: "1"
+  version: "2"
   description: |
     HTTP/1.1 on a Unix socket. The kernel's peer credentials name the client.
+    Revealed hands are under /v1, and face-down hands under /v2.
     protocol.md gives the rules. In requests an empty body is {} and null is
     absent. Later releases may add members to replies.
+servers:
+  - url: /
+    description: Any host name does, as in curl --unix-socket /run/cutcard/game.sock http://cutcard/v1/key
 paths:
   /v1/tables/{table}/hands/{hand}/commit:
     parameters: &hand
@@ -58,6 +62,91 @@ paths:
         "200":
           description: The receipts of the steps so far.
           content: {application/json: {schema: {$ref: "#/components/schemas/HandFile"}}}
+        default: *error
+  /v2/tables/{table}/hands/{hand}/commit:
+    parameters: *hand
+    post:
+      operationId: commitFaceDown
+      summary: Lock a deck, and fix the game and the seats' tickets
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/FaceDownCommitRequest"}}}
+      responses: &faceDown
+        "200":
+          description: The step's receipt, and what it releases.
+          content: {application/json: {schema: {$ref: "#/components/schemas/FaceDownReply"}}}
+        default: *error
+  /v2/tables/{table}/hands/{hand}/deal:
+    parameters: *hand
+    post:
+      operationId: dealFaceDown
+      summary: Cut the deck with every pledged seed, and deal the hole cards
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/FaceDownDealRequest"}}}
+      responses: *faceDown
+    get:
+      operationId: getFaceDownDeal
+      summary: Get the deal's reply again; only for a client that may play the table
+      responses: *faceDown
+  /v2/tables/{table}/hands/{hand}/draws/{draw}:
+    parameters:
+      - $ref: "#/components/parameters/table"
+      - $ref: "#/components/parameters/hand"
+      - {name: draw, in: path, required: true, schema: {type: integer, minimum: 1}}
+    post:
+      operationId: draw
+      summary: Take some moves, all or none
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/DrawRequest"}}}
+      responses: *faceDown
+    get:
+      operationId: getDraw
+      summary: Get the draw's reply again; only for a client that may play the table
+      responses: *faceDown
+  /v2/tables/{table}/hands/{hand}/close:
+    parameters: *hand
+    post:
+      operationId: close
+      summary: Close a hand, and log its escrow
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/CloseRequest"}}}
+      responses: *faceDown
+  /v2/tables/{table}/hands/{hand}:
+    parameters: *hand
+    get:
+      operationId: getFaceDownHand
+      summary: Get the hand file, on one checkpoint
+      responses:
+        "200":
+          description: The records so far. The table's own client also gets locks and cards, while the seed is kept.
+          content: {application/json: {schema: {$ref: "#/components/schemas/FaceDownFile"}}}
+        default: *error
+  /v2/batch:
+    post:
+      operationId: batchFaceDown
+      summary: Take up to 1,024 face-down steps in order, each succeeding or failing alone
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                ops: {type: array, nullable: true, maxItems: 1024, items: {$ref: "#/components/schemas/FaceDownOp"}}
+      responses:
+        "200":
+          description: Each op's reply or error, in order.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [results]
+                properties:
+                  results:
+                    type: array
+                    items:
+                      oneOf:
+                        - $ref: "#/components/schemas/FaceDownReply"
+                        - $ref: "#/components/schemas/Error"
         default: *error
   /v1/tables/{table}:
     parameters:
@@ -215,6 +304,133 @@ components:
         seats: *seats
         void: *void
         context: *context
+    FaceDownCommitRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        deck: &anyDeck {type: string, nullable: true, enum: [standard, spanish, short, numbers, null], description: The default is standard.}
+        decks: &anyDecks {type: integer, nullable: true, minimum: 1, maximum: 8, description: The default is 1. Not for numbers.}
+        size: &size {type: integer, nullable: true, minimum: 2, maximum: 512, description: "Only for numbers, which needs it."}
+        jokers: &jokers {type: integer, nullable: true, minimum: 0, maximum: 16, description: The default is 0.}
+        layout: &anyLayout {type: string, nullable: true, enum: [flop, free, null], description: The default is flop.}
+        hole: &hole {type: integer, nullable: true, minimum: 0, maximum: 512, description: "The default is 2, or 0 for free."}
+        ref: &ref {type: string, nullable: true, pattern: "^[A-Za-z0-9][A-Za-z0-9._:-]{0,63}$", description: The game's own name for the hand.}
+        seats:
+          type: array
+          nullable: true
+          maxItems: 64
+          items:
+            type: object
+            nullable: true
+            additionalProperties: false
+            properties:
+              pledge: &bytes {type: string, nullable: true, pattern: "^[0-9a-fA-F]{64}$"}
+              key: *bytes
+        context: *context
+    FaceDownDealRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        seats:
+          type: array
+          nullable: true
+          description: One for each seat of the commit, with a seed if and only if it gave a pledge.
+          items: {type: object, nullable: true, additionalProperties: false, properties: {seed: *bytes}}
+        context: *context
+    DrawRequest:
+      type: object
+      additionalProperties: false
+      required: [moves]
+      properties:
+        moves: &moves
+          type: array
+          minItems: 1
+          maxItems: 64
+          items:
+            type: object
+            additionalProperties: false
+            required: [move, count]
+            properties:
+              move: {type: string, enum: [up, down, show]}
+              count: {type: integer, minimum: 1}
+              seat: {type: integer, nullable: true, minimum: -1, description: "Only for down, which needs it. -1 is nobody."}
+              position: {type: integer, nullable: true, minimum: 0, description: "Only for show, which needs it."}
+        context: *context
+    CloseRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        void: *void
+        missing: &missing
+          type: array
+          nullable: true
+          description: With void, before a deal. The seats whose pledged seeds did not come, in rising order.
+          items: {type: integer, minimum: 0}
+        context: *context
+    FaceDownOp:
+      type: object
+      description: A step, with only the members that its own route takes. A draw needs its number.
+      additionalProperties: false
+      required: [op, table, hand]
+      properties:
+        op: {type: string, enum: [commit, deal, draw, close]}
+        table: {$ref: "#/components/schemas/TableName"}
+        hand: {$ref: "#/components/schemas/HandNumber"}
+        draw: {type: integer, nullable: true, minimum: 1}
+        deck: *anyDeck
+        decks: *anyDecks
+        size: *size
+        jokers: *jokers
+        layout: *anyLayout
+        hole: *hole
+        ref: *ref
+        seats:
+          type: array
+          nullable: true
+          items: {type: object, nullable: true, additionalProperties: false, properties: {pledge: *bytes, key: *bytes, seed: *bytes}}
+        moves: *moves
+        void: *void
+        missing: *missing
+        context: *context
+    Openings:
+      type: array
+      items:
+        type: object
+        required: [position, piece, salt, card]
+        properties:
+          position: {type: integer}
+          piece: {type: integer}
+          salt: {$ref: "#/components/schemas/Hex"}
+          card: {type: string, description: "Such as As, joker or 17."}
+    FaceDownReply:
+      type: object
+      description: Once the table's next hand has closed, a repeat has only the required members.
+      required: [table, hand, receipt]
+      properties:
+        table: {$ref: "#/components/schemas/TableName"}
+        hand: {$ref: "#/components/schemas/HandNumber"}
+        locks: {type: string, format: byte, description: Of a commit.}
+        draw: {type: integer, description: "Of a draw, which also has the cards that it turned face up."}
+        cards: {$ref: "#/components/schemas/Openings"}
+        seats:
+          type: array
+          description: Of a deal or a draw. A seat that got cards has an envelope, or the cards if it has no key.
+          items:
+            type: object
+            properties:
+              envelope: {type: string, format: byte}
+              cards: {$ref: "#/components/schemas/Openings"}
+        outcome: {type: string, enum: [played, voided, unused], description: Of a close.}
+        receipt: {$ref: "#/components/schemas/Receipt"}
+    FaceDownFile:
+      type: object
+      required: [commit]
+      properties:
+        commit: {$ref: "#/components/schemas/Receipt"}
+        steps: {type: array, items: {type: string}, description: The records after the commit.}
+        proof: {type: string, description: A c2sp.org/tlog-proof of the last step.}
+        locks: {type: string, format: byte}
+        cards: {$ref: "#/components/schemas/Openings"}
     Receipt:
       type: object
       required: [record, proof]
@@ -263,6 +479,7 @@ components:
       required: [table, next_hand, open]
       properties:
         table: {$ref: "#/components/schemas/TableName"}
+        face_down: {type: boolean, description: Left out for a table of revealed hands.}
         next_hand: {$ref: "#/components/schemas/HandNumber"}
         open:
           type: array
@@ -273,6 +490,7 @@ components:
             properties:
               hand: {$ref: "#/components/schemas/HandNumber"}
               state: {type: string, enum: [committed, dealt]}
+              draws: {type: integer, description: How many a face-down hand has taken.}
     Error:
       type: object
       required: [error]

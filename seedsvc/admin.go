@@ -8,9 +8,11 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/cutcard/cutcard/seedsvc/internal/dealer"
 	"github.com/cutcard/cutcard/seedsvc/internal/hand"
 	"github.com/cutcard/cutcard/seedsvc/internal/revealed"
 	"github.com/cutcard/cutcard/seedsvc/internal/sequencer"
+	"github.com/cutcard/cutcard/seedsvc/internal/state"
 	"github.com/cutcard/cutcard/seedsvc/internal/store"
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
@@ -103,22 +105,26 @@ func (s *Service) ConfirmClock(ctx context.Context) error { return s.sequencer.C
 // made next can be exported up to it. Dealing stores each one a batch late.
 func (s *Service) SaveCheckpoint(ctx context.Context) error { return s.sequencer.Sync(ctx) }
 
-// Void closes a stranded hand with the reason "admin", which makes its seed
-// public. The hand must have been idle for Config.MinVoidAge.
+// Void closes a stranded hand with the reason "admin". That makes a revealed hand's seed public, and gives a
+// face-down hand's to its escrow keys. The hand must have been idle for Config.MinVoidAge.
 func (s *Service) Void(ctx context.Context, table string, n uint64) (proof.Outcome, error) {
 	if err := proof.CheckTable(table); err != nil {
 		return "", err
 	}
-	operator := sequencer.Client{Reads: semaphore.NewWeighted(1)}
-	step := revealed.Reveal{Request: hand.Request{Table: table, Hand: n}, Void: hand.AdminReason}
-	result := s.sequencer.Do(ctx, operator, step)[0]
+	ledger, err := s.sequencer.Table(ctx, table)
+	if err != nil {
+		return "", err
+	}
+	at := hand.Request{Kind: ledger.Kind, Table: table, Hand: n}
+	var step hand.Step = revealed.Reveal{Request: at, Void: hand.AdminReason}
+	if ledger.Kind == state.FaceDown {
+		step = dealer.Close{Request: at, Void: hand.AdminReason}
+	}
+	result := s.sequencer.Do(ctx, sequencer.Client{Reads: semaphore.NewWeighted(1)}, step)[0]
 	if result.Repeat {
 		return "", fmt.Errorf("hand %d of table %s is not open", n, table)
 	}
-	if result.Err != nil {
-		return "", result.Err
-	}
-	return result.Record.(*proof.Reveal).Outcome, nil
+	return result.Outcome, result.Err
 }
 
 // Retire ends the log for good, once every hand is closed. successor is the next
@@ -127,7 +133,7 @@ func (s *Service) Retire(ctx context.Context, successor string) error {
 	return s.sequencer.Retire(ctx, successor)
 }
 
-// An OpenHand is a hand that is not yet revealed.
+// An OpenHand is a hand that is not yet closed.
 type OpenHand struct {
 	Table     string    `json:"table"`
 	Hand      uint64    `json:"hand"`
@@ -135,6 +141,8 @@ type OpenHand struct {
 	Client    string    `json:"client"`
 	Committed time.Time `json:"committed"`
 	LastStep  time.Time `json:"last_step"`
+	FaceDown  bool      `json:"face_down,omitzero"`
+	Draws     int       `json:"draws,omitzero"` // taken so far, by a face-down hand
 }
 
 // OpenHands lists the open hands by table and number.
@@ -147,9 +155,14 @@ func (s *Service) OpenHands(ctx context.Context) (hands []OpenHand, err error) {
 		for _, table := range tables {
 			for i, open := range table.Open {
 				n := table.Closed + 1 + uint64(i)
-				hands = append(hands, OpenHand{
-					table.Name, n, table.StateOf(n), open.Client, open.Committed.UTC(), open.Touched.UTC(),
-				})
+				listed := OpenHand{
+					Table: table.Name, Hand: n, State: table.StateOf(n), Client: open.Client,
+					Committed: open.Committed.UTC(), LastStep: open.Touched.UTC(),
+				}
+				if open.FaceDown != nil {
+					listed.FaceDown, listed.Draws = true, open.FaceDown.Play.Draws
+				}
+				hands = append(hands, listed)
 			}
 			after = table.Name
 		}

@@ -49,7 +49,7 @@ func Create(origin string, storage Storage, predecessor string, provision func()
 	var vkey string
 	token, err := provision()
 	if err == nil {
-		vkey, err = sequencer.Create(Config{Origin: origin, Token: token}.parts(data, marker), fields)
+		vkey, err = sequencer.Create(Config{Origin: origin, Token: token}.parts(data, marker, nil), fields)
 	}
 	if err != nil { // nothing was released, so nothing is lost
 		return "", errors.Join(err, data.Discard(), os.Remove(storage.MarkFile))

@@ -1,23 +1,50 @@
 package seedsvc
 
 import (
+	"fmt"
+	"maps"
+	"slices"
+
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/cutcard/cutcard/seedsvc/internal/entropy"
 )
 
+// register gives the caller's registry all of the service's metrics as one collector, which Shutdown takes back.
+func (s *Service) register(own *prometheus.Registry, callers prometheus.Registerer) (undo func(), _ error) {
+	if callers == nil {
+		return func() {}, nil
+	}
+	own.MustRegister(statusCollector{s})
+	if err := callers.Register(own); err != nil {
+		return func() {}, fmt.Errorf("seedsvc: Config.Metrics may be in use by another open service; "+
+			"give each its own labels with prometheus.WrapRegistererWith: %w", err)
+	}
+	return func() { callers.Unregister(own) }, nil
+}
+
 // A statusCollector turns the status into gauges, at each scrape.
 type statusCollector struct{ service *Service }
 
-// Describe sends nothing, which lets the set of clients change.
-func (statusCollector) Describe(chan<- *prometheus.Desc) {}
+// Describe uses a status that has every gauge.
+func (c statusCollector) Describe(out chan<- *prometheus.Desc) {
+	c.each(Status{OpenHands: map[string]int{"": 0}, Entropy: []Source{{}}}, func(m prometheus.Metric) { out <- m.Desc() })
+}
 
 func (c statusCollector) Collect(out chan<- prometheus.Metric) {
+	c.each(c.service.Status(), func(m prometheus.Metric) { out <- m })
+}
+
+func (c statusCollector) each(s Status, yield func(prometheus.Metric)) {
 	send := func(kind prometheus.ValueType, name, help string, value float64, labels prometheus.Labels) {
-		out <- prometheus.MustNewConstMetric(prometheus.NewDesc("cutcard_"+name, help, nil, labels), kind, value)
+		names := slices.Sorted(maps.Keys(labels))
+		values := make([]string, len(names))
+		for i, name := range names {
+			values[i] = labels[name]
+		}
+		yield(prometheus.MustNewConstMetric(prometheus.NewDesc("cutcard_"+name, help, names, nil), kind, value, values...))
 	}
 	gauge := func(name, help string, value float64) { send(prometheus.GaugeValue, name, help, value, nil) }
-	s := c.service.Status()
 	gauge("ready", "1 if a new hand would be accepted.", oneIf(s.Ready))
 	gauge("standby", "1 if this appliance is waiting for another's lease.", oneIf(s.Standby))
 	gauge("paused", "1 if an operator has paused new commitments.", oneIf(s.Paused))
@@ -38,7 +65,7 @@ func (c statusCollector) Collect(out chan<- prometheus.Metric) {
 		s.OpenHands[client.Name] += 0
 	}
 	for client, hands := range s.OpenHands {
-		send(prometheus.GaugeValue, "open_hands", "Hands that are not yet revealed.", float64(hands),
+		send(prometheus.GaugeValue, "open_hands", "Hands that are not yet closed.", float64(hands),
 			prometheus.Labels{"client": client})
 	}
 	for _, source := range s.Entropy {

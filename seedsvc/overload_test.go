@@ -129,3 +129,34 @@ func TestRepeatedDecksAreBounded(t *testing.T) {
 		t.Errorf("%d decks, %d refusals and %d lines in the access log", decks, refusals, lines)
 	}
 }
+
+func TestUnreadTilesCountAtTheirRealSize(t *testing.T) {
+	b := newBox(t)
+	seats := strings.Repeat(`{"pledge":"`+someHash+`","key":"`+someHash+`"},`, 64)
+	var ops []string
+	for i := range 255 {
+		ops = append(ops, fmt.Sprintf(`{"op":"commit","table":"t%d","hand":1,"layout":"free","seats":[%s]}`, i, seats[:len(seats)-1]))
+	}
+	must.Get(b.http.Post("http://cutcard/v2/batch", "", strings.NewReader(`{"ops":[`+strings.Join(ops, ",")+`]}`))).Body.Close()
+	_, tile := b.call("GET", "/log/tile/entries/000", "")
+	if len(tile) < 2<<20 {
+		t.Fatalf("the tile has only %d bytes", len(tile))
+	}
+	for range 128<<20/len(tile) + 1 {
+		conn := b.dial()
+		if fmt.Fprint(conn, "GET /log/tile/entries/000 HTTP/1.1\r\nHost: x\r\n\r\n"); statusOf(headOnly{conn, new(int)}) == 429 {
+			return
+		}
+	}
+	t.Error("a client holds more than its quota in unread tiles")
+}
+
+func TestARepeatCostsItsEnvelopes(t *testing.T) {
+	b := newBox(t, func(c *seedsvc.Config) { c.MaxOpenHands = 5 })
+	b.faceDown("t/hands/1/commit", `{"seats":[{},{},{},{},{}]}`)
+	const deal = `{"op":"deal","table":"t","hand":1,"seats":[{},{},{},{},{}]}`
+	_, reply := b.call("POST", "/v2/batch", `{"ops":[`+strings.Repeat(deal+",", 9)+deal+`]}`)
+	if refusals := strings.Count(string(reply), "overloaded"); refusals != 7 {
+		t.Errorf("%d of 9 repeats were refused, with room for 10 envelopes", refusals)
+	}
+}

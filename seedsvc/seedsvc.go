@@ -12,6 +12,7 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -23,6 +24,7 @@ import (
 	"github.com/cutcard/cutcard/seedsvc/internal/peer"
 	"github.com/cutcard/cutcard/seedsvc/internal/sequencer"
 	"github.com/cutcard/cutcard/seedsvc/internal/store"
+	"github.com/cutcard/cutcard/shuffle/facedown"
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
@@ -45,6 +47,8 @@ type Config struct {
 	Token   Token
 	Entropy Entropy
 	Clients []Client
+	// Escrow holds up to two public keys, to which each face-down hand's close carries its seed.
+	Escrow []facedown.Key
 
 	// Checkpoints are signed checkpoints of this log from elsewhere, such as the
 	// published one. A store that is behind one of them is refused.
@@ -58,7 +62,7 @@ type Config struct {
 	// Logger gets a line for each forbidden, conflicting or overloaded request, so
 	// its handler should limit their rate and never block.
 	Logger  *slog.Logger
-	Metrics prometheus.Registerer // may be nil
+	Metrics prometheus.Registerer // may be nil; it serves one open service at a time
 
 	DiskReserve    uint64        // free bytes below which commitments are refused: 256 MiB
 	MaxOpenHands   int           // for each client: 100,000
@@ -96,6 +100,8 @@ type Service struct {
 	mark      *mark.File
 	sequencer *sequencer.Sequencer
 	api       *api.Server
+
+	unregister func() // its metrics
 }
 
 // Open opens an existing log for dealing. It creates nothing, and refuses a store
@@ -105,7 +111,7 @@ func Open(cfg Config) (_ *Service, err error) {
 	if cfg.AccessLog == nil {
 		return nil, errors.New("seedsvc: Config.AccessLog is required")
 	}
-	if err := cmp.Or(CheckClients(cfg.Clients), cfg.check()); err != nil {
+	if err := cmp.Or(CheckClients(cfg.Clients), checkEscrow(cfg.Escrow), cfg.check()); err != nil {
 		return nil, err
 	}
 	s := &Service{token: cfg.Token, accessLog: cfg.AccessLog}
@@ -115,7 +121,8 @@ func Open(cfg Config) (_ *Service, err error) {
 	if s.mark, err = mark.Open(cfg.MarkFile); err != nil {
 		return nil, errors.Join(err, s.store.Close())
 	}
-	parts := cfg.parts(s.store, s.mark)
+	own := prometheus.NewRegistry()
+	parts := cfg.parts(s.store, s.mark, own)
 	s.reserve = parts.Reserve
 	parts.Lease, _ = s.store.(store.Lease)
 	if s.sequencer, err = sequencer.Open(parts, cfg.StartFields); err != nil {
@@ -128,17 +135,18 @@ func Open(cfg Config) (_ *Service, err error) {
 		IdleTimeout:    cmp.Or(cfg.IdleTimeout, 5*time.Minute),
 		StallTimeout:   20 * time.Second,
 	})
-	if cfg.Metrics != nil {
-		cfg.Metrics.MustRegister(statusCollector{s})
+	s.api.SetEscrow(slices.Clone(cfg.Escrow))
+	if s.unregister, err = s.register(own, cfg.Metrics); err != nil {
+		return nil, errors.Join(err, s.Shutdown(context.Background()))
 	}
 	return s, s.api.SetClients(peers(cfg.Clients))
 }
 
-func (cfg Config) parts(data store.Store, marker sequencer.Marker) sequencer.Config {
+func (cfg Config) parts(data store.Store, marker sequencer.Marker, registry prometheus.Registerer) sequencer.Config {
 	return sequencer.Config{
 		Origin: cfg.Origin, Token: cfg.Token, Store: data, Mark: marker, Seen: cfg.Checkpoints,
 		Entropy: cfg.Entropy.config(), Clock: clock.System,
-		Logger: cmp.Or(cfg.Logger, slog.Default()), Metrics: metrics.New(cfg.Metrics),
+		Logger: cmp.Or(cfg.Logger, slog.Default()), Metrics: metrics.New(registry),
 		Reserve:      cmp.Or(cfg.DiskReserve, defaultReserve),
 		MaxOpenHands: cmp.Or(cfg.MaxOpenHands, 100_000),
 		MaxClockLeap: cmp.Or(cfg.MaxClockLeap, 5*time.Minute),
@@ -163,5 +171,6 @@ func (s *Service) SetClients(ctx context.Context, clients []Client, fields ...pr
 // Shutdown finishes what was accepted and closes the log. When ctx ends, it
 // stops waiting for slow clients.
 func (s *Service) Shutdown(ctx context.Context) error {
+	defer s.unregister()
 	return errors.Join(s.api.Shutdown(ctx), s.sequencer.Close(), s.mark.Close(), s.store.Close())
 }

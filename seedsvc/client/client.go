@@ -52,7 +52,7 @@ type Client struct {
 	trust    *proof.Trust
 	http     *http.Client
 	batcher  batcher[wire.Reply]
-	faceDown batcher[faceDownReply]
+	faceDown batcher[wire.FaceDownReply]
 }
 
 // New returns a client of the socket at path. It connects when it is first used.
@@ -69,7 +69,7 @@ func New(path string, trust *proof.Trust) *Client {
 		},
 	}}
 	c.batcher.post = postTo[wire.Reply](c, "/v1/batch")
-	c.faceDown.post = postTo[faceDownReply](c, "/v2/batch")
+	c.faceDown.post = postTo[wire.FaceDownReply](c, "/v2/batch")
 	return c
 }
 

@@ -3,6 +3,7 @@ package client
 import (
 	"slices"
 
+	"github.com/cutcard/cutcard/seedsvc/internal/wire"
 	"github.com/cutcard/cutcard/shuffle/facedown"
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
@@ -21,7 +22,7 @@ type FaceDownHand struct {
 	commit proof.Receipt
 	anchor *proof.Anchor
 	locks  facedown.Locks
-	steps  []faceDownReply // after the commit
+	steps  []wire.FaceDownReply // after the commit
 }
 
 // A Feed is all that one seat may know of a hand so far. Send a player the whole of theirs whenever the hand changes,
@@ -44,7 +45,7 @@ type FeedStep struct {
 func (h *FaceDownHand) Feed(seat int, history string) Feed {
 	feed := Feed{Commit: h.commit, Locks: h.locks, History: history}
 	for _, step := range h.steps {
-		feed.Steps = append(feed.Steps, FeedStep{step.Receipt, step.Cards, step.dealtTo(seat).Envelope})
+		feed.Steps = append(feed.Steps, FeedStep{step.Receipt, step.Cards, dealtTo(&step, seat).Envelope})
 	}
 	return feed
 }
@@ -52,7 +53,7 @@ func (h *FaceDownHand) Feed(seat int, history string) Feed {
 // CardsOf returns the cards that were dealt to a seat without a key. Those of any other seat are not to be had.
 func (h *FaceDownHand) CardsOf(seat int) (cards []facedown.Opening) {
 	for _, step := range h.steps {
-		cards = append(cards, step.dealtTo(seat).Cards...)
+		cards = append(cards, dealtTo(&step, seat).Cards...)
 	}
 	return cards
 }
@@ -68,9 +69,9 @@ func (h *FaceDownHand) File(history string) proof.FaceDownFile {
 	return file
 }
 
-func (r *faceDownReply) dealtTo(seat int) seatCards {
+func dealtTo(r *wire.FaceDownReply, seat int) wire.SeatCards {
 	if seat < 0 || seat >= len(r.Seats) {
-		return seatCards{}
+		return wire.SeatCards{}
 	}
 	return r.Seats[seat]
 }

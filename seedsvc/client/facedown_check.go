@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 
+	"github.com/cutcard/cutcard/seedsvc/internal/wire"
 	"github.com/cutcard/cutcard/shuffle"
 	"github.com/cutcard/cutcard/shuffle/facedown"
 	"github.com/cutcard/cutcard/shuffle/facedown/envelope"
@@ -19,7 +20,7 @@ const (
 	envelopeCardSize = 2 + 2 + 32
 )
 
-func (s FaceDownStep) accept(ctx context.Context, c *Client, reply *faceDownReply) error {
+func (s FaceDownStep) accept(ctx context.Context, c *Client, reply *wire.FaceDownReply) error {
 	h := *s.hand
 	if h.isBehind(reply) {
 		if err := c.loadFaceDown(ctx, &h); err != nil {
@@ -39,7 +40,7 @@ func (s FaceDownStep) accept(ctx context.Context, c *Client, reply *faceDownRepl
 
 // isBehind reports whether the reply can be checked only with more of the log. After a restart or a lost reply the
 // earlier steps are lacking, and a reply without its cards is true only of a hand that is closed.
-func (h *FaceDownHand) isBehind(reply *faceDownReply) bool {
+func (h *FaceDownHand) isBehind(reply *wire.FaceDownReply) bool {
 	holds := func(id shuffle.Hash) bool {
 		return slices.ContainsFunc(h.Records.Steps, func(step proof.FaceDownStep) bool { return step.ID == id })
 	}
@@ -50,11 +51,11 @@ func (h *FaceDownHand) isBehind(reply *faceDownReply) bool {
 	parsed, _ := proof.ParseAnyRecord(text) // add reports the error
 	switch record := parsed.(type) {
 	case *proof.FaceDownCommit:
-		return reply.bare()
+		return bare(reply)
 	case *proof.FaceDownDeal:
-		return reply.bare() || !holds(record.After.ID)
+		return bare(reply) || !holds(record.After.ID)
 	case *proof.Draw:
-		return reply.bare() || !holds(record.After.ID)
+		return bare(reply) || !holds(record.After.ID)
 	case *proof.Close:
 		return !holds(record.After.ID)
 	case *proof.Commit, *proof.Deal, *proof.Reveal, *proof.Event:
@@ -63,7 +64,7 @@ func (h *FaceDownHand) isBehind(reply *faceDownReply) bool {
 }
 
 // bare reports whether the reply is a receipt alone, as it is once the appliance has forgotten the hand's seed.
-func (r *faceDownReply) bare() bool { return r.Locks == nil && r.Cards == nil && r.Seats == nil }
+func bare(r *wire.FaceDownReply) bool { return r.Locks == nil && r.Cards == nil && r.Seats == nil }
 
 // LoadFaceDown fills in a hand from the log, as after a restart. It fetches each step's cards and envelopes again,
 // which the access log records. Once the table's next hand has closed, only the records are to be had. A
@@ -98,11 +99,11 @@ func (c *Client) loadFaceDown(ctx context.Context, h *FaceDownHand) error {
 		if i < len(h.Records.Steps) && h.Records.Steps[i].Link == step.Link {
 			continue
 		}
-		var reply faceDownReply
+		var reply wire.FaceDownReply
 		var err error
 		switch record := step.Record.(type) {
 		case *proof.FaceDownCommit:
-			reply = faceDownReply{Receipt: *file.Commit, Locks: file.Locks}
+			reply = wire.FaceDownReply{Receipt: *file.Commit, Locks: file.Locks}
 		case *proof.FaceDownDeal:
 			err = c.get(ctx, path+"/deal", &reply)
 		case *proof.Draw:
@@ -128,7 +129,7 @@ func (c *Client) loadFaceDown(ctx context.Context, h *FaceDownHand) error {
 
 // add verifies the reply to the hand's next step, or the receipt of a step that it has. After an error h is
 // unchanged.
-func (h *FaceDownHand) add(trust *proof.Trust, reply *faceDownReply, mayBeBare bool) (proof.FaceDownStep, error) {
+func (h *FaceDownHand) add(trust *proof.Trust, reply *wire.FaceDownReply, mayBeBare bool) (proof.FaceDownStep, error) {
 	records := h.Records
 	step, err := records.Add(trust, reply.Receipt)
 	if err != nil {
@@ -140,8 +141,8 @@ func (h *FaceDownHand) add(trust *proof.Trust, reply *faceDownReply, mayBeBare b
 	if len(records.Steps) == len(h.Records.Steps) {
 		return step, nil
 	}
-	if !mayBeBare || !reply.bare() {
-		if err := reply.check(&records, h.locks); err != nil {
+	if !mayBeBare || !bare(reply) {
+		if err := checkReply(reply, &records, h.locks); err != nil {
 			return step, unverified("%w", err)
 		}
 	}
@@ -153,8 +154,8 @@ func (h *FaceDownHand) add(trust *proof.Trust, reply *faceDownReply, mayBeBare b
 	return step, nil
 }
 
-// check holds what the reply releases to the hand's last record.
-func (r *faceDownReply) check(records *proof.FaceDownHand, locks facedown.Locks) error {
+// checkReply holds what the reply releases to the hand's last record.
+func checkReply(r *wire.FaceDownReply, records *proof.FaceDownHand, locks facedown.Locks) error {
 	if len(records.Steps) == 1 {
 		return records.CheckLocks(r.Locks)
 	}

@@ -16,7 +16,7 @@ import (
 // A FaceDownStep is one step of a face-down hand, for Client.DoFaceDown.
 type FaceDownStep struct {
 	hand *FaceDownHand
-	op   faceDownOp
+	op   wire.FaceDownOp
 	// says reports whether a record is this step, as it was asked for.
 	says func(proof.Record) bool
 }
@@ -24,15 +24,17 @@ type FaceDownStep struct {
 // Commit locks the deck, and fixes the game and each seat's ticket. The setup is the game's own text of who sits
 // where, the button and the stakes, and its hash is logged.
 func (h *FaceDownHand) Commit(game facedown.Game, setup string, seats ...facedown.Ticket) FaceDownStep {
-	op := faceDownOp{Op: "commit", Context: hashOf(setup), Seats: make([]faceDownSeat, len(seats)),
-		Deck: game.Deck, Decks: &game.Count, Jokers: game.Jokers, Layout: game.Layout, Hole: &game.Hole}
+	op := newOp(wire.Commit, wire.FaceDownParams{
+		Deck: &game.Deck, Decks: &game.Count, Jokers: &game.Jokers, Layout: &game.Layout, Hole: &game.Hole,
+		Seats: make([]wire.FaceDownSeat, len(seats)), Context: hashOf(setup),
+	})
 	if game.Deck == facedown.Numbers {
 		op.Decks, op.Size = nil, &game.Count
 	}
 	for i, ticket := range seats {
 		op.Seats[i].Ticket = ticket
 	}
-	sameTicket := func(a facedown.Ticket, b faceDownSeat) bool {
+	sameTicket := func(a facedown.Ticket, b wire.FaceDownSeat) bool {
 		return equal(a.Pledge, b.Pledge) && equal(a.Key, b.Key)
 	}
 	return FaceDownStep{h, op, func(record proof.Record) bool {
@@ -43,18 +45,20 @@ func (h *FaceDownHand) Commit(game facedown.Game, setup string, seats ...facedow
 
 // WithRef gives a commit the game's own name for the hand, which is spelled like a table's.
 func (s FaceDownStep) WithRef(ref string) FaceDownStep {
-	s.op.Ref = ref
+	if s.op.Ref = &ref; ref == "" {
+		s.op.Ref = nil
+	}
 	return s
 }
 
 // Deal cuts the deck and deals the hole cards. It takes each seat's seed in order, and nil for a seat that gave no
 // pledge. If a pledged seed does not come, call Void.
 func (h *FaceDownHand) Deal(seeds ...*shuffle.Seed) FaceDownStep {
-	op := faceDownOp{Op: "deal", Seats: make([]faceDownSeat, len(seeds))}
+	op := newOp(wire.Deal, wire.FaceDownParams{Seats: make([]wire.FaceDownSeat, len(seeds))})
 	for i, seed := range seeds {
 		op.Seats[i].Seed = seed
 	}
-	sameSeed := func(a *shuffle.Seed, b faceDownSeat) bool { return equal(a, b.Seed) }
+	sameSeed := func(a *shuffle.Seed, b wire.FaceDownSeat) bool { return equal(a, b.Seed) }
 	return FaceDownStep{h, op, func(record proof.Record) bool {
 		deal, ok := record.(*proof.FaceDownDeal)
 		return ok && slices.EqualFunc(deal.Seeds, op.Seats, sameSeed)
@@ -64,11 +68,12 @@ func (h *FaceDownHand) Deal(seeds ...*shuffle.Seed) FaceDownStep {
 // Draw takes some moves as the hand's draw with that number, counted from 1. The history is all that the game has
 // said in public so far, in whole lines, and its hash is logged. Only a facedown.Show needs its First.
 func (h *FaceDownHand) Draw(number int, history string, moves ...facedown.Move) FaceDownStep {
-	op := faceDownOp{Op: "draw", Draw: number, Context: hashOf(history), Moves: make([]faceDownMove, len(moves))}
+	op := newOp(wire.Draw, wire.FaceDownParams{Moves: make([]wire.Move, len(moves)), Context: hashOf(history)})
+	op.Draw = &number
 	for i, move := range moves {
 		op.Moves[i] = moveToWire(move)
 	}
-	sameMove := func(logged facedown.Move, b faceDownMove) bool {
+	sameMove := func(logged facedown.Move, b wire.Move) bool {
 		a := moveToWire(logged)
 		return a.Move == b.Move && a.Count == b.Count && equal(a.Seat, b.Seat) && equal(a.Position, b.Position)
 	}
@@ -78,8 +83,8 @@ func (h *FaceDownHand) Draw(number int, history string, moves ...facedown.Move) 
 	}}
 }
 
-func moveToWire(move facedown.Move) faceDownMove {
-	asked := faceDownMove{Move: move.Kind, Count: move.Count}
+func moveToWire(move facedown.Move) wire.Move {
+	asked := wire.Move{Move: move.Kind, Count: move.Count}
 	if move.Kind == facedown.Down {
 		asked.Seat = &move.Seat
 	}
@@ -99,11 +104,15 @@ func (h *FaceDownHand) Void(history, reason string, missing ...int) FaceDownStep
 }
 
 func (h *FaceDownHand) end(history string, void *string, missing []int) FaceDownStep {
-	op := faceDownOp{Op: "close", Context: hashOf(history), Void: void, Missing: missing}
+	op := newOp(wire.Close, wire.FaceDownParams{Void: void, Missing: missing, Context: hashOf(history)})
 	return FaceDownStep{h, op, func(record proof.Record) bool {
 		end, ok := record.(*proof.Close)
 		return ok && slices.Equal(end.Missing, missing) && (void == nil && end.Reason == "" || equal(void, &end.Reason))
 	}}
+}
+
+func newOp(kind wire.Kind, params wire.FaceDownParams) wire.FaceDownOp {
+	return wire.FaceDownOp{Op: kind, FaceDownParams: params}
 }
 
 func hashOf(text string) *shuffle.Hash { return new(shuffle.Hash(sha256.Sum256([]byte(text)))) }
@@ -111,7 +120,7 @@ func hashOf(text string) *shuffle.Hash { return new(shuffle.Hash(sha256.Sum256([
 // matches checks that the log holds the step as it was asked for.
 func (s FaceDownStep) matches(logged proof.FaceDownStep) error {
 	commit, isCommit := logged.Record.(*proof.FaceDownCommit)
-	if !s.says(logged.Record) || !equal(logged.Context, s.op.Context) || isCommit && commit.Ref != s.op.Ref {
+	if !s.says(logged.Record) || !equal(logged.Context, s.op.Context) || isCommit && commit.Ref != wire.Or(s.op.Ref, "") {
 		return unverified("the log holds the %s with other parameters", s.op.Op)
 	}
 	return nil
@@ -129,7 +138,7 @@ func (s FaceDownStep) encode() ([]byte, error) {
 	return op, nil
 }
 
-func (FaceDownStep) refused(reply *faceDownReply) *wire.Error { return reply.Error }
+func (FaceDownStep) refused(reply *wire.FaceDownReply) *wire.Error { return reply.Error }
 
 func (s FaceDownStep) failed(err error) error {
 	return fmt.Errorf("%s hand %d of table %s: %w", s.op.Op, s.hand.Number, s.hand.Table, err)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/cutcard/cutcard/seedsvc/internal/peer"
+	"github.com/cutcard/cutcard/seedsvc/internal/sequencer"
 	"github.com/cutcard/cutcard/seedsvc/internal/wire"
 )
 
@@ -29,14 +31,14 @@ const (
 
 // A quota is one client's share of the appliance, so that none can starve another.
 type quota struct {
+	sequencer.Client
 	connections atomic.Int64
 	memory      atomic.Int64
-	reads       *semaphore.Weighted // of the store, at once
 	repeats     repeatDebt
 }
 
-// A repeatDebt bounds the decks that a client gets again. Each is a line in the
-// access log, and unlike new hands they go on below the disk's reserve.
+// A repeatDebt bounds the cards that a client gets again. Each answer is a line in the access log, and unlike new
+// hands they go on below the disk's reserve. An answer with envelopes counts once for each.
 type repeatDebt struct {
 	mu   sync.Mutex
 	owed float64
@@ -48,10 +50,12 @@ const (
 	repeatsPerDeal   = 4
 )
 
+var errHungUp = wire.Unavailable.Errorf("the client hung up")
+
 var errTooManyRepeats = wire.Overloaded.Errorf(
 	"this client has asked for too many decks again; wait a moment, then send the request again")
 
-func (d *repeatDebt) allow(repeat bool, most int, now time.Time) bool {
+func (d *repeatDebt) allow(repeat bool, cost, most int, now time.Time) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if now.After(d.asOf) {
@@ -59,11 +63,11 @@ func (d *repeatDebt) allow(repeat bool, most int, now time.Time) bool {
 	}
 	switch {
 	case !repeat:
-		d.owed = max(d.owed-repeatsPerDeal, 0)
+		d.owed = max(d.owed-float64(repeatsPerDeal*cost), 0)
 	case d.owed+1 > float64(most):
 		return false
 	default:
-		d.owed++
+		d.owed += float64(cost)
 	}
 	return true
 }
@@ -71,7 +75,10 @@ func (d *repeatDebt) allow(repeat bool, most int, now time.Time) bool {
 func (s *Server) quotaOf(client *peer.Client) *quota {
 	q, known := s.quotas.Load(nameOf(client))
 	if !known {
-		q, _ = s.quotas.LoadOrStore(nameOf(client), &quota{reads: semaphore.NewWeighted(maxClientReads)})
+		q, _ = s.quotas.LoadOrStore(nameOf(client), &quota{Client: sequencer.Client{
+			Name: nameOf(client), Reads: semaphore.NewWeighted(maxClientReads),
+			Cores: semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0))),
+		}})
 	}
 	return q.(*quota)
 }
@@ -108,10 +115,10 @@ func (r meteredReader) Read(p []byte) (int, error) {
 // inTurn waits for the client's turn at the store, and then reads something of
 // about the given size.
 func inTurn[T any](c *call, size int64, read func() (T, error)) (none T, err error) {
-	if err := c.quota.reads.Acquire(c.Context(), 1); err != nil {
-		return none, wire.Unavailable.Errorf("the client hung up")
+	if err := c.quota.Reads.Acquire(c.Context(), 1); err != nil {
+		return none, errHungUp
 	}
-	defer c.quota.reads.Release(1)
+	defer c.quota.Reads.Release(1)
 	if err := c.hold(size); err != nil {
 		return none, err
 	}

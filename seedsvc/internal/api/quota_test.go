@@ -11,7 +11,7 @@ func TestRepeatsAreEarnedByTimeAndByDeals(t *testing.T) {
 	want := func(repeats int) {
 		t.Helper()
 		got := 0
-		for debt.allow(true, 100, now) {
+		for debt.allow(true, 1, 100, now) {
 			got++
 		}
 		if got != repeats {
@@ -19,7 +19,7 @@ func TestRepeatsAreEarnedByTimeAndByDeals(t *testing.T) {
 		}
 	}
 	want(100)
-	debt.allow(false, 100, now)
+	debt.allow(false, 1, 100, now)
 	want(repeatsPerDeal)
 	now = now.Add(time.Second)
 	want(repeatsPerSecond)

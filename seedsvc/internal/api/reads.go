@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/cutcard/cutcard/seedsvc/internal/hand"
 	"github.com/cutcard/cutcard/seedsvc/internal/state"
 	"github.com/cutcard/cutcard/seedsvc/internal/wire"
 	"github.com/cutcard/cutcard/shuffle/proof"
@@ -51,11 +52,26 @@ func (s *Server) getTables(c *call) (any, error) {
 }
 
 func describe(table state.Ledger) wire.Table {
-	described := wire.Table{Table: table.Name, NextHand: table.Committed + 1}
-	for n := table.Closed + 1; n <= table.Committed; n++ {
+	described := wire.Table{Table: table.Name, FaceDown: table.Kind == state.FaceDown, NextHand: table.Committed + 1}
+	for i, open := range table.Open {
+		n := table.Closed + 1 + uint64(i)
 		described.Open = append(described.Open, wire.OpenHand{Hand: n, State: table.StateOf(n)})
+		if described.FaceDown {
+			described.Open[i].Draws = &open.FaceDown.Play.Draws
+		}
 	}
 	return described
+}
+
+// readHand finds a released hand, and reads something from it.
+func readHand[T any](s *Server, c *call, at hand.Request, read func(*hand.Logged) (T, error)) (T, error) {
+	return inTurn(c, opMemory, func() (none T, _ error) {
+		logged, err := s.cfg.Sequencer.Hand(c.Context(), at)
+		if err != nil {
+			return none, err
+		}
+		return read(logged)
+	})
 }
 
 func (s *Server) getKey(*call) (any, error) {

@@ -57,7 +57,7 @@ func (w *replyWriter) step(at hand.Request, result *sequencer.Result) error {
 		if err != nil {
 			return err
 		}
-		w.checkpoint, w.quoted = proven.Checkpoint, quoted
+		w.checkpoint, w.quoted = proven.Checkpoint, proof.ASCIIJSON(quoted)
 	}
 	b := append(append(append(w.out, `{"table":"`...), at.Table...), `","hand":`...)
 	if b, err = result.Members(strconv.AppendUint(b, at.Hand, 10)); err != nil {
@@ -68,6 +68,17 @@ func (w *replyWriter) step(at hand.Request, result *sequencer.Result) error {
 	b = appendLines(append(b, `","proof":"`...), w.path)
 	w.out = append(append(b, w.quoted[len(`"`):]...), "}}"...)
 	return nil
+}
+
+// writeStep encrypts only on one of the client's cores, so that its connections cannot crowd out the sequencer.
+func (c *call) writeStep(w *replyWriter, at hand.Request, result *sequencer.Result) error {
+	if result.Envelopes > 0 {
+		if c.quota.Cores.Acquire(c.Context(), 1) != nil {
+			return errHungUp
+		}
+		defer c.quota.Cores.Release(1)
+	}
+	return w.step(at, result)
 }
 
 // appendLines takes text that ends in a line feed.
@@ -90,11 +101,11 @@ func (s *Server) writeResults(
 			w.out = append(w.out, ',')
 		}
 		if err == nil {
-			err, steps, results = w.step(steps[0].Where(), &results[0]), steps[1:], results[1:]
+			err, steps, results = c.writeStep(w, steps[0].Where(), &results[0]), steps[1:], results[1:]
 		}
 		if err != nil {
 			text, err := json.Marshal(wire.Reply{Error: s.refusal(c, err)})
-			if w.out = append(w.out, text...); err != nil {
+			if w.out = append(w.out, proof.ASCIIJSON(text)...); err != nil {
 				return err
 			}
 		}
@@ -111,9 +122,13 @@ func (s *Server) writeResults(
 }
 
 // replyTo makes a lone step's reply before its status is chosen.
-func replyTo(at hand.Request, result *sequencer.Result) (any, error) {
+func (c *call) replyTo(at hand.Request, result *sequencer.Result) (any, error) {
 	w := newReplyWriter()
-	if err := w.step(at, result); err != nil {
+	err := c.writeStep(w, at, result)
+	if err == nil {
+		err = c.hold(max(int64(len(w.out))-opMemory, 0))
+	}
+	if err != nil {
 		w.release()
 		return nil, err
 	}

@@ -46,7 +46,7 @@ func TestRepliesAreWhatTheLibraryWouldWrite(t *testing.T) {
 		} {
 			want.Table, want.Hand, want.Receipt = step.Table, step.Hand, proof.Receipt{Record: string(result.Text), Proof: log.proven.String()}
 			text, err := json.Marshal(want)
-			if w.reset(); err != nil || w.step(at, &result) != nil || string(w.out) != string(text) {
+			if w.reset(); err != nil || w.step(at, &result) != nil || string(w.out) != string(proof.ASCIIJSON(text)) {
 				t.Errorf("got  %s\nwant %s (%v)", w.out, text, err)
 			}
 		}

@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"errors"
 	"net/http"
+	"reflect"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/cutcard/cutcard/seedsvc/internal/hand"
+	"github.com/cutcard/cutcard/seedsvc/internal/state"
 	"github.com/cutcard/cutcard/seedsvc/internal/wire"
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
@@ -50,25 +52,29 @@ func decode(text []byte, into any, options ...json.Options) error {
 	switch {
 	case !ok:
 		return wire.BadRequest.Errorf("malformed JSON: %.300s", strings.TrimPrefix(err.Error(), "jsontext: "))
-	case semantic.JSONPointer == "":
+	case semantic.JSONPointer == "" || semantic.GoType == nil:
 		return wire.BadRequest.Errorf("the request must be a JSON object")
 	case errors.Is(err, json.ErrUnknownName):
 		return wire.BadRequest.Errorf(
 			"unknown member %.80q; check its spelling and case, and that this route takes it", semantic.JSONPointer)
 	}
-	wanted, known := memberTypes[semantic.JSONPointer.LastToken()]
-	if !known {
-		wanted = "an object"
-	}
-	return wire.BadRequest.Errorf("%.80q must be %s", semantic.JSONPointer, wanted)
+	return wire.BadRequest.Errorf("%.80q must be %s", semantic.JSONPointer, describeType(semantic.GoType))
 }
 
-const wholeNumber = "a whole number in range, without quotes, fraction or exponent"
-
-var memberTypes = map[string]string{
-	"op": "a string", "table": "a string", "deck": "a string", "layout": "a string", "seed": "a string",
-	"void": "a string", "hand": wholeNumber, "decks": wholeNumber, "seats": "an array",
-	"ops": "an array, given once", "context": "a string of 64 hex digits",
+func describeType(t reflect.Type) string {
+	switch {
+	case t == reflect.TypeFor[batchOps]():
+		return "an array, given once"
+	case t.Kind() == reflect.String:
+		return "a string"
+	case t.Kind() == reflect.Array:
+		return "a string of 64 hex digits"
+	case t.Kind() == reflect.Slice:
+		return "an array"
+	case t.Kind() == reflect.Struct:
+		return "an object"
+	}
+	return "a whole number in range, without quotes, fraction or exponent"
 }
 
 // splitBatch cuts a batch into its ops. It leaves what is inside them to decode,
@@ -126,7 +132,8 @@ func (c *call) table() (string, error) {
 }
 
 // hand reads the table's name and the hand's number from the path.
-func (c *call) hand() (at hand.Request, err error) {
+func (c *call) hand(kind state.Kind) (at hand.Request, err error) {
+	at.Kind = kind
 	if at.Hand, err = proof.ParseHandNumber(c.PathValue("hand")); err != nil {
 		return at, wire.BadRequest.Errorf("%v", err)
 	}

@@ -53,7 +53,7 @@ func FuzzPath(f *testing.F) {
 		c := &call{Request: new(http.Request)}
 		c.SetPathValue("table", table)
 		c.SetPathValue("hand", number)
-		if at, err := c.hand(); err == nil && (at.Table != table || strconv.FormatUint(at.Hand, 10) != number || url.PathEscape(table) != table) {
+		if at, err := c.hand(0); err == nil && (at.Table != table || strconv.FormatUint(at.Hand, 10) != number || url.PathEscape(table) != table) {
 			t.Errorf("it read table %q and hand %d", at.Table, at.Hand)
 		}
 	})

@@ -3,6 +3,7 @@ package api
 import (
 	"github.com/cutcard/cutcard/seedsvc/internal/hand"
 	"github.com/cutcard/cutcard/seedsvc/internal/revealed"
+	"github.com/cutcard/cutcard/seedsvc/internal/state"
 	"github.com/cutcard/cutcard/seedsvc/internal/wire"
 )
 
@@ -10,7 +11,7 @@ import (
 
 func revealedStep(kind wire.Kind) parser {
 	return func(c *call, body []byte) (hand.Step, error) {
-		at, err := c.hand()
+		at, err := c.hand(state.Revealed)
 		if err != nil {
 			return nil, err
 		}
@@ -31,15 +32,9 @@ func revealedOp(c *call, body []byte) (hand.Step, error) {
 }
 
 func (s *Server) getHand(c *call) (any, error) {
-	at, err := c.hand()
+	at, err := c.hand(state.Revealed)
 	if err != nil {
 		return nil, err
 	}
-	return inTurn(c, opMemory, func() (any, error) {
-		logged, err := s.cfg.Sequencer.Hand(c.Context(), at.Table, at.Hand)
-		if err != nil {
-			return nil, err
-		}
-		return revealed.File(logged)
-	})
+	return readHand(s, c, at, revealed.File)
 }

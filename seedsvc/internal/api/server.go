@@ -20,6 +20,8 @@ import (
 	"github.com/cutcard/cutcard/seedsvc/internal/peer"
 	"github.com/cutcard/cutcard/seedsvc/internal/sequencer"
 	"github.com/cutcard/cutcard/seedsvc/internal/wire"
+	"github.com/cutcard/cutcard/shuffle/facedown"
+	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
 // Config is what a Server needs.
@@ -39,6 +41,7 @@ type Server struct {
 	cfg     Config
 	http    *http.Server
 	clients atomic.Pointer[peer.Clients]
+	escrow  atomic.Pointer[[]facedown.Key]
 	quotas  sync.Map // of *quota, by client name; "" for all unknown peers
 }
 
@@ -46,6 +49,7 @@ type Server struct {
 func New(cfg Config) *Server {
 	s := &Server{cfg: cfg}
 	s.clients.Store(new(peer.Clients))
+	s.SetEscrow(nil)
 	s.http = &http.Server{
 		Handler:                      s.routes(),
 		ReadTimeout:                  cfg.StallTimeout,
@@ -74,6 +78,9 @@ func (s *Server) SetClients(clients peer.Clients) error {
 	s.clients.Store(&clients)
 	return nil
 }
+
+// SetEscrow replaces the escrow keys that new commits name.
+func (s *Server) SetEscrow(keys []facedown.Key) { s.escrow.Store(&keys) }
 
 // Clients returns the current clients.
 func (s *Server) Clients() peer.Clients { return *s.clients.Load() }
@@ -129,10 +136,8 @@ func (s *Server) route(name string, handle handler) http.Handler {
 		}
 		c.quota = s.quotaOf(c.client)
 		defer func() { c.quota.memory.Add(-c.held) }()
-		if reply, err := handle(c); err != nil {
+		if err := c.answer(handle(c)); err != nil {
 			s.refuse(c, err)
-		} else {
-			c.send(http.StatusOK, reply)
 		}
 		seconds.Observe(time.Since(began).Seconds())
 	})
@@ -143,7 +148,8 @@ func (s *Server) refuse(c *call, err error) {
 	if refusal.Code == wire.Overloaded || refusal.Code == wire.Unavailable {
 		c.writer.Header().Set("Retry-After", "1")
 	}
-	c.send(refusal.Code.Status(), wire.Reply{Error: refusal})
+	text, _ := json.Marshal(wire.Reply{Error: refusal}) // its text is valid UTF-8
+	c.send(refusal.Code.Status(), jsonReply(text))
 }
 
 // refusal counts an error, and gives it the protocol's form.
@@ -168,19 +174,40 @@ func (s *Server) noteRefusal(client *peer.Client, who peer.Credentials, refusal 
 	}
 }
 
-// send ignores errors: a client that has gone will send its request again.
-func (c *call) send(status int, reply any) {
+// answer sends what a handler returned. A reply counts against the quota for as long as the client leaves it unread.
+func (c *call) answer(reply any, err error) error {
+	if err != nil {
+		return err
+	}
+	if write, isStream := reply.(stream); isStream {
+		c.send(http.StatusOK, raw{"application/json", "no-store", nil})
+		_ = write(c.writer)
+		_, _ = io.WriteString(c.writer, "\n")
+		return nil
+	}
 	file, isRaw := reply.(raw)
 	if !isRaw {
-		file = raw{contentType: "application/json", cacheControl: "no-store", body: []byte("\n")}
+		text, err := json.Marshal(reply)
+		if err != nil {
+			return err
+		}
+		file = jsonReply(text)
 	}
-	c.writer.Header().Set("Content-Type", file.contentType)
-	c.writer.Header().Set("Cache-Control", file.cacheControl)
+	if err := c.hold(max(int64(cap(file.body))-c.held, 0)); err != nil {
+		return err
+	}
+	c.send(http.StatusOK, file)
+	return nil
+}
+
+func jsonReply(text []byte) raw {
+	return raw{"application/json", "no-store", append(proof.ASCIIJSON(text), '\n')}
+}
+
+// send ignores errors: a client that has gone will send its request again.
+func (c *call) send(status int, reply raw) {
+	c.writer.Header().Set("Content-Type", reply.contentType)
+	c.writer.Header().Set("Cache-Control", reply.cacheControl)
 	c.writer.WriteHeader(status)
-	if write, isStream := reply.(stream); isStream {
-		_ = write(c.writer)
-	} else if !isRaw {
-		_ = json.MarshalWrite(c.writer, reply)
-	}
-	_, _ = c.writer.Write(file.body)
+	_, _ = c.writer.Write(reply.body)
 }

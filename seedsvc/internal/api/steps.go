@@ -7,6 +7,7 @@ import (
 
 	"github.com/cutcard/cutcard/seedsvc/internal/hand"
 	"github.com/cutcard/cutcard/seedsvc/internal/sequencer"
+	"github.com/cutcard/cutcard/seedsvc/internal/state"
 	"github.com/cutcard/cutcard/seedsvc/internal/wire"
 )
 
@@ -27,7 +28,11 @@ func (s *Server) step(parse parser) handler {
 		if err != nil {
 			return nil, err
 		}
-		return replyTo(step.Where(), &s.take(c, step)[0])
+		results, err := s.take(c, step)
+		if err != nil {
+			return nil, err
+		}
+		return c.replyTo(step.Where(), &results[0])
 	}
 }
 
@@ -52,26 +57,22 @@ func (s *Server) batch(parse parser) handler {
 				steps = append(steps, step)
 			}
 		}
-		results := s.take(c, steps...)
-		return stream(func(out io.Writer) error { return s.writeResults(c, out, refused, steps, results) }), nil
+		results, err := s.take(c, steps...)
+		return stream(func(out io.Writer) error { return s.writeResults(c, out, refused, steps, results) }), err
 	}
 }
 
 // again serves the answer of a step that was taken, to the table's own client.
-func (s *Server) again(find func(*hand.Logged) (hand.Answer, error)) handler {
+func (s *Server) again(kind state.Kind, find func(*hand.Logged) (hand.Answer, error)) handler {
 	return func(c *call) (any, error) {
-		at, err := c.hand()
+		at, err := c.hand(kind)
 		if err != nil {
 			return nil, err
 		}
 		if err := c.mustPlay(at.Table); err != nil {
 			return nil, err
 		}
-		results, err := inTurn(c, opMemory, func() ([]sequencer.Result, error) {
-			logged, err := s.cfg.Sequencer.Hand(c.Context(), at.Table, at.Hand)
-			if err != nil {
-				return nil, err
-			}
+		results, err := readHand(s, c, at, func(logged *hand.Logged) ([]sequencer.Result, error) {
 			answer, err := find(logged)
 			return []sequencer.Result{{Answer: answer, Log: logged, Repeat: true}}, err
 		})
@@ -79,17 +80,21 @@ func (s *Server) again(find func(*hand.Logged) (hand.Answer, error)) handler {
 			return nil, err
 		}
 		s.logCards(c, results)
-		return replyTo(at, &results[0])
+		return c.replyTo(at, &results[0])
 	}
 }
 
-func (s *Server) take(c *call, steps ...hand.Step) []sequencer.Result {
-	if len(steps) == 0 {
-		return nil
+func (s *Server) take(c *call, steps ...hand.Step) ([]sequencer.Result, error) {
+	var memory int64
+	for _, step := range steps {
+		memory += step.Memory()
 	}
-	results := s.cfg.Sequencer.Do(c.Context(), sequencer.Client{Name: c.client.Name, Reads: c.quota.reads}, steps...)
+	if err := c.hold(memory); err != nil || len(steps) == 0 {
+		return nil, err
+	}
+	results := s.cfg.Sequencer.Do(c.Context(), c.quota.Client, steps...)
 	s.logCards(c, results)
-	return results
+	return results, nil
 }
 
 // logCards writes a line to the access log for each answer that shows cards. If it cannot, they are not given.
@@ -101,7 +106,7 @@ func (s *Server) logCards(c *call, results []sequencer.Result) {
 		if result.Access == "" {
 			continue
 		}
-		if !c.quota.repeats.allow(result.Repeat, s.cfg.MaxRepeats, now) {
+		if !c.quota.repeats.allow(result.Repeat, max(result.Envelopes, 1), s.cfg.MaxRepeats, now) {
 			*result = sequencer.Result{Err: errTooManyRepeats}
 			continue
 		}

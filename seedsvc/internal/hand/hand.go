@@ -6,6 +6,7 @@ package hand
 import (
 	"errors"
 
+	"github.com/cutcard/cutcard/seedsvc/internal/state"
 	"github.com/cutcard/cutcard/seedsvc/internal/wire"
 	"github.com/cutcard/cutcard/shuffle"
 	"github.com/cutcard/cutcard/shuffle/proof"
@@ -20,10 +21,17 @@ var ErrPast = errors.New("the hand is past this step")
 // A Step is a well-formed request for one step of a hand. It refuses with a *wire.Error.
 type Step interface {
 	Where() Request
+	// Memory is how many bytes the step holds until its reply is written, beyond what any step does.
+	Memory() int64
 	// Apply takes the step, in the sequencer's goroutine. After an error the turn is unchanged.
 	Apply(*Turn) (Answer, error)
 	// Repeat answers a step whose Apply gave ErrPast, in the caller's goroutine.
 	Repeat(*Logged) (Answer, error)
+}
+
+// A Preparer is a Step with work that needs no order. It is done before the step's turn, in the caller's goroutine.
+type Preparer interface {
+	Prepare(drawSeed func() (state.Seed, error))
 }
 
 // An Entry is a record and its place in the log.
@@ -40,10 +48,15 @@ type Answer struct {
 	Members func(reply []byte) ([]byte, error)
 	// Access is set if the reply shows cards. It names them for the access log, as JSON members.
 	Access string
+	// Outcome is set by a step that has just closed its hand.
+	Outcome proof.Outcome
+	// Envelopes is at most how many encryptions Members takes.
+	Envelopes int
 }
 
 // A Request is what all steps have in common.
 type Request struct {
+	Kind    state.Kind
 	Table   string
 	Hand    uint64
 	Context *shuffle.Hash
@@ -51,6 +64,9 @@ type Request struct {
 
 // Where returns r, for the steps that embed it.
 func (r Request) Where() Request { return r }
+
+// Memory returns 0, for the steps that embed r.
+func (Request) Memory() int64 { return 0 }
 
 // Check reports whether the table and hand could exist.
 func (r Request) Check() error {
@@ -61,6 +77,17 @@ func (r Request) Check() error {
 		return errors.New("hand must be 1 to 2^53-1")
 	}
 	return nil
+}
+
+// CheckKind refuses a request for a table that plays another kind of hand. Were they mixed, a reveal would
+// publish a face-down hand's seed.
+func (r Request) CheckKind(table *state.Ledger) error {
+	if table.Committed == 0 || table.Kind == r.Kind {
+		return nil
+	}
+	plays := map[state.Kind]string{state.Revealed: "revealed hands, under /v1", state.FaceDown: "face down, under /v2"}
+	return wire.Conflict.Errorf("table %s plays %s, for life; use those routes, or another table",
+		r.Table, plays[table.Kind])
 }
 
 // Conflict refuses a repeat that differs from the logged step, in the given way or else in its context.

@@ -21,7 +21,6 @@ type Logged struct {
 	Log
 	Table string
 	Hand  uint64
-	Kind  state.Kind
 	Steps state.Steps
 	// These are the hand's seed and the one before it, or nil once the table's row has let them go.
 	Seed, PrevSeed *state.Seed

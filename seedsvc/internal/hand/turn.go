@@ -42,13 +42,13 @@ func (t *Turn) MayCommit() error {
 }
 
 // LogCommit begins the hand, after MayCommit.
-func (t *Turn) LogCommit(record proof.Record, seed state.Seed, open state.OpenHand) (Entry, error) {
+func (t *Turn) LogCommit(record proof.Record, secret state.Secret, open state.OpenHand) (Entry, error) {
 	entry, err := t.Batch.Log(record)
 	if err != nil {
 		return Entry{}, err
 	}
 	open.Client, open.Committed, open.Touched = t.Client, t.Step.Time, t.Step.Time
-	t.Committed, t.Open, t.Seeds = t.Step.Hand, append(t.Open, open), append(t.Seeds, seed)
+	t.Committed, t.Open, t.Secrets = t.Step.Hand, append(t.Open, open), append(t.Secrets, secret)
 	t.Recent = append(t.Recent, state.Steps{Commit: entry.Index})
 	t.Batch.Opened(t.Client)
 	return entry, nil
@@ -74,6 +74,15 @@ func (t *Turn) LogDeal(record proof.Record) (Entry, error) {
 	return entry, err
 }
 
+// LogMidHand logs a step of the dealt hand that neither deals nor closes it.
+func (t *Turn) LogMidHand(record proof.Record) (Entry, error) {
+	entry, err := t.Batch.Log(record)
+	if err == nil {
+		t.StepsOf(t.Step.Hand).Last, t.Open[0].Touched = entry.Index, t.Step.Time
+	}
+	return entry, err
+}
+
 // MayClose says whether the hand can close now, and how. It is then the first of the open hands.
 func (t *Turn) MayClose(reason string) (proof.Outcome, error) {
 	if t.Step.Hand <= t.Closed {
@@ -89,7 +98,7 @@ func (t *Turn) MayClose(reason string) (proof.Outcome, error) {
 		return "", t.outOfOrder(err)
 	}
 	if idle := t.Step.Time.Sub(t.Open[0].Touched); reason == AdminReason && idle < t.MinVoidAge {
-		return "", wire.OutOfOrder.Errorf("the hand took its last step %v ago, and voiding it shows its seed; "+
+		return "", wire.OutOfOrder.Errorf("the hand took its last step %v ago, and voiding it may show its cards; "+
 			"wait until it has been idle for %v", idle, t.MinVoidAge)
 	}
 	return outcome, nil
@@ -103,6 +112,6 @@ func (t *Turn) LogClose(record proof.Record, outcome proof.Outcome) (Entry, erro
 	}
 	t.Batch.Closed(t.Open[0].Client, outcome)
 	t.Closed, t.Dealt, t.StepsOf(t.Step.Hand).Last = t.Step.Hand, false, entry.Index
-	t.PrevSeed, t.Seeds, t.Open = t.Seeds[0], t.Seeds[1:], t.Open[1:]
+	t.PrevSeed, t.Secrets, t.Open = t.Secrets[0].Seed, t.Secrets[1:], t.Open[1:]
 	return entry, nil
 }

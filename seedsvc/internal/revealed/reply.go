@@ -39,7 +39,7 @@ func dealAnswer(entry hand.Entry, record *proof.Deal, game shuffle.Game, seed, p
 }
 
 func revealAnswer(entry hand.Entry, record *proof.Reveal) hand.Answer {
-	return hand.Answer{Entry: entry, Members: func(b []byte) ([]byte, error) {
+	return hand.Answer{Entry: entry, Outcome: record.Outcome, Members: func(b []byte) ([]byte, error) {
 		b = append(b, `,"outcome":"`+record.Outcome+`"`...)
 		return appendHex(appendHex(b, "server_seed", record.ServerSeed), "prev_seed", record.PrevSeed), nil
 	}}

@@ -6,13 +6,14 @@ import (
 	"fmt"
 
 	"github.com/cutcard/cutcard/seedsvc/internal/hand"
+	"github.com/cutcard/cutcard/seedsvc/internal/state"
 	"github.com/cutcard/cutcard/seedsvc/internal/wire"
 	"github.com/cutcard/cutcard/shuffle"
 )
 
 // Parse checks a request, and fills in its defaults.
 func Parse(op *wire.Op) (hand.Step, error) {
-	at := hand.Request{Table: op.Table, Hand: op.Hand, Context: op.Context}
+	at := hand.Request{Kind: state.Revealed, Table: op.Table, Hand: op.Hand, Context: op.Context}
 	hasGame := op.Deck != nil || op.Decks != nil || op.Layout != nil
 	switch op.Op {
 	case wire.Commit:
@@ -33,6 +34,8 @@ func Parse(op *wire.Op) (hand.Step, error) {
 			reason, err := hand.Reason(op.Void)
 			return Reveal{at, reason}, err
 		}
+	case wire.Draw, wire.Close:
+		fallthrough
 	default:
 		return nil, fmt.Errorf("op must be commit, deal or reveal, not %.20q", op.Op)
 	}

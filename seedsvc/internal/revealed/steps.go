@@ -29,11 +29,11 @@ func (c Commit) Apply(t *hand.Turn) (hand.Answer, error) {
 		t.PrevSeed = state.Hide(shuffle.Genesis(t.Origin, c.Table))
 	}
 	prev := t.PrevSeed
-	if len(t.Seeds) > 0 {
-		prev = t.Seeds[0]
+	if len(t.Secrets) > 0 {
+		prev = t.Secrets[0].Seed
 	}
 	record := &proof.Commit{Step: t.Step, Game: c.Game, SeedHash: seed.Expose().Hash(), PrevHash: prev.Expose().Hash()}
-	entry, err := t.LogCommit(record, seed, state.OpenHand{Game: c.Game})
+	entry, err := t.LogCommit(record, state.Secret{Seed: seed}, state.OpenHand{Game: c.Game})
 	return commitAnswer(entry, record), err
 }
 
@@ -57,7 +57,7 @@ func (d Deal) Apply(t *hand.Turn) (hand.Answer, error) {
 	if err := t.MayDeal(); err != nil {
 		return hand.Answer{}, err
 	}
-	game, seed := t.Open[0].Game, t.Seeds[0].Expose()
+	game, seed := t.Open[0].Game, t.Secrets[0].Expose()
 	if err := game.CheckSeats(len(d.Seats)); err != nil {
 		return hand.Answer{}, wire.BadRequest.Errorf("%v", err)
 	}
@@ -105,7 +105,7 @@ func (r Reveal) Apply(t *hand.Turn) (hand.Answer, error) {
 		return hand.Answer{}, err
 	}
 	record := &proof.Reveal{
-		Step: t.Step, Outcome: outcome, Reason: r.Void, ServerSeed: t.Seeds[0].Expose(), PrevSeed: t.PrevSeed.Expose(),
+		Step: t.Step, Outcome: outcome, Reason: r.Void, ServerSeed: t.Secrets[0].Expose(), PrevSeed: t.PrevSeed.Expose(),
 	}
 	entry, err := t.LogClose(record, outcome)
 	return revealAnswer(entry, record), err

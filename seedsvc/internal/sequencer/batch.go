@@ -92,6 +92,9 @@ func (b *batch) apply(client string, step hand.Step) Result {
 	if t.err != nil {
 		return Result{Err: t.err}
 	}
+	if err := at.CheckKind(&t.Ledger); err != nil {
+		return Result{Err: err}
+	}
 	b.turn = hand.Turn{
 		Row: t.Row, Batch: b, Origin: cfg.Origin, Client: client, MinVoidAge: cfg.MinVoidAge,
 		Step: proof.Step{Time: b.now.Time, Table: at.Table, Hand: at.Hand, Context: at.Context},
@@ -124,7 +127,10 @@ func (b *batch) Admit(client string) error {
 		return wire.Unavailable.Errorf("no new hands for now: %v; open hands can still finish", err)
 	}
 	if open := b.summary.OpenHands[client]; open >= b.sequencer.cfg.MaxOpenHands {
-		return wire.Overloaded.Errorf("this client has %d open hands, which is its limit; reveal or void some", open)
+		return wire.Overloaded.Errorf("this client has %d open hands, which is its limit; close or void some", open)
+	}
+	if why := b.sequencer.entropy.Halted(); why != "" { // perhaps since a prepared step drew its seed
+		return wire.Retry(errors.New(why))
 	}
 	return nil
 }
@@ -140,8 +146,10 @@ func (s *Sequencer) refusesHands(summary *state.Summary, free func() (uint64, er
 	return err
 }
 
-func (b *batch) DrawSeed() (state.Seed, error) {
-	seed, err := b.sequencer.entropy.Seed()
+func (b *batch) DrawSeed() (state.Seed, error) { return b.sequencer.drawSeed() }
+
+func (s *Sequencer) drawSeed() (state.Seed, error) {
+	seed, err := s.entropy.Seed()
 	if err != nil {
 		return state.Seed{}, wire.Retry(err)
 	}

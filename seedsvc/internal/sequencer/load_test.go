@@ -157,8 +157,7 @@ func TestARowForgedWhileRunningStopsOnlyItsTable(t *testing.T) {
 }
 
 func TestAnOpenHandsOlderRowGivesNoSecondDeck(t *testing.T) {
-	const putBack = "DELETE FROM tables WHERE name = 't'; INSERT INTO tables SELECT * FROM old WHERE name = 't'"
-	for _, edit := range []string{putBack, putBack + "; UPDATE tables SET open_since = 0 WHERE name = 't'"} {
+	for _, edit := range []string{putOldRowBack, putOldRowBack + "; UPDATE tables SET open_since = 0 WHERE name = 't'"} {
 		for _, closed := range []bool{false, true} {
 			r := busyRig(t)
 			if closed {

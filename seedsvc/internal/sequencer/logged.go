@@ -18,12 +18,14 @@ type located struct {
 }
 
 func locate(row *state.Row, n uint64) *located {
-	h := &located{hand.Logged{Table: row.Name, Hand: n, Kind: row.Kind}, n <= row.Paged()}
+	h := &located{hand.Logged{Table: row.Name, Hand: n}, n <= row.Paged()}
 	if !h.inPage {
 		h.Steps = *row.StepsOf(n)
 	}
 	if n > row.Closed {
-		h.Seed = new(row.Seeds[n-row.Closed-1])
+		h.Seed = new(row.Secrets[n-row.Closed-1].Seed)
+	} else if n == row.Closed {
+		h.Seed = new(row.PrevSeed)
 	}
 	if n == row.Closed+1 {
 		h.PrevSeed = new(row.PrevSeed)
@@ -70,7 +72,7 @@ func (r *reader) Read(index int64) (hand.Entry, error) {
 	if err != nil {
 		return hand.Entry{}, r.unreadable(err)
 	}
-	record, err := proof.ParseRecord(texts[0])
+	record, err := proof.ParseAnyRecord(texts[0])
 	if err != nil {
 		return hand.Entry{}, r.Damaged("record %d: %v", index, err)
 	}

@@ -38,7 +38,8 @@ func TestTheSameOnPostgres(t *testing.T) {
 		TestNothingIsReleasedBeforeItIsDurable, TestWhatQueuesDuringABatchSharesTheNext, TestEachWriteFailingBothWays,
 		TestReadableIsNotDurable, TestAFailingHSMDoesNotFillTheLog,
 		TestARestoredStoreIsRefused, TestAWholeMachineRollbackNeedsACheckpointFromElsewhere, TestOnlyItsOwnKeyAndCheckpointsAreTaken,
-		TestAnEditedStoreDoesNotStart, TestOldDamageIsNeverServedAndDealingGoesOn, TestARowForgedWhileRunningStopsOnlyItsTable)
+		TestAnEditedStoreDoesNotStart, TestOldDamageIsNeverServedAndDealingGoesOn, TestARowForgedWhileRunningStopsOnlyItsTable,
+		TestAFaceDownHandsOlderRowIsNotPlayedOn, TestAnEditedRecordYieldsNoFaceDownCard)
 }
 
 // A database is one log's schema, as its administrator sees it.

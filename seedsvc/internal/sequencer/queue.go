@@ -12,10 +12,11 @@ import (
 	"github.com/cutcard/cutcard/seedsvc/internal/wire"
 )
 
-// A Client takes steps. Reads bounds how many of its repeats are in the store at once.
+// A Client takes steps.
 type Client struct {
 	Name  string
-	Reads *semaphore.Weighted
+	Reads *semaphore.Weighted // bounds how many of its repeats are in the store at once
+	Cores *semaphore.Weighted // bounds how many of its steps are being prepared at once
 }
 
 // A Result is what became of a step: an answer and the log that proves it, or else a refusal.
@@ -43,7 +44,11 @@ type request struct {
 // Do takes steps in order, each succeeding or failing alone. It returns once all that they say is released.
 func (s *Sequencer) Do(ctx context.Context, client Client, steps ...hand.Step) []Result {
 	r := &request{client: client.Name, steps: steps}
-	if err := s.submit(ctx, r); err != nil {
+	err := s.prepare(ctx, client, steps)
+	if err == nil {
+		err = s.submit(ctx, r)
+	}
+	if err != nil {
 		return slices.Repeat([]Result{{Err: err}}, len(steps))
 	}
 	log := &reader{s, r.view}
@@ -58,6 +63,19 @@ func (s *Sequencer) Do(ctx context.Context, client Client, steps ...hand.Step) [
 		}
 	}
 	return r.results
+}
+
+func (s *Sequencer) prepare(ctx context.Context, client Client, steps []hand.Step) error {
+	for _, step := range steps {
+		if preparer, ok := step.(hand.Preparer); ok {
+			if err := client.Cores.Acquire(ctx, 1); err != nil {
+				return wire.Retry(err)
+			}
+			preparer.Prepare(s.drawSeed)
+			client.Cores.Release(1)
+		}
+	}
+	return nil
 }
 
 func (s *Sequencer) submit(ctx context.Context, r *request) error {

@@ -95,15 +95,18 @@ func (s *Sequencer) Table(ctx context.Context, name string) (state.Ledger, error
 }
 
 // Hand finds a hand in the released log.
-func (s *Sequencer) Hand(ctx context.Context, name string, n uint64) (*hand.Logged, error) {
-	row, view, err := s.readRow(ctx, name)
+func (s *Sequencer) Hand(ctx context.Context, at hand.Request) (*hand.Logged, error) {
+	row, view, err := s.readRow(ctx, at.Table)
 	if err != nil {
 		return nil, err
 	}
-	if n > row.Committed {
-		return nil, wire.NotFound.Errorf("table %s has no hand %d; its next hand is %d", name, n, row.Committed+1)
+	if err := at.CheckKind(&row.Ledger); err != nil {
+		return nil, err
 	}
-	return (&reader{s, view}).open(locate(row, n))
+	if next := row.Committed + 1; at.Hand >= next {
+		return nil, wire.NotFound.Errorf("table %s has no hand %d; its next hand is %d", at.Table, at.Hand, next)
+	}
+	return (&reader{s, view}).open(locate(row, at.Hand))
 }
 
 func (s *Sequencer) readRow(ctx context.Context, name string) (*state.Row, *View, error) {

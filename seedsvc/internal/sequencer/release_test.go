@@ -47,7 +47,7 @@ func TestNothingIsReleasedBeforeItIsDurable(t *testing.T) {
 
 			impatient, cancel := context.WithCancel(t.Context())
 			cancel()
-			_, handErr := r.Hand(impatient, "t", 1)
+			_, handErr := r.Hand(impatient, commit("t", 1).Request)
 			_, listErr := r.Tables(impatient, "", false, 10)
 			_, tileErr := r.Tile(tlog.Tile{H: 8, L: proof.BundleLevel, W: int(before.tree.Size()) + 1})
 			if handErr == nil || listErr == nil || tileErr == nil || r.View() != before || len(results) > 0 {
@@ -135,7 +135,7 @@ func TestReadableIsNotDurable(t *testing.T) {
 		r.wantRefusal(deal("t", 1), wire.Unavailable)
 		<-r.View().replaced // it has tried to recover
 		r.wantRefusal(deal("t", 1), wire.Unavailable)
-		if _, err := r.Hand(t.Context(), "t", 1); err == nil || r.Ready() == nil {
+		if _, err := r.Hand(t.Context(), commit("t", 1).Request); err == nil || r.Ready() == nil {
 			t.Fatal("the unsynced deal can be read")
 		}
 		if restart {

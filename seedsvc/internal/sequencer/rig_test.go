@@ -171,7 +171,7 @@ func (r *rig) snapshot() (restore func()) {
 		return func() { r.crash(); putBack(); r.edit("UPDATE head SET holder = ''") }
 	}
 	copied := r.t.TempDir()
-	must.Do(r.data.(*sqlite.Store).Backup(copied))
+	must.Do(r.data.(*sqlite.Store).Backup(copied, 0))
 	return func() {
 		r.crash()
 		must.Do(errors.Join(os.RemoveAll(r.path("data")), os.CopyFS(r.path("data"), os.DirFS(copied))))
@@ -194,7 +194,7 @@ func reveal(table string, n uint64) revealed.Reveal {
 	return revealed.Reveal{Request: hand.Request{Table: table, Hand: n}}
 }
 
-func me() Client { return Client{"me", semaphore.NewWeighted(1)} }
+func me() Client { return Client{"me", semaphore.NewWeighted(1), semaphore.NewWeighted(1)} }
 
 // A reply is a result, with what the game socket would make of it.
 type reply struct {
@@ -206,7 +206,9 @@ type reply struct {
 func (r *rig) try(step hand.Step) reply {
 	got := reply{Result: r.Do(r.t.Context(), me(), step)[0]}
 	if got.Err == nil {
-		var members wire.Reply
+		var members struct {
+			DeckSeed *shuffle.Seed `json:"deck_seed"`
+		}
 		must.Do(json.Unmarshal(append(must.Get(got.Members([]byte(`{"hand":1`))), '}'), &members))
 		got.DeckSeed = wire.Or(members.DeckSeed, shuffle.Seed{})
 	}
@@ -256,7 +258,7 @@ func (r *rig) audit() (events []string) {
 	must.Do(audit.Advance(r.View().Checkpoint, func(path string) ([]byte, error) {
 		bundle := must.Get(r.Tile(must.Get(proof.ParseTilePath(path))))
 		for _, text := range must.Get(proof.SplitBundle(bundle)) {
-			if event, ok := must.Get(proof.ParseRecord(text)).(*proof.Event); ok {
+			if event, ok := must.Get(proof.ParseAnyRecord(text)).(*proof.Event); ok {
 				events = append(events, event.Name)
 			}
 		}

@@ -65,7 +65,7 @@ func (r *rig) wantNoAnswers() {
 	r.t.Helper()
 	r.wantRefusal(deal("t", 9), wire.Unavailable)
 	_, checkpointErr := r.Checkpoint()
-	_, handErr := r.Hand(r.t.Context(), "t", 1)
+	_, handErr := r.Hand(r.t.Context(), commit("t", 1).Request)
 	_, tableErr := r.Table(r.t.Context(), "none")
 	_, listErr := r.Tables(r.t.Context(), "", false, 10)
 	_, tileErr := r.Tile(tlog.Tile{H: 8, N: 99, W: 1})

@@ -19,13 +19,20 @@ func (r *Row) encode() ([]byte, error) {
 	b.AddUint64(uint64(r.Kind)<<kindShift | r.Committed)
 	b.AddUint64(r.Closed)
 	addSeed(b, r.PrevSeed)
+	if r.Kind == FaceDown {
+		b.AddBytes(r.LastCommit[:])
+	}
 	for i, hand := range r.Open {
-		addSeed(b, r.Seeds[i])
-		b.AddUint8(uint8(hand.Game.Decks))
-		for _, text := range [...]string{string(hand.Game.Deck), string(hand.Game.Layout), hand.Client} {
-			b.AddUint8(uint8(len(text)))
-			b.AddBytes([]byte(text))
+		addSeed(b, r.Secrets[i].Seed)
+		switch r.Kind {
+		case Revealed:
+			b.AddUint8(uint8(hand.Game.Decks))
+			addText(b, string(hand.Game.Deck))
+			addText(b, string(hand.Game.Layout))
+		case FaceDown:
+			addFaceDown(b, hand.FaceDown, r.Secrets[i].Escrow)
 		}
+		addText(b, hand.Client)
 		b.AddUint64(uint64(hand.Committed.UnixMilli()))
 		b.AddUint64(uint64(hand.Touched.UnixMilli()))
 	}
@@ -37,12 +44,15 @@ func decodeRow(name string, in cryptobyte.String) (*Row, error) {
 	r := &Row{Ledger: Ledger{Name: name}}
 	ok := in.ReadUint64(&r.Committed) && in.ReadUint64(&r.Closed) && readSeed(&in, &r.PrevSeed)
 	r.Kind, r.Committed = Kind(r.Committed>>kindShift), r.Committed&(1<<kindShift-1)
-	if !ok || r.Kind != Revealed || r.Closed > r.Committed || r.Committed-r.Closed > 2 {
+	if r.Kind == FaceDown {
+		ok = ok && in.CopyBytes(r.LastCommit[:])
+	}
+	if !ok || r.Kind > FaceDown || r.Closed > r.Committed || r.Committed-r.Closed > 2 {
 		return nil, errEncoding
 	}
-	r.Open, r.Seeds = make([]OpenHand, r.Committed-r.Closed, 2), make([]Seed, r.Committed-r.Closed, 2)
+	r.Open, r.Secrets = make([]OpenHand, r.Committed-r.Closed, 2), make([]Secret, r.Committed-r.Closed, 2)
 	for i := range r.Open {
-		ok = ok && readSeed(&in, &r.Seeds[i]) && readOpenHand(&in, &r.Open[i])
+		ok = ok && readOpenHand(&in, r.Kind, &r.Open[i], &r.Secrets[i])
 	}
 	recent, err := decodeSteps(in)
 	if !ok || err != nil || len(recent) < len(r.Open) || uint64(len(recent)) > r.Committed {
@@ -53,14 +63,33 @@ func decodeRow(name string, in cryptobyte.String) (*Row, error) {
 	return r, nil
 }
 
-func readOpenHand(in *cryptobyte.String, hand *OpenHand) bool {
-	var decks uint8
-	var deck, layout, client cryptobyte.String
+func readOpenHand(in *cryptobyte.String, kind Kind, hand *OpenHand, secret *Secret) (ok bool) {
+	if !readSeed(in, &secret.Seed) {
+		return false
+	}
+	switch kind {
+	case Revealed:
+		var decks uint8
+		ok = in.ReadUint8(&decks) && readText(in, &hand.Game.Deck) && readText(in, &hand.Game.Layout)
+		hand.Game.Decks = int(decks)
+	case FaceDown:
+		hand.FaceDown, secret.Escrow, ok = readFaceDown(in)
+	}
 	var committed, touched uint64
-	ok := in.ReadUint8(&decks) && in.ReadUint8LengthPrefixed(&deck) && in.ReadUint8LengthPrefixed(&layout) &&
-		in.ReadUint8LengthPrefixed(&client) && in.ReadUint64(&committed) && in.ReadUint64(&touched)
-	game := shuffle.Game{Deck: shuffle.Deck(deck), Decks: int(decks), Layout: shuffle.Layout(layout)}
-	*hand = OpenHand{game, string(client), time.UnixMilli(int64(committed)), time.UnixMilli(int64(touched))}
+	ok = ok && readText(in, &hand.Client) && in.ReadUint64(&committed) && in.ReadUint64(&touched)
+	hand.Committed, hand.Touched = time.UnixMilli(int64(committed)), time.UnixMilli(int64(touched))
+	return ok
+}
+
+func addText(b *cryptobyte.Builder, text string) {
+	b.AddUint8(uint8(len(text)))
+	b.AddBytes([]byte(text))
+}
+
+func readText[T ~string](in *cryptobyte.String, text *T) bool {
+	var stored cryptobyte.String
+	ok := in.ReadUint8LengthPrefixed(&stored)
+	*text = T(stored)
 	return ok
 }
 

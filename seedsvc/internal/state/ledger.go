@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/cutcard/cutcard/shuffle"
+	"github.com/cutcard/cutcard/shuffle/facedown"
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
@@ -17,14 +18,23 @@ const PageSize = 16
 // A Kind is the kind of hand that a table plays for life. Its values are stored.
 type Kind uint8
 
-// Revealed hands are those of protocol version 1.
-const Revealed Kind = 0
+// The kinds of hand.
+const (
+	Revealed Kind = 0 // protocol version 1
+	FaceDown Kind = 1 // protocol version 2
+)
 
 // A Row is all that is kept of one table.
 type Row struct {
 	Ledger
-	PrevSeed Seed   // of hand Closed; before the first, whatever the kind begins with
-	Seeds    []Seed // of the open hands
+	PrevSeed Seed     // of hand Closed; before the first, whatever the kind begins with
+	Secrets  []Secret // of the open hands
+}
+
+// A Secret is what must not leave the box while its hand is open.
+type Secret struct {
+	Seed
+	Escrow []facedown.Escrow // the seed, encrypted for a face-down hand's close
 }
 
 // A Ledger says where a table stands. It holds no secret.
@@ -34,12 +44,15 @@ type Ledger struct {
 	proof.Progress
 	Open   []OpenHand // hands Closed+1 to Committed
 	Recent []Steps    // the hands after the last full page, to Committed
+
+	LastCommit shuffle.Hash // the id of a face-down table's latest commit
 }
 
 // An OpenHand is a hand that is not yet closed.
 type OpenHand struct {
-	Game      shuffle.Game // of a revealed hand
-	Client    string       // who committed it
+	Game      shuffle.Game  // of a revealed hand
+	FaceDown  *FaceDownHand // nil for a revealed hand
+	Client    string        // who committed it
 	Committed time.Time
 	Touched   time.Time // when it last took a step
 }
@@ -47,6 +60,9 @@ type OpenHand struct {
 // Steps holds the indexes of a hand's records. Last is the latest that is neither
 // of the others. Zero means a step not taken: record 0 is the log's init event.
 type Steps struct{ Commit, Deal, Last int64 }
+
+// Latest returns the index of the hand's latest record.
+func (s Steps) Latest() int64 { return max(s.Commit, s.Deal, s.Last) }
 
 // Paged returns how many of the table's hands are in pages.
 func (l *Ledger) Paged() uint64 { return l.Committed - uint64(len(l.Recent)) }
@@ -65,7 +81,7 @@ func (l *Ledger) StateOf(n uint64) string {
 // Latest returns the index of the table's latest record.
 func (l *Ledger) Latest() (index int64) {
 	for _, steps := range l.Recent {
-		index = max(index, steps.Commit, steps.Deal, steps.Last)
+		index = max(index, steps.Latest())
 	}
 	return index
 }

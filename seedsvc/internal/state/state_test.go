@@ -14,13 +14,14 @@ import (
 	"time"
 
 	"github.com/cutcard/cutcard/shuffle"
+	"github.com/cutcard/cutcard/shuffle/facedown"
 	"github.com/cutcard/cutcard/shuffle/proof"
 	"github.com/cutcard/cutcard/shuffle/testdata/must"
 )
 
 var sample = &Row{
 	PrevSeed: Hide(sha256.Sum256([]byte("prev"))),
-	Seeds:    []Seed{Hide(sha256.Sum256([]byte("seed")))},
+	Secrets:  []Secret{{Seed: Hide(sha256.Sum256([]byte("seed")))}},
 	Ledger: Ledger{
 		Name: "t", Progress: proof.Progress{Committed: 2, Closed: 1, Dealt: true},
 		Open: []OpenHand{{
@@ -29,6 +30,29 @@ var sample = &Row{
 		}},
 		Recent: []Steps{{1, 2, 4}, {3, 1 << 40, 0}},
 	},
+}
+
+var faceDownSample = &Row{
+	PrevSeed: sample.PrevSeed,
+	Secrets:  []Secret{{sample.Secrets[0].Seed, []facedown.Escrow{{1}, {2}}}},
+	Ledger: Ledger{
+		Name: "t", Kind: FaceDown, Progress: sample.Progress, Recent: sample.Recent, LastCommit: shuffle.Hash{3},
+		Open: []OpenHand{{Client: "casino", Committed: time.UnixMilli(1000), Touched: time.UnixMilli(2000), FaceDown: &FaceDownHand{
+			CommitID: shuffle.Hash{3}, LastID: shuffle.Hash{4},
+			Tickets: []facedown.Ticket{{Pledge: &shuffle.Hash{5}}, {Key: &facedown.Key{}}}, Seeds: []*shuffle.Seed{{6}, nil},
+			Play: facedown.Play{
+				Game:  facedown.Game{Deck: shuffle.Standard, Count: 8, Jokers: 16, Layout: facedown.Free, Hole: 3},
+				Seats: 2, Draws: 700, Next: 400, Down: [64]byte{0: 7, 49: 1},
+			},
+		}}},
+	},
+}
+
+func TestAFaceDownRowOpensWhole(t *testing.T) {
+	s := sealer("log", "token")
+	if got := must.Get(s.OpenRow(must.Get(s.SealRow(faceDownSample)))); !reflect.DeepEqual(got, faceDownSample) {
+		t.Errorf("%+v", got)
+	}
 }
 
 func sealer(vkey, token string) *Sealer {
@@ -42,7 +66,7 @@ func TestATableOpensOnlyInItsPlace(t *testing.T) {
 	if got, openErr := s.OpenRow(row); err != nil || openErr != nil || !reflect.DeepEqual(got, sample) || row.OpenSince != 1000 {
 		t.Fatalf("%+v, %v, %v", got, err, openErr)
 	}
-	if again, _ := s.SealRow(sample); bytes.Equal(again.Sealed, row.Sealed) || bytes.Contains(row.Sealed, new(sample.Seeds[0].Expose())[:8]) {
+	if again, _ := s.SealRow(sample); bytes.Equal(again.Sealed, row.Sealed) || bytes.Contains(row.Sealed, new(sample.Secrets[0].Expose())[:8]) {
 		t.Error("the seal hides nothing")
 	}
 	moved := row
@@ -59,6 +83,7 @@ func TestATableOpensOnlyInItsPlace(t *testing.T) {
 func FuzzTable(f *testing.F) {
 	plain, _ := sample.encode()
 	f.Add(plain)
+	f.Add(must.Get(faceDownSample.encode()))
 	f.Fuzz(func(t *testing.T, plain []byte) {
 		if table, err := decodeRow("t", plain); err == nil {
 			if again, err := table.encode(); err != nil || !bytes.Equal(again, plain) {

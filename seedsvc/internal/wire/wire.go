@@ -21,7 +21,9 @@ type Kind string
 const (
 	Commit Kind = "commit"
 	Deal   Kind = "deal"
-	Reveal Kind = "reveal"
+	Reveal Kind = "reveal" // of a revealed hand
+	Draw   Kind = "draw"   // of a face-down hand
+	Close  Kind = "close"  // of a face-down hand
 )
 
 // Params is the body of a step. A nil member is absent.
@@ -75,6 +77,7 @@ type BatchReply struct {
 // A Table says where a table stands.
 type Table struct {
 	Table    string     `json:"table"`
+	FaceDown bool       `json:"face_down,omitzero"`
 	NextHand uint64     `json:"next_hand"`
 	Open     []OpenHand `json:"open"`
 }
@@ -83,6 +86,7 @@ type Table struct {
 type OpenHand struct {
 	Hand  uint64 `json:"hand"`
 	State string `json:"state"`
+	Draws *int   `json:"draws,omitzero"` // of a face-down hand
 }
 
 // Tables is a page of tables. Next, if set, is the next page's "after".
