@@ -53,7 +53,7 @@ func (r *rig) prune() Pruning { return must.Get(r.Prune(r.t.Context(), r.archive
 
 // fileOf returns the verdict on a hand's file, or the code of its refusal.
 func (r *rig) fileOf(table string, n uint64) string {
-	logged, err := r.Hand(r.t.Context(), table, n)
+	logged, err := r.Hand(r.t.Context(), hand.Request{Table: table, Hand: n})
 	var file proof.HandFile
 	if err == nil {
 		file, err = revealed.File(logged)

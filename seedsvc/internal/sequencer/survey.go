@@ -3,6 +3,7 @@ package sequencer
 import (
 	"cmp"
 
+	"github.com/cutcard/cutcard/seedsvc/internal/hand"
 	"github.com/cutcard/cutcard/seedsvc/internal/state"
 	"github.com/cutcard/cutcard/seedsvc/internal/store"
 )
@@ -36,7 +37,7 @@ func (p *pruner) surveyTable(table *state.Ledger) error {
 		if n <= table.Closed && steps.Last < p.before {
 			archived = n
 		} else if steps.Commit < p.before {
-			failure = p.need(table.Name, n)
+			failure = p.need(hand.Request{Kind: table.Kind, Table: table.Name, Hand: n})
 		}
 		return steps.Commit < p.before && failure == nil
 	})
@@ -85,8 +86,8 @@ func (p *pruner) eachHand(table *state.Ledger, visit func(n uint64, steps state.
 }
 
 // need notes those of a hand's records that lie below the minimum index.
-func (p *pruner) need(table string, n uint64) error {
-	logged, err := p.Hand(p.ctx, table, n)
+func (p *pruner) need(at hand.Request) error {
+	logged, err := p.Hand(p.ctx, at)
 	if err != nil {
 		return err
 	}
