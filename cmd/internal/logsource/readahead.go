@@ -1,26 +1,54 @@
 package logsource
 
 import (
+	"iter"
 	"sync"
 
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
-const readAhead = 4
+const (
+	readAhead       = 4
+	bucketReadAhead = 16 // a bucket is slow to answer, and has no dealing to disturb
+)
 
 // InOrder returns a reader for one goroutine that goes through the entry
 // bundles of a log of the given size. It fetches the next few meanwhile, and
 // none beyond that size, since a cache might remember that they were missing.
-func (l *Log) InOrder(size int64) proof.TileReader {
+func (l *Log) InOrder(size int64) proof.TileReader { return inOrder(l.Read, size, l.Width()) }
+
+// ProvenInOrder is InOrder for bundles that the head signs. No other is returned, or reported as merely missing.
+func (l *Log) ProvenInOrder(head Head) proof.TileReader {
+	proven := NewProven(l.Read, head)
+	return inOrder(func(path string) ([]byte, error) {
+		tile, err := proof.ParseTilePath(path)
+		if err != nil || tile.L != proof.BundleLevel {
+			return l.Read(path)
+		}
+		bundle, err := proven.Bundle(tile.N)
+		if err != nil {
+			return nil, unproven(err.Error())
+		}
+		return bundle.Data, nil
+	}, head.Size, l.Width())
+}
+
+// unproven hides its cause, since an audit steps over what is fs.ErrNotExist.
+type unproven string
+
+func (u unproven) Error() string { return "waiting for the log: " + string(u) }
+
+// Width returns how many reads at once suit the log.
+func (l *Log) Width() int { return l.width }
+
+func inOrder(read proof.TileReader, size int64, width int) proof.TileReader {
 	started := map[string]func() ([]byte, error){}
 	return func(path string) ([]byte, error) {
 		if tile, err := proof.ParseTilePath(path); err == nil && tile.L == proof.BundleLevel {
-			last := min(tile.N+readAhead, size/proof.TileWidth-1)
+			last := min(tile.N+int64(width), size/proof.TileWidth-1)
 			for tile.N++; tile.N <= last; tile.N++ {
 				if next := proof.TilePath(tile); started[next] == nil {
-					result := sync.OnceValues(func() ([]byte, error) { return l.Read(next) })
-					started[next] = result
-					go result() //nolint:errcheck // the reader that needs it gets the error
+					started[next] = start(func() ([]byte, error) { return read(next) })
 				}
 			}
 		}
@@ -28,6 +56,28 @@ func (l *Log) InOrder(size int64) proof.TileReader {
 			delete(started, path)
 			return result()
 		}
-		return l.Read(path)
+		return read(path)
 	}
+}
+
+// Ahead yields fetch(0) to fetch(count-1) in order, with up to width of them under way at once.
+func Ahead[V any](count int64, width int, fetch func(i int64) (V, error)) iter.Seq2[V, error] {
+	return func(yield func(V, error) bool) {
+		var started []func() (V, error)
+		for next := int64(0); next < count || len(started) > 0; started = started[1:] {
+			for ; next < count && len(started) < width; next++ {
+				i := next
+				started = append(started, start(func() (V, error) { return fetch(i) }))
+			}
+			if !yield(started[0]()) {
+				return
+			}
+		}
+	}
+}
+
+func start[V any](fetch func() (V, error)) (result func() (V, error)) {
+	result = sync.OnceValues(fetch)
+	go result() //nolint:errcheck // whoever needs the result gets the error
+	return result
 }

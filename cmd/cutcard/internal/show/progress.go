@@ -19,3 +19,13 @@ func Progress(label string, total int64) *progressbar.ProgressBar {
 		progressbar.OptionShowCount(),
 		progressbar.OptionClearOnFinish())
 }
+
+// WithProgress shows a bar for as long as work runs.
+func WithProgress(label string, work func(tell func(done, total int64)) error) error {
+	bar := Progress(label, 1)
+	defer bar.Finish() //nolint:errcheck // only a display
+	return work(func(done, total int64) {
+		bar.ChangeMax64(total)
+		_ = bar.Set64(done)
+	})
+}
