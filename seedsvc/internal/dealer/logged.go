@@ -96,7 +96,7 @@ func sinceDraw(h *hand.Logged, number int) (entries []hand.Entry, _ error) {
 		if entries = append(entries, entry); isDraw(entry, number) {
 			break
 		}
-		if index = before(record); index < h.Steps.Commit || index >= entry.Index {
+		if index = hand.Before(record); index < h.Steps.Commit || index >= entry.Index {
 			return nil, h.Damaged("the records of table %s, hand %d, do not lead to its commit", h.Table, h.Hand)
 		}
 	}
@@ -107,19 +107,6 @@ func sinceDraw(h *hand.Logged, number int) (entries []hand.Entry, _ error) {
 func isDraw(entry hand.Entry, number int) bool {
 	draw, ok := entry.Record.(*proof.Draw)
 	return ok && draw.Number == number
-}
-
-func before(record proof.Record) int64 {
-	switch step := record.(type) {
-	case *proof.FaceDownDeal:
-		return step.After.Index
-	case *proof.Draw:
-		return step.After.Index
-	case *proof.Close:
-		return step.After.Index
-	case *proof.FaceDownCommit, *proof.Commit, *proof.Deal, *proof.Reveal, *proof.Event:
-	}
-	return -1
 }
 
 // keptDeck rebuilds a hand's deck, and believes the kept seed only if it makes the committed locks.

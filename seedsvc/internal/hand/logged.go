@@ -37,17 +37,23 @@ func (h *Logged) Indexes() ([]int64, error) {
 		if err != nil {
 			return nil, err
 		}
-		indexes = append(indexes, index)
-		switch record := record.(type) {
-		case *proof.Draw:
-			index = record.After.Index
-		case *proof.Close:
-			index = record.After.Index
-		default:
-			index = 0
-		}
+		indexes, index = append(indexes, index), Before(record)
 	}
 	return indexes, nil
+}
+
+// Before returns the index that a step names as its hand's record before, or -1.
+func Before(record proof.Record) int64 {
+	switch step := record.(type) {
+	case *proof.FaceDownDeal:
+		return step.After.Index
+	case *proof.Draw:
+		return step.After.Index
+	case *proof.Close:
+		return step.After.Index
+	case *proof.FaceDownCommit, *proof.Commit, *proof.Deal, *proof.Reveal, *proof.Event:
+	}
+	return -1
 }
 
 // Read returns one of the hand's records, which must be an R.
