@@ -41,7 +41,7 @@ type pruneRun struct {
 
 	calls   chan struct{} // a call to prune has begun
 	pruning atomic.Bool   // and has not been answered
-	took    atomic.Int64  // the last that was, in nanoseconds
+	took    atomic.Int64  // the last that succeeded, in nanoseconds
 }
 
 func TestKillsWhilePruning(t *testing.T) {
@@ -62,12 +62,13 @@ func TestKillsWhilePruning(t *testing.T) {
 			r.deal()
 			rig.Run(t, "cutcard", r.archiverArgs()...).Want(t, 0)
 
-			within, elsewhere := 0, 0
+			within, logged, elsewhere := 0, 0, 0
 			for round := 0; within < *pruneKills; round++ {
-				if r.round(round) {
-					within++
-				} else {
+				before := r.pruned()
+				if !r.round(round) {
 					elsewhere++
+				} else if within++; r.pruned() > before {
+					logged++
 				}
 			}
 			r.wantEveryRecord()
@@ -75,15 +76,15 @@ func TestKillsWhilePruning(t *testing.T) {
 				r.Do(client.Reveal(hand))
 			}
 			rig.Run(t, "cutcard", r.archiverArgs()...).Want(t, 0)
-			t.Logf("%d kills fell within a call to prune, and %d before or after it; all %d acknowledged records are there, "+
-				"and the first %d only in the archive, whose audit counts %+v",
-				within, elsewhere, len(r.acknowledged), r.pruned(), r.Audit(r.archive).Total)
+			t.Logf("%d kills fell within a call to prune, %d of them after its event, and %d before or after the call; "+
+				"all %d acknowledged records are there, and the first %d only in the archive, whose audit counts %+v",
+				within, logged, elsewhere, len(r.acknowledged), r.pruned(), r.Audit(r.archive).Total)
 		})
 	}
 }
 
 // It keeps more than a round deals, so that a step which is sent again after a kill is never archived.
-func (r *pruneRun) archiverArgs() []string { return r.archiveArgs(r.archive, r.Path("watched.sock"), "5000") }
+func (r *pruneRun) archiverArgs() []string { return r.archiveArgs(r.archive, r.Path("watched.sock"), 5000) }
 
 // watchAdminSocket stands between the archiver and the daemon, to see when they prune.
 func (r *pruneRun) watchAdminSocket() {
@@ -104,8 +105,14 @@ func (r *pruneRun) watchAdminSocket() {
 		default:
 		}
 		began := time.Now()
-		daemon.ServeHTTP(w, request)
-		r.took.Store(int64(time.Since(began)))
+		timed := *daemon
+		timed.ModifyResponse = func(reply *http.Response) error {
+			if reply.StatusCode == http.StatusOK {
+				r.took.Store(int64(time.Since(began)))
+			}
+			return nil
+		}
+		timed.ServeHTTP(w, request)
 	})}
 	go server.Serve(must.Get(net.Listen("unix", r.Path("watched.sock")))) //nolint:errcheck // it ends with the test
 	r.t.Cleanup(func() { server.Close() })
@@ -173,7 +180,7 @@ func (r *pruneRun) round(round int) (within bool) {
 				}
 			}
 		}
-		moment = time.Duration(r.random.Int64N(r.took.Load()))
+		moment = time.Duration(r.random.Int64N(r.took.Load() * 5 / 4))
 	}
 	time.Sleep(moment) // only the kill's moment depends on this, and no outcome
 	if within = r.pruning.Load(); round%2 == 0 {

@@ -24,13 +24,13 @@ func (b *box) fill(table string) {
 	b.Do(steps...)
 }
 
-func (b *box) archiveArgs(dest, admin, keep string) []string {
-	return []string{"archive", "--trust", b.TrustFile, "--prune", admin, "--keep", keep, b.Socket, dest}
+func (b *box) archiveArgs(dest, admin string, keep int) []string {
+	return []string{"archive", "--trust", b.TrustFile, "--prune", admin, "--keep-records", fmt.Sprint(keep), b.Socket, dest}
 }
 
 func (b *box) pruneAll() {
 	b.t.Helper()
-	rig.Run(b.t, "cutcard", b.archiveArgs(b.Path("archive"), b.Path("admin.sock"), "0s")...).Want(b.t, 0)
+	rig.Run(b.t, "cutcard", b.archiveArgs(b.Path("archive"), b.Path("admin.sock"), 0)...).Want(b.t, 0)
 }
 
 func (b *box) pruned() int64 {
