@@ -1,15 +1,18 @@
 # make bench          measure dealing beside its baselines; needs vault, or micromamba to install it
-# make bench-growth   measure a log of 200,000 hands and of 2,000,000; needs 8 GB of disk
+# make bench-growth   measure a log of 2,000,000 hands, and one of $(HANDS) that is pruned; needs 40 GB of disk
 # make bench-plot     draw docs/latency.svg again
 # make profile        profile the daemon under `cutcard bench $(LOAD)`
 # make soak           inject $(SOAK_ROUNDS) faults under load, in the order that $(SOAK_SEED) chooses
+# make kills          kill the daemon or the archiver $(KILLS) times while they prune, on each store
 
-BENCH := PATH="$(TOOLS):$$PATH:$(CURDIR)/.cache/vault/bin" go test ./cmd/cutcard/internal/bench -run '^$$' -benchtime 1x -timeout 1h -bench
+BENCH := PATH="$(TOOLS):$$PATH:$(CURDIR)/.cache/vault/bin" go test ./cmd/cutcard/internal/bench -run '^$$' -benchtime 1x -timeout 0 -bench
 TESSERA := cmd/internal/test/tessera
 SOAK_ROUNDS ?= 200
 SOAK_SEED ?= 1
+HANDS ?= 10000000
+KILLS ?= 200
 
-.PHONY: bench bench-growth bench-plot profile soak bench-parts
+.PHONY: bench bench-growth bench-plot profile soak kills bench-parts
 
 bench-parts:
 	@deploy/setup.sh softhsm2
@@ -21,8 +24,9 @@ bench: bench-parts
 	go build -C $(TESSERA) -o $(TOOLS)/tessera .
 	$(BENCH) Table
 
-bench-growth: bench-parts
-	$(BENCH) Growth
+bench-growth: bench-parts s3-parts
+	@deploy/setup.sh postgresql
+	$(BENCH) Growth -hands $(HANDS)
 
 bench-plot: bench-parts
 	$(BENCH) Plot
@@ -34,3 +38,7 @@ profile: bench-parts
 
 soak: bench-parts
 	go test ./cmd/internal/test/e2e -count 1 -v -timeout 0 -run 'TestSoak$$' -soak.rounds $(SOAK_ROUNDS) -soak.seed $(SOAK_SEED)
+
+kills: bench-parts s3-parts
+	@deploy/setup.sh postgresql
+	PATH="$(TOOLS):$$PATH" go test ./cmd/internal/test/e2e -count 1 -v -timeout 0 -run TestKillsWhilePruning -prune.kills $(KILLS)
