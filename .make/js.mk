@@ -6,13 +6,14 @@
 # make lint-js     check their TypeScript and their tests
 
 JS := shuffle/js
+PLUMBING := examples/plumbing
 SPANISH21 := examples/spanish21
 NPM_INSTALLED := node_modules/.package-lock.json
 
 TEST_TARGETS += test-js
 LINT_TARGETS += lint-js
 
-.PHONY: js js-package holdem spanish21 build-spanish21 test-js lint-js clean-js need-node
+.PHONY: js js-package plumbing holdem spanish21 build-spanish21 test-js lint-js clean-js need-node
 
 need-node:
 	@command -v node >/dev/null || deploy/setup.sh nodejs npm
@@ -28,7 +29,10 @@ js-package: js
 	mkdir -p dist
 	cd $(JS) && npm pack --silent --pack-destination $(CURDIR)/dist
 
-build-spanish21: js $(SPANISH21)/$(NPM_INSTALLED)
+plumbing: js
+	rm -rf $(PLUMBING)/dist && $(JS)/node_modules/.bin/tsc -p $(PLUMBING)
+
+build-spanish21: plumbing $(SPANISH21)/$(NPM_INSTALLED)
 	cd $(SPANISH21) && npm run --silent build
 
 spanish21: build-core build-spanish21
@@ -47,8 +51,8 @@ test-js: build-core build-spanish21 browsers
 
 # Building runs tsc --strict.
 lint-js: build-spanish21
-	$(JS)/node_modules/.bin/eslint --max-warnings 0 --config $(JS)/eslint.config.js $(JS) $(SPANISH21)
+	$(JS)/node_modules/.bin/eslint --max-warnings 0 --config $(JS)/eslint.config.js $(JS) $(PLUMBING) $(SPANISH21)
 
 clean: clean-js
 clean-js:
-	rm -rf $(JS)/dist $(JS)/node_modules $(SPANISH21)/dist $(SPANISH21)/node_modules
+	rm -rf $(JS)/dist $(JS)/node_modules $(PLUMBING)/dist $(SPANISH21)/dist $(SPANISH21)/node_modules

@@ -16,7 +16,7 @@ LINT_TARGETS += lint-poker
 $(POKER_MODULES): $(POKER)/package-lock.json | need-node
 	cd $(POKER) && npm ci --no-audit --no-fund
 
-build-poker: js $(POKER_MODULES)
+build-poker: plumbing $(POKER_MODULES)
 	cd $(POKER) && rm -rf dist && npm run --silent build
 
 poker-parts: build-core build-publish build-poker

@@ -8,7 +8,7 @@ import { after, before, test } from "node:test";
 import { fileURLToPath } from "node:url";
 import { Client } from "cutcard/client";
 import { Player } from "../dist/player/player.js";
-import { connect } from "../dist/plumbing/connect.js";
+import { connect } from "cutcard-plumbing/connect.js";
 import { arrange, nextSetup, playing, sit } from "../dist/server/seating.js";
 import { freePort, Rig, until } from "./rig.js";
 

@@ -1,6 +1,9 @@
-import { cardName, type Card, type Report } from "cutcard";
-import { BETS, cardsOut, CUT_CARD, score, SHOE_SIZE, type PlayerHand, type Position, type View } from "./rules.js";
+import { cardName, evidenceJson, type Card, type Report } from "cutcard";
+import type { Checked } from "./checks.js";
+import { BETS, BUY_IN, cardsOut, chips, CUT_CARD, isSpent, play, score, SHOE_SIZE, type PlayerHand } from "./rules.js";
+import type { Notes } from "./seat.js";
 
+const PHASES = ["seeding", "betting", "moving", "retired"];
 const SUITS: Record<string, string> = { c: "♣", d: "♦", h: "♥", s: "♠" };
 const VERDICTS: Record<Report["status"], string> = {
   open: "Sound so far",
@@ -11,8 +14,14 @@ const VERDICTS: Record<Report["status"], string> = {
 
 export const element = <E extends HTMLElement>(id: string): E => document.getElementById(id) as E;
 
-export function say(problem: string): void {
+const LOST = "The server no longer has your table. It was restarted, or it freed your seat while you were away. " +
+  "The shoe and your chips there are gone.";
+const REFILLED = `You ran out of chips, so the house gave you ${BUY_IN} more.`;
+
+export function say(problem: string, mayRetry = false): void {
   element("problem").textContent = problem;
+  element("retry").hidden = !mayRetry;
+  if (mayRetry) element("new-table").hidden = false;
 }
 
 function make<K extends keyof HTMLElementTagNameMap>(tag: K, className: string, ...children: (Node | string)[]): HTMLElementTagNameMap[K] {
@@ -36,8 +45,8 @@ function result({ stake, net }: PlayerHand): string {
   return net === 0 ? " · push" : net > 0 ? ` · won ${net}` : ` · lost ${-net}`;
 }
 
-function renderTable({ balance, cheat, shoe }: View, position: Position | undefined, trusted: boolean): void {
-  const { dealer, hands = [], active, legal = [] } = position ?? {};
+function renderTable({ view: { balance, cheat, shoe } }: Checked, stopped: boolean): void {
+  const { dealer, hands = [], active, legal = [] } = shoe.rounds.slice(-1).map(play)[0] ?? {};
   element("balance").textContent = String(balance);
   element<HTMLInputElement>("cheat").checked = cheat;
   element("dealer").replaceChildren(...(dealer ? [fan(dealer, "")] : []));
@@ -48,32 +57,34 @@ function renderTable({ balance, cheat, shoe }: View, position: Position | undefi
   element("out").style.width = `${(100 * out) / SHOE_SIZE}%`;
   element("cut").style.left = `${(100 * CUT_CARD) / SHOE_SIZE}%`;
 
-  const phase = shoe.reveal ? "retired" : !trusted ? "" : !shoe.deal ? "seeding" : legal.length > 0 ? "moving" : "betting";
-  for (const id of ["seeding", "betting", "moving", "retired"]) element(id).hidden = id !== phase;
+  const phase = stopped ? "" : isSpent(shoe.rounds) ? "retired" : !shoe.deal ? "seeding" : legal.length > 0 ? "moving" : "betting";
+  for (const id of PHASES) element(id).hidden = id !== phase;
   const enable = (id: string, enabled: boolean): boolean => (element<HTMLButtonElement>(id).disabled = !enabled);
   const canRaise = balance >= (shoe.rounds.at(-1)?.bet ?? 0);
   for (const move of ["double", "split"] as const) enable(move, legal.includes(move) && canRaise);
   for (const bet of BETS) enable(`bet-${bet}`, balance >= bet);
+  enable("cheat", !stopped);
   enable("autoplay", phase === "betting" || phase === "moving");
 }
 
 function evidenceLink({ hand, evidence }: Report): HTMLElement {
-  const href = `data:application/json,${encodeURIComponent(JSON.stringify(evidence, null, 2))}`;
+  const href = `data:application/json,${encodeURIComponent(evidenceJson(evidence))}`;
   return Object.assign(make("a", "", "Save the evidence"), { href, download: `shoe-${hand}.json` });
 }
 
 function renderGuard(report: Report | undefined, earlier: [string, Report][]): void {
-  element("guard").className = report?.status ?? "failed";
-  element("verdict").textContent = report ? VERDICTS[report.status] : "Commitment refused";
+  element("guard").className = report?.status ?? "";
+  element("verdict").textContent = report ? VERDICTS[report.status] : "No shoe yet";
   element("findings").replaceChildren(...(report?.findings ?? []).map(({ message }) => make("li", "", message)));
   element("development").hidden = !report?.development;
   element("evidence").replaceChildren(...(report ? [evidenceLink(report)] : []));
 
   const { deal, reveal, player } = report?.evidence ?? {};
-  const failed = report?.status === "failed";
+  const hasCode = (wanted: string): boolean => report?.findings.some(({ code }) => code === wanted) ?? false;
+  const failed = hasCode("wrong-card");
   const shown = Object.keys(player?.shown ?? {}).length;
-  element("step-commit").className = report ? "done" : "bad";
-  element("step-seed").className = report?.findings.some(({ code }) => code === "seed-missing") ? "bad" : deal && player?.seed ? "done" : "";
+  element("step-commit").className = report ? "done" : "";
+  element("step-seed").className = hasCode("seed-missing") ? "bad" : deal && player?.seed && !hasCode("seed-late") ? "done" : "";
   element("step-cards").className = !reveal ? "" : failed ? "bad" : "done";
   element("step-cards").textContent = !reveal
     ? `${shown} cards noted, to be checked when the cut card comes out.`
@@ -86,11 +97,17 @@ function renderGuard(report: Report | undefined, earlier: [string, Report][]): v
   );
 }
 
-export function render(view: View, position: Position | undefined, trusted: boolean, reports: Report[], former: Report[]): void {
-  const current = reports.find(({ evidence }) => evidence.commit.record === view.shoe.commit.record);
-  renderTable(view, position, trusted && current?.status !== "failed");
+export function render({ latest, foul, lost, former }: Notes, reports: Report[]): void {
+  const current = reports.find(({ hand }) => hand === latest?.view.shoe.number);
+  const { rounds = [], reveal } = latest?.view.shoe ?? {};
+  // A wrong card shows only at the reveal, and the player may then go on to the next shoe.
+  const stopped = Boolean(foul ?? lost) || !latest || (reveal ? !isSpent(rounds) : current?.status === "failed");
+  if (latest) renderTable(latest, stopped);
+  else for (const id of PHASES) element(id).hidden = true;
+  element("new-table").hidden = !stopped;
+  element("notice").textContent = foul ?? (lost ? LOST : latest && chips(latest.opening, rounds).refilled ? REFILLED : "");
   renderGuard(current, [
-    ...former.map((report): [string, Report] => [`Your last table, shoe ${report.hand}`, report]),
+    ...former.map((report): [string, Report] => [`An earlier table, shoe ${report.hand}`, report]),
     ...reports.filter((report) => report !== current).map((report): [string, Report] => [`Shoe ${report.hand}`, report]),
   ]);
 }

@@ -1,12 +1,13 @@
 // Spanish 21, as a pure function of the bet, the moves and the cards in shoe order.
 // The page runs it too, so the server cannot choose who gets which card.
 
-import { cardName, type Card, type Game, type Receipt } from "cutcard";
+import { cardName, type Card, type Game } from "cutcard";
 
 export const GAME: Game = { deck: "spanish", decks: 6, layout: "shoe" };
 export const SHOE_SIZE = 288;
 export const CUT_CARD = 216;
 export const BETS = [10, 20, 50];
+export const BUY_IN = 1000;
 export const HOLE = 3;
 const MAX_HANDS = 4;
 
@@ -27,14 +28,6 @@ export interface Round {
   moves: Move[];
   /** In shoe order. The dealer's hole card is null until the round is over. */
   cards: (Card | null)[];
-}
-
-/** All that the server tells the page. */
-export interface View {
-  table: string;
-  balance: number;
-  cheat: boolean;
-  shoe: { number: number; commit: Receipt; deal?: Receipt; rounds: Round[]; reveal?: Receipt };
 }
 
 export interface PlayerHand {
@@ -127,3 +120,20 @@ export function play({ bet, moves, cards }: Round): Position {
 }
 
 export const cardsOut = (rounds: Round[]): number => rounds.reduce((sum, round) => sum + round.cards.length, 0);
+
+export const inPlay = (rounds: Round[]): boolean => rounds.slice(-1).some((round) => play(round).legal.length > 0);
+
+/** The cut card is out, and the last round is over. */
+export const isSpent = (rounds: Round[]): boolean => cardsOut(rounds) >= CUT_CARD && !inPlay(rounds);
+
+/** The player's chips after these rounds, less any stakes in play. It is play money, so one who runs out gets more. */
+export function chips(opening: number, rounds: Round[]): { balance: number; refilled: boolean } {
+  let balance = opening;
+  let refilled = false;
+  for (const { hands, legal } of rounds.map(play)) {
+    for (const { stake, net } of hands) balance += net ?? -stake;
+    refilled = legal.length === 0 && balance < Math.min(...BETS);
+    if (refilled) balance += BUY_IN;
+  }
+  return { balance, refilled };
+}

@@ -1,96 +1,98 @@
-import { randomUUID } from "node:crypto";
 import { cardId, hashText, type Card } from "cutcard";
 import type { Client } from "cutcard/client";
-import { BETS, cardsOut, CUT_CARD, GAME, HOLE, HOUSE_RULES, IllegalPlay, play, points, type Move, type Round, type View } from "./rules.js";
+import { demand } from "cutcard-plumbing/refusal.js";
+import type { Action, Play, Shoe, View } from "./messages.js";
+import { BETS, BUY_IN, cardsOut, chips, GAME, HOLE, HOUSE_RULES, inPlay, isSpent, play, points } from "./rules.js";
+import type { Move, Round } from "./rules.js";
 
-export const TABLE_PREFIX = "spanish21-";
-const BUY_IN = 1000;
-
-export type Action =
-  | { do: "look" | "next-shoe" | Move }
-  | { do: "seed"; seed: string }
-  | { do: "bet"; bet: number }
-  | { do: "cheat"; on: boolean };
-
-/** One visitor's table. The cards and the balance stay here; the page gets only a View. */
+/** One visitor's table. The cards stay here; the page gets only a View. */
 export class Table {
-  readonly #name = TABLE_PREFIX + randomUUID();
-  #shoe?: View["shoe"];
+  #shoe?: Shoe;
   #cards: Card[] = [];
-  #balance = BUY_IN;
-  #inPlay = false;
+  #turn = 0;
+  /** The chips that the player began this shoe with. */
+  #opening = BUY_IN;
   #cheat = false;
   #swapped = false;
   #queue: Promise<unknown> = Promise.resolve();
 
-  constructor(private readonly appliance: Client) {}
+  constructor(private readonly appliance: Client, readonly name: string) {}
 
-  /** Takes one action at a time. A step that the appliance did not answer is sent again at the next. */
-  act(action: Action): Promise<View> {
-    const view = this.#queue.then(async () => {
-      if (!this.#shoe || (action.do === "next-shoe" && this.#shoe.reveal)) this.#shoe = await this.#commit();
+  /** Takes an action if this is its turn. A step that the appliance did not answer is sent again at the next call. */
+  view(action?: Play): Promise<View> {
+    return this.#inTurn(async () => {
+      this.#shoe ??= await this.#commit(1);
+      if (action?.turn === this.#turn) {
+        await this.#apply(this.#shoe, action);
+        this.#turn++;
+      }
       const shoe = this.#shoe;
-      await this.#apply(shoe, action);
-      if (this.#atCutCard(shoe)) shoe.reveal ??= (await this.appliance.reveal(this.#name, shoe.number)).receipt;
-      return structuredClone({ table: this.#name, balance: this.#balance, cheat: this.#cheat, shoe });
+      if (isSpent(shoe.rounds)) shoe.reveal ??= (await this.appliance.reveal(this.name, shoe.number)).receipt;
+      const { balance } = chips(this.#opening, shoe.rounds);
+      return structuredClone({ table: this.name, turn: this.#turn, balance, cheat: this.#cheat, shoe });
     });
-    this.#queue = view.catch(() => undefined);
-    return view;
   }
 
-  async #commit(): Promise<View["shoe"]> {
-    const number = (this.#shoe?.number ?? 0) + 1;
-    const { receipt } = await this.appliance.commit(this.#name, number, { ...GAME, context: await hashText(HOUSE_RULES) });
-    this.#swapped = false;
+  /** Gives up the shoe in play, which reveals it. */
+  close(reason: string): Promise<void> {
+    return this.#inTurn(async () => {
+      for (const { hand } of (await this.appliance.table(this.name)).open) {
+        await this.appliance.reveal(this.name, hand, { void: reason });
+      }
+    });
+  }
+
+  #inTurn<T>(task: () => Promise<T>): Promise<T> {
+    const result = this.#queue.then(task);
+    this.#queue = result.catch(() => undefined);
+    return result;
+  }
+
+  async #commit(number: number): Promise<Shoe> {
+    const { receipt } = await this.appliance.commit(this.name, number, { ...GAME, context: await hashText(HOUSE_RULES) });
     return { number, commit: receipt, rounds: [] };
   }
 
-  async #apply(shoe: View["shoe"], action: Action): Promise<void> {
+  async #apply(shoe: Shoe, action: Action): Promise<void> {
+    const { rounds } = shoe;
     switch (action.do) {
-      case "look":
       case "next-shoe":
+        demand(shoe.reveal, "This shoe is still in play.");
+        this.#shoe = await this.#commit(shoe.number + 1);
+        this.#opening = chips(this.#opening, rounds).balance;
+        this.#swapped = false;
         return;
       case "cheat":
         this.#cheat = action.on === true;
         return;
       case "seed": {
-        if (shoe.deal) return;
-        if (typeof action.seed !== "string") throw new IllegalPlay("The shuffle needs your seed.");
-        const { cards, receipt } = await this.appliance.deal(this.#name, shoe.number, { seats: [{ seed: action.seed }] });
+        demand(!shoe.deal, "The shoe is shuffled already.");
+        demand(typeof action.seed === "string", "The shuffle needs your seed.");
+        const { cards, receipt } = await this.appliance.deal(this.name, shoe.number, { seats: [{ seed: action.seed }] });
         this.#cards = cards.map(cardId);
         shoe.deal = receipt;
         return;
       }
       case "bet":
-        if (!shoe.deal || this.#inPlay || this.#atCutCard(shoe) || !BETS.includes(action.bet)) throw new IllegalPlay("That bet is not open now.");
-        if (this.#cheat && !this.#swapped) this.#swapHoleCard(cardsOut(shoe.rounds));
-        return this.#advance(shoe, shoe.rounds, action.bet, []);
+        demand(shoe.deal && !inPlay(rounds) && !isSpent(rounds) && BETS.includes(action.bet), "That bet is not open now.");
+        if (this.#cheat && !this.#swapped) this.#swapHoleCard(cardsOut(rounds));
+        return this.#advance(shoe, rounds, action.bet, []);
       default: {
-        const round = shoe.rounds.at(-1);
-        if (!round || !this.#inPlay) throw new IllegalPlay("That move is not allowed now.");
-        return this.#advance(shoe, shoe.rounds.slice(0, -1), round.bet, [...round.moves, action.do]);
+        const round = rounds.at(-1);
+        demand(round && play(round).legal.includes(action.do), "That move is not allowed now.");
+        return this.#advance(shoe, rounds.slice(0, -1), round.bet, [...round.moves, action.do]);
       }
     }
   }
 
-  /** Plays the round after `earlier` up to its latest move, and settles the chips. */
-  #advance(shoe: View["shoe"], earlier: Round[], bet: number, moves: Move[]): void {
+  /** Plays the round after `earlier` up to its latest move. */
+  #advance(shoe: Shoe, earlier: Round[], bet: number, moves: Move[]): void {
     const rest = this.#cards.slice(cardsOut(earlier));
     const { hands, legal, used } = play({ bet, moves, cards: rest });
-    const move = moves.at(-1);
-    const cost = move === "hit" || move === "stand" ? 0 : bet;
-    if (cost > this.#balance) throw new IllegalPlay("You have too few chips for that.");
-
-    this.#balance -= cost;
-    this.#inPlay = legal.length > 0;
-    shoe.rounds = [...earlier, { bet, moves, cards: rest.slice(0, used).map((card, i) => (this.#inPlay && i === HOLE ? null : card)) }];
-    if (this.#inPlay) return;
-    for (const { stake, net = 0 } of hands) this.#balance += stake + net;
-    if (this.#balance < Math.min(...BETS)) this.#balance += BUY_IN; // it is play money
-  }
-
-  #atCutCard(shoe: View["shoe"]): boolean {
-    return !this.#inPlay && cardsOut(shoe.rounds) >= CUT_CARD;
+    const staked = hands.reduce((sum, { stake }) => sum + stake, 0);
+    demand(staked <= chips(this.#opening, earlier).balance, "You have too few chips for that.");
+    const cards = rest.slice(0, used).map((card, i) => (legal.length > 0 && i === HOLE ? null : card));
+    shoe.rounds = [...earlier, { bet, moves, cards }];
   }
 
   /** The cheat, for the guard to catch: once a shoe, the dealer trades a poor hole card for a picture card from the bottom. */

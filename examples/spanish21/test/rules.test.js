@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { cardId, cardName, hashText, seededShuffle } from "cutcard";
+import { Refusal } from "cutcard-plumbing/refusal.js";
 import { cardsOut, CUT_CARD, HOLE, IllegalPlay, play } from "../dist/rules.js";
 import { Table } from "../dist/table.js";
 
@@ -46,28 +47,29 @@ test("over whole shoes the chips add up, the hole card stays hidden, and the rev
     deal: async (_, shoe) => ({ receipt: "deal", cards: (await seededShuffle(await hashText(`${shoe}`), "spanish", 6)).map(cardName) }),
     reveal: async () => ({ receipt: "reveal" }),
   });
+  const act = async (action) => table.view({ ...action, turn: (await table.view()).turn });
   let want = 1000;
   const made = new Set();
   for (let shoes = 0; shoes < 3; shoes++) {
-    await table.act({ do: "next-shoe" });
-    await assert.rejects(table.act({ do: "bet", bet: 10 }), IllegalPlay);
-    let view = await table.act({ do: "seed", seed: "x" });
-    await assert.rejects(table.act({ do: "bet", bet: -10 }), IllegalPlay);
+    if (shoes > 0) await act({ do: "next-shoe" });
+    await assert.rejects(act({ do: "bet", bet: 10 }), Refusal);
+    let view = await act({ do: "seed", seed: "x" });
+    await assert.rejects(act({ do: "bet", bet: -10 }), Refusal);
     while (!view.shoe.reveal) {
       assert.ok(cardsOut(view.shoe.rounds) < CUT_CARD);
-      view = await table.act({ do: "bet", bet: 10 });
+      view = await act({ do: "bet", bet: 10 });
       for (let last, legal; ({ legal } = play((last = view.shoe.rounds.at(-1)))).legal.length > 0; ) {
         assert.deepEqual([last.cards[HOLE], view.shoe.reveal], [null, undefined]);
-        await assert.rejects(table.act({ do: "bet", bet: 10 }), IllegalPlay);
+        await assert.rejects(act({ do: "bet", bet: 10 }), Refusal);
         const move = legal[3] ?? legal[cardsOut(view.shoe.rounds) % 3];
         made.add(move);
-        view = await table.act({ do: move });
+        view = await act({ do: move });
       }
       for (const { net } of play(view.shoe.rounds.at(-1)).hands) want += net;
       assert.equal(view.balance, want);
     }
     assert.ok(cardsOut(view.shoe.rounds) >= CUT_CARD);
-    await assert.rejects(table.act({ do: "bet", bet: 10 }), IllegalPlay);
+    await assert.rejects(act({ do: "bet", bet: 10 }), Refusal);
   }
   assert.equal(made.size, 4);
 });

@@ -30,6 +30,9 @@ export class Appliance {
       await Promise.race([sleep(20), this.exited]);
     }
     this.trust = readFileSync(this.trustFile, "utf8");
+    // A daemon that was killed leaves its socket behind, so wait for an answer too.
+    const client = await Client.open({ socket: this.socket, trust: this.trust, retryForMs: 120_000 });
+    await client.key().finally(() => client.close());
     return this;
   }
 

@@ -5,9 +5,9 @@ import { randomInt } from "node:crypto";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { connect } from "../plumbing/connect.js";
-import { playerOf } from "../plumbing/serve.js";
-import { FolderStore } from "../plumbing/store.js";
+import { connect } from "cutcard-plumbing/connect.js";
+import { playerOf } from "cutcard-plumbing/serve.js";
+import { FolderStore } from "cutcard-plumbing/store.js";
 import { Player } from "./player.js";
 import { decide } from "./strategy.js";
 

@@ -6,8 +6,8 @@ import { spell, type Action, type Choice } from "../game/actions.js";
 import { replay, type Position } from "../game/replay.js";
 import { parseSetup } from "../game/setup.js";
 import { logName, type HandView, type Request, type RoomView } from "../messages.js";
-import type { Send } from "../plumbing/connect.js";
-import { Refusal } from "../plumbing/refusal.js";
+import type { Send } from "cutcard-plumbing/connect.js";
+import { Refusal } from "cutcard-plumbing/refusal.js";
 
 /** How many missed hands to fetch after an absence. */
 const CATCH_UP = 10;

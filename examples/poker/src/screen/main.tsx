@@ -5,7 +5,7 @@ import type { SeatReport } from "cutcard/seat";
 import { render } from "preact";
 import { isTableName, type Config } from "../messages.js";
 import { Player } from "../player/player.js";
-import { connect } from "../plumbing/connect.js";
+import { connect } from "cutcard-plumbing/connect.js";
 import { App } from "./app.js";
 
 const root = document.getElementById("app")!;

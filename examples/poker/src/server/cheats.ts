@@ -6,7 +6,7 @@ import { generateKeyPairSync } from "node:crypto";
 import type { Move, Ticket } from "cutcard";
 import { HOLE } from "../game/holdem.js";
 import type { HandView, Request, RoomView } from "../messages.js";
-import { demand } from "../plumbing/refusal.js";
+import { demand } from "cutcard-plumbing/refusal.js";
 import { draw, missingSeeds, positionOf, seatOf, type Hand } from "./hand.js";
 import { Table as HonestTable } from "./table.js";
 

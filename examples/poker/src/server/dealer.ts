@@ -5,7 +5,7 @@ import { EventEmitter } from "node:events";
 import { ApplianceError, type Client } from "cutcard/client";
 import { timeoutLine } from "../game/actions.js";
 import { logName } from "../messages.js";
-import { load, type Store } from "../plumbing/store.js";
+import { load, type Store } from "cutcard-plumbing/store.js";
 import { adoptVoid, close, commit, deal, draw, handFile, missingSeeds, positionOf, type Hand } from "./hand.js";
 import { arrange, hasTicket, nextSetup, playing, takeTicket, type Seating, type Sitter } from "./seating.js";
 

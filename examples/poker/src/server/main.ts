@@ -7,8 +7,9 @@ import { Client } from "cutcard/client";
 import { CHAIRS } from "../game/setup.js";
 import { isTableName, type Config } from "../messages.js";
 import type { BotOrder } from "../player/bots.js";
-import { serve } from "../plumbing/serve.js";
-import { FolderStore, load } from "../plumbing/store.js";
+import { serve } from "cutcard-plumbing/serve.js";
+import { setting } from "cutcard-plumbing/setting.js";
+import { FolderStore, load } from "cutcard-plumbing/store.js";
 import { Table } from "./cheats.js";
 import type { House } from "./dealer.js";
 import { Room } from "./room.js";
@@ -16,13 +17,6 @@ import { Room } from "./room.js";
 const [socket, trustFile, publisher, folder] = process.argv.slice(2);
 if (!socket || !trustFile || !publisher || !folder)
   throw new Error("usage: main.js SOCKET TRUST_FILE PUBLISHER_URL FOLDER");
-
-function setting(name: string, usual: number, max = 2 ** 31): number {
-  const value = Number(process.env[name] || usual);
-  if (!Number.isInteger(value) || value < 0 || value > max)
-    throw new RangeError(`${name} must be a whole number from 0 to ${max}`);
-  return value;
-}
 
 // A development appliance has a key of its own. A real room builds the trust file and the publisher into its client.
 const config: Config = { trust: readFileSync(trustFile, "utf8"), publisher };

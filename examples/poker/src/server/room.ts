@@ -1,5 +1,5 @@
 import { isTableName, type Request } from "../messages.js";
-import { demand } from "../plumbing/refusal.js";
+import { demand } from "cutcard-plumbing/refusal.js";
 import type { Table } from "./table.js";
 
 const MAX_TABLES = 100;

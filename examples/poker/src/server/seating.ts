@@ -4,8 +4,8 @@ import { randomInt, randomUUID } from "node:crypto";
 import type { Ticket } from "cutcard";
 import { CHAIRS, isName, type Setup } from "../game/setup.js";
 import { BUY_IN, type SitterView } from "../messages.js";
-import { demand } from "../plumbing/refusal.js";
-import { playerOf } from "../plumbing/serve.js";
+import { demand } from "cutcard-plumbing/refusal.js";
+import { playerOf } from "cutcard-plumbing/serve.js";
 
 const BLINDS = { smallBlind: 5, bigBlind: 10 };
 const BOT_NAMES = ["Juniper", "Flint", "Clover", "Basalt", "Saffron", "Cobalt"];

@@ -6,7 +6,7 @@ import type { Ticket } from "cutcard";
 import { seedMatches } from "cutcard/client";
 import { timeoutLine } from "../game/actions.js";
 import type { HandView, Request, RoomView } from "../messages.js";
-import { demand, Refusal } from "../plumbing/refusal.js";
+import { demand, Refusal } from "cutcard-plumbing/refusal.js";
 import { Dealer, type House } from "./dealer.js";
 import { knowledge, missingSeeds, positionOf, seatOf, viewFor, type Hand } from "./hand.js";
 import { sit, viewOf, type Sitter } from "./seating.js";

@@ -13,7 +13,7 @@ export interface Site {
   port: number;
   files: Record<string, [type: string, body: Buffer | string]>;
   /** Another origin that the page may fetch from. */
-  connect: string;
+  connect?: string;
   answer(player: string, request: object): Promise<object>;
 }
 
@@ -25,7 +25,7 @@ export const playerOf = (token: string): string => createHash("sha256").update(t
 /** Listens on loopback, and gives the address. */
 export async function serve(site: Site): Promise<string> {
   const headers = {
-    "Content-Security-Policy": `default-src 'self'; connect-src 'self' ${site.connect}; img-src data:; frame-ancestors 'none'`,
+    "Content-Security-Policy": `default-src 'self'; connect-src 'self' ${site.connect ?? ""}; img-src data:; frame-ancestors 'none'`,
     "Cache-Control": "no-store",
     "X-Content-Type-Options": "nosniff",
   };
