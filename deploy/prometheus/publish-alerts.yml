@@ -30,6 +30,13 @@ groups:
         annotations:
           summary: Records are dated in the publisher's future, so held reveals will come out late.
           runbook: docs/publishing.md#the-clocks-disagree
+      - alert: CutcardRetiredLogFailing
+        expr: cutcard_publish_task_up{task="retired"} == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A retired log cannot be mended, or its reveals cannot be released.
+          runbook: docs/publishing.md#a-retired-log-is-failing
       - alert: CutcardWitnessFailing
         expr: cutcard_publish_witness_up == 0
         for: 15m

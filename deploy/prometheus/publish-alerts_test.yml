@@ -142,6 +142,21 @@ tests:
               summary: The publisher is failing or turning away public requests.
               runbook: docs/publishing.md#public-requests-fail
 
+  - name: CutcardRetiredLogFailing
+    interval: 1m
+    input_series:
+      - {series: 'cutcard_publish_task_up{instance="bad",task="retired"}', values: 0x20}
+      - {series: 'cutcard_publish_task_up{instance="good",task="retired"}', values: 1x20}
+    alert_rule_test:
+      - {alertname: CutcardRetiredLogFailing, eval_time: 14m, exp_alerts: []}
+      - alertname: CutcardRetiredLogFailing
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: bad, task: retired}
+            exp_annotations:
+              summary: A retired log cannot be mended, or its reveals cannot be released.
+              runbook: docs/publishing.md#a-retired-log-is-failing
+
   - name: CutcardApplianceClockAhead
     interval: 1m
     input_series:

@@ -79,7 +79,10 @@ type awaited struct {
 	locate func(proof.Receipt) (*proof.Step, proof.Position, error)
 }
 
-var errNoCommit = errors.New("commit or load the hand before waiting for it")
+var (
+	errNoCommit = errors.New("commit or load the hand before waiting for it")
+	errNoQuorum = errors.New("waiting for witnesses needs a trust file whose quorum is not none")
+)
 
 func (c *Client) awaited(hand *Hand) (awaited, error) {
 	if hand.proven.Commit == nil {
@@ -109,7 +112,7 @@ func (c *Client) awaitedFaceDown(hand *FaceDownHand) (awaited, error) {
 
 func (c *Client) awaitWitnessed(ctx context.Context, publisher string, commit awaited) (*proof.Receipt, error) {
 	if c.needsNoWitness(commit) {
-		return nil, errors.New("waiting for witnesses needs a trust file whose quorum is not none")
+		return nil, errNoQuorum
 	}
 	file, err := commit.await(ctx, publisher, func(_ proof.HandFile, at proof.Position) error {
 		if !at.Witnessed {
@@ -153,11 +156,10 @@ func (c *Client) needsNoWitness(commit awaited) bool {
 // await polls the hand's public file until it holds this commit, and ready accepts it.
 func (a awaited) await(ctx context.Context, publisher string,
 	ready func(proof.HandFile, proof.Position) error) (file proof.HandFile, err error) {
-	base, err := url.Parse(publisher)
-	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Host == "" {
-		return file, errors.New("the publisher's address must be a URL that begins with https:// or http://")
+	address, err := addressAt(publisher, "hands", a.Table, fmt.Sprint(a.Hand))
+	if err != nil {
+		return file, err
 	}
-	address := base.JoinPath("hands", a.Table, fmt.Sprint(a.Hand)).String()
 	look := func() (err error) {
 		if file, err = fetchPublished(ctx, address); err != nil {
 			return err
@@ -182,6 +184,14 @@ func (a awaited) await(ctx context.Context, publisher string,
 		return brokenExchange{fmt.Errorf("waiting for hand %d of table %s: %w", a.Hand, a.Table, err)}
 	})
 	return file, err
+}
+
+func addressAt(publisher string, path ...string) (string, error) {
+	base, err := url.Parse(publisher)
+	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Host == "" {
+		return "", errors.New("the publisher's address must be a URL that begins with https:// or http://")
+	}
+	return base.JoinPath(path...).String(), nil
 }
 
 func fetchPublished(ctx context.Context, address string) (proof.HandFile, error) {

@@ -41,9 +41,8 @@ export class Address {
     const link = paramsOf(location.hash);
     const kept = history.state as Kept;
     const file = kept?.evidence === undefined ? kept?.file : decoded(kept.evidence);
-    if (link.has("table") || link.has("hand")) {
-      void this.session.openLink(link.get("table") ?? "", link.get("hand") ?? "", link.has("chain"));
-    } else if (file) void this.session.openFile(file);
+    if (link.has("table") || link.has("hand")) void this.session.openLink(link);
+    else if (file) void this.session.openFile(file);
     else if (kept) this.session.show(cannotRead("the link was cut short or changed; follow it again from the game"));
     else this.session.clear();
   }

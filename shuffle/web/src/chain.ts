@@ -1,5 +1,5 @@
 // Hands from the publisher, and the walk back along a table.
-import { button, capitalised, counted, el } from "./dom";
+import { button, capitalised, type Child, counted, el } from "./dom";
 import { cannotRead, type Hand, judgeHand, readLimit, type Report, type Wanted } from "./engine";
 import { icon } from "./icons";
 import type { Keyring } from "./keyring";
@@ -8,17 +8,33 @@ import { wordsFor } from "./words";
 
 const HANDS_A_STEP = 10;
 
-export function linkTo(table: string, hand: string): string {
-  return `#${new URLSearchParams({ table, hand }).toString()}`;
+export function linkTo(table: string, hand: string, log?: string): string {
+  return `#${new URLSearchParams({ ...(log && { log }), table, hand }).toString()}`;
 }
 
-export async function fetchHand({ table, hand }: Wanted): Promise<Uint8Array | Report> {
+/** Tables start again in a new log, so a link that names none keeps its meaning only if it means the oldest. */
+export async function fetchHand({ log, table, hand }: Wanted): Promise<Uint8Array | Report> {
+  const query = log === "" ? "oldest" : new URLSearchParams({ log }).toString();
   try {
-    const file = await fetchFile(`hands/${encodeURIComponent(table)}/${String(hand)}`, readLimit());
+    const file = await fetchFile(`hands/${encodeURIComponent(table)}/${String(hand)}?${query}`, readLimit());
     return file ?? cannotRead(`this site has no hand ${String(hand)} of table ${table}; a new hand can take a moment to appear`, "absent");
   } catch (error) {
     return cannotRead(`the request failed: ${messageOf(error)}`, "absent");
   }
+}
+
+/** Says so when a link that names no log could mean another hand than the one on show. */
+export function otherLogsView({ table, hand }: Wanted, shown: Hand | undefined, { inUse, offered }: Keyring): Child {
+  const origins = new Set([inUse, offered].flatMap((file) => file?.logs ?? []).map((key) => key.replace(/\+.*/, "")));
+  if (origins.size < 2) return undefined;
+  origins.delete(shown?.link.origin ?? "");
+  return el(
+    "section",
+    { id: "other-logs", class: "key-warning" },
+    el("h2", {}, "Is this your hand?"),
+    el("p", {}, "The house has more than one log, and each may have a hand of this number. Check the date and the cards below, or look in another:"),
+    el("ul", {}, ...Array.from(origins, (log) => el("li", {}, el("a", { href: linkTo(table, String(hand), log) }, log)))),
+  );
 }
 
 function outcomeOf(report: Report): string {
@@ -27,12 +43,12 @@ function outcomeOf(report: Report): string {
   return { played: "Played", voided: `Voided after the deal: ${reason}`, unused: `Never dealt: ${reason}` }[report.hand?.outcome ?? "played"];
 }
 
-function rowView({ table, hand }: Wanted, report: Report): HTMLElement {
+function rowView({ log, table, hand }: Wanted, report: Report): HTMLElement {
   return el(
     "li",
     { class: `${report.verdict} ${report.hand?.outcome ?? ""}` },
     icon(report.verdict),
-    el("a", { href: linkTo(table, String(hand)) + (report.cause === "chain" ? "&chain" : "") }, `Hand ${String(hand)}`),
+    el("a", { href: linkTo(table, String(hand), log) + (report.cause === "chain" ? "&chain" : "") }, `Hand ${String(hand)}`),
     el("span", {}, outcomeOf(report), report.problem !== undefined && el("small", {}, capitalised(report.problem))),
   );
 }
@@ -83,7 +99,7 @@ function walkView(start: Hand, keyring: Keyring): HTMLElement {
     stumble = undefined;
     await keyring.refresh();
     for (let taken = 0; taken < HANDS_A_STEP && oldest.number > 1; taken++) {
-      const want = { table: oldest.table, hand: oldest.number - 1, next: oldest.link };
+      const want = { log: oldest.link.origin, table: oldest.table, hand: oldest.number - 1, next: oldest.link };
       const file = await fetchHand(want);
       const report = "verdict" in file ? file : judgeHand(file, keyring, want);
       const row = rows.appendChild(rowView(want, report));

@@ -85,7 +85,9 @@ export interface Link {
   prevHash: string;
 }
 
+/** `log` is empty if the link names none. */
 export interface Wanted {
+  log: string;
   table: string;
   hand: number;
   next?: Link;
@@ -147,8 +149,8 @@ export function dealSeeds(seeds: Seeds): Report {
   return ask("seeds", seeds) as Report;
 }
 
-export function readLink(table: string, hand: string): Wanted | Report {
-  return ask("link", { table, hand }) as Wanted | Report;
+export function readLink(link: URLSearchParams): Wanted | Report {
+  return ask("link", { log: link.get("log"), table: link.get("table"), hand: link.get("hand") }) as Wanted | Report;
 }
 
 export function readTrust(file: Uint8Array): TrustFile | Report {

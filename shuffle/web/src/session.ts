@@ -1,6 +1,6 @@
 // The one hand on show.
 import { tableView } from "./cards";
-import { chainView, fetchHand } from "./chain";
+import { chainView, fetchHand, otherLogsView } from "./chain";
 import { byId, type Child, download, el, fill } from "./dom";
 import { cannotRead, judgeHand, type Player, readLimit, readLink, type Report, type Wanted } from "./engine";
 import type { Keyring } from "./keyring";
@@ -43,11 +43,11 @@ export class Session {
   }
 
   /** With `chain`, it also checks that the next hand builds on this one. */
-  async openLink(table: string, hand: string, chain: boolean): Promise<void> {
-    const want = readLink(table, hand);
+  async openLink(link: URLSearchParams): Promise<void> {
+    const want = readLink(link);
     if ("verdict" in want) this.show(want);
     else if (offline) this.show(cannotRead("this saved copy never uses the network", "absent"));
-    else await this.load(chain ? this.fetchWithNext(want) : fetchHand(want), want);
+    else await this.load(link.has("chain") ? this.fetchWithNext(want) : fetchHand(want), want);
   }
 
   /** Judges the hand on show afresh, with the key and the seed as they now are. */
@@ -59,6 +59,7 @@ export class Session {
     const name = hand ? `hand-${hand.table}-${String(hand.number)}.json` : "hand.json";
     fill(
       byId("result", HTMLElement),
+      evidence.want?.log === "" && otherLogsView(evidence.want, hand, keyring),
       verdictView(report, keySource(keyring)),
       warningsView(report),
       hand?.faceDown ? replayView(report) : tableView(report),
@@ -76,12 +77,12 @@ export class Session {
   }
 
   private async fetchWithNext(want: Wanted): Promise<Uint8Array | Report> {
-    const next = { table: want.table, hand: want.hand + 1 };
+    const next = { ...want, hand: want.hand + 1 };
     const file = await fetchHand(next);
     if ("verdict" in file) return file;
     const report = judgeHand(file, this.keyring, next);
-    want.next = report.hand?.link;
-    return want.next ? fetchHand(want) : report;
+    if (!report.hand) return report;
+    return fetchHand(Object.assign(want, { log: report.hand.link.origin, next: report.hand.link }));
   }
 
   private async load(pending: Promise<Uint8Array | Report>, want?: Wanted): Promise<void> {

@@ -61,7 +61,7 @@ export async function serve(t, extra = {}) {
   const asked = [];
   const server = createServer(async (request, response) => {
     asked.push(request.url);
-    const name = decodeURIComponent(request.url.slice(prefix.length));
+    const name = decodeURIComponent(request.url.slice(prefix.length).split("?")[0]);
     const body = request.url.startsWith(prefix) ? files[name] : undefined;
     const type = name === "" ? "text/html" : { js: "text/javascript", css: "text/css" }[name.split(".").pop()];
     response.writeHead(body === undefined ? 404 : 200, type ? { "Content-Type": type } : {});

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -17,11 +17,13 @@ const TABLE = "eu:holdem-7";
 function workshop(t) {
   const dir = mkdtempSync(join(tmpdir(), "cutcard-live-"));
   const running = [];
+  const stopLast = async () => {
+    const { child, ended } = running.pop();
+    child.kill();
+    await ended;
+  };
   t.after(async () => {
-    for (const { child, ended } of running.reverse()) {
-      child.kill();
-      await ended;
-    }
+    while (running.length > 0) await stopLast();
     rmSync(dir, { recursive: true, force: true });
   });
   const start = async (program, args, ready) => {
@@ -31,7 +33,24 @@ function workshop(t) {
     for (const stream of [child.stdout, child.stderr]) stream.on("data", (chunk) => (output += chunk));
     return h.until(() => ready(output), () => assert.equal(child.exitCode, null, `${program} ended: ${output}`));
   };
-  return { dir, start };
+  const appliance = async (name) => {
+    const socket = join(dir, name, "game.sock");
+    await start("cutcardd", ["dev", "--dir", join(dir, name)], () => call(socket, "/v1/key"));
+    const trust = readFileSync(join(dir, name, "trust"), "utf8");
+    return { socket, key: /^log (\S+)/m.exec(trust)[1] };
+  };
+  /** Publishes the last of the boxes, with the others as retired, and waits for that hand. */
+  const publisher = async (boxes, hand) => {
+    writeFileSync(join(dir, "trust"), `${boxes.map(({ key }) => `log ${key}\n`).join("")}quorum none\n`);
+    const [current, ...retired] = boxes.map((_, n) => `state_dir = "state${n}"\n`).reverse();
+    const settings = `socket = "${boxes.at(-1).socket}"\ntrust = "trust"\nlisten = "127.0.0.1:0"\nhold_reveals = "none"\n`;
+    const config = join(dir, "publish.toml");
+    writeFileSync(config, [settings + current, ...retired.reverse()].join("[[retired]]\n"));
+    const url = await start("cutcard-publish", ["--config", config], (output) => `http://${/serving the log address=(\S+)/.exec(output)[1]}/`);
+    await h.until(async () => assert.equal((await fetch(`${url}hands/${TABLE}/${hand}`)).status, 200));
+    return url;
+  };
+  return { appliance, publisher, stopLast };
 }
 
 async function call(socketPath, path, body) {
@@ -42,9 +61,9 @@ async function call(socketPath, path, body) {
 }
 
 test("a live table", async (t) => {
-  const { dir, start } = workshop(t);
-  const socket = join(dir, "box/game.sock");
-  await start("cutcardd", ["dev", "--dir", join(dir, "box")], () => call(socket, "/v1/key"));
+  const { appliance, publisher, stopLast } = workshop(t);
+  const [box, successor] = [await appliance("box"), await appliance("successor")];
+  const { socket } = box;
   const step = (hand, name, body = {}) => call(socket, `/v1/tables/${TABLE}/hands/${hand}/${name}`, body);
   const seats = [{ seed: "lucky 7" }, {}, { seed: " Glück 🍀 <b>" }, {}];
   let deal;
@@ -60,10 +79,12 @@ test("a live table", async (t) => {
   }
   await step(14, "commit");
 
-  const config = join(dir, "publish.toml");
-  writeFileSync(config, 'socket = "box/game.sock"\ntrust = "box/trust"\nstate_dir = "state"\nlisten = "127.0.0.1:0"\nhold_reveals = "none"\n');
-  const url = await start("cutcard-publish", ["--config", config], (output) => `http://${/serving the log address=(\S+)/.exec(output)[1]}/`);
-  await h.until(async () => assert.equal((await fetch(`${url}hands/${TABLE}/14`)).status, 200));
+  await publisher([box], 14);
+  await stopLast();
+
+  // The house rotates its key, and the table starts again.
+  await call(successor.socket, `/v1/tables/${TABLE}/hands/1/commit`, {});
+  const url = await publisher([box, successor], 1);
 
   const showsTheTable = async (t, browser) => {
     const page = await h.visit(t, browser, `${url}#table=${TABLE}&hand=13`);
@@ -96,10 +117,18 @@ test("a live table", async (t) => {
     assert.match(await h.text(page, "#unproved"), /No card was checked/);
     await h.click(page, "Check the earlier hands");
     await h.waitForText(page, "The chain holds for 1 earlier hand: 1 played");
+
+    const [before, after] = [box, successor].map(({ key }) => key.split("+")[0]);
+    assert.equal(await h.verdictAfter(page, () => h.jump(page, `#table=${TABLE}&hand=1`)), "valid");
+    assert((await h.text(page, ".facts")).includes(before));
+    assert.deepEqual(await h.texts(page, "#other-logs a"), [after]);
+    assert.equal(await h.verdictAfter(page, () => h.click(page, after)), "open");
+    assert((await h.text(page, ".facts")).includes(after));
+    assert.equal(await h.count(page, "#other-logs"), 0);
   };
   for (const kind of BROWSERS) {
     const browser = await launch(kind);
-    await t.test(`${kind} shows its cards, the player's seat and the voids`, (t) => showsTheTable(t, browser));
+    await t.test(`${kind} shows its cards, the player's seat the voids, and each log's own hands`, (t) => showsTheTable(t, browser));
     await browser.close();
   }
 });

@@ -101,6 +101,9 @@ h.inEachBrowser({
     assert.equal(await follow("#table=t-1&hand=7"), "valid");
     assert.equal(await follow("#table=t-1&hand=8"), "unreadable");
     assert.equal(await h.headline(page), "The site sent a different hand");
+    assert.equal(await follow("#log=poker.example/log1&table=t-1&hand=7"), "valid");
+    assert.equal(await follow("#log=poker.example/log2&table=t-1&hand=7"), "unreadable");
+    assert.equal(await h.headline(page), "The site sent a different hand");
     assert.equal(await follow("#table=t-1&hand=9"), "unreadable");
     assert.equal(await h.headline(page), "Cannot get this hand");
     const asked = site.asked.length;
@@ -119,7 +122,7 @@ h.inEachBrowser({
     });
     assert.equal(await h.choose(page, h.vector("a chosen genesis").file), "invalid");
     release(JSON.stringify(played.file));
-    await h.until(async () => assert(await page.evaluate((url) => performance.getEntriesByName(url).length, `${site.url}hands/t-1/7`)));
+    await h.until(async () => assert(await page.evaluate((url) => performance.getEntriesByName(url).length, `${site.url}hands/t-1/7?oldest`)));
     await page.evaluate(() => fetch("trust").then((response) => response.text()));
     assert.equal(await h.verdict(page), "invalid");
   },

@@ -3,7 +3,10 @@ package anchor
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"math"
+	"os"
+	"path"
 	"sort"
 
 	"github.com/go-json-experiment/json"
@@ -100,4 +103,30 @@ func first(n uint64, test func(uint64) (bool, error)) (uint64, error) {
 		return passed
 	})
 	return uint64(found), failure
+}
+
+// Listed finds anchors in a folder that gets no more, for whatever accounts it lists. It needs no key and no node.
+func Listed(files *folder.Folder) (mirror.AnchorFinder, error) {
+	var lists []*Anchorer
+	dirs, _ := fs.Glob(os.DirFS(files.Path(folder.Public)), "anchors/*/0x*") // only a bad pattern fails
+	for _, dir := range dirs {
+		var cfg Config
+		if _, err := fmt.Sscanf(dir, "anchors/%d/", &cfg.ChainID); err != nil ||
+			cfg.Key.Account.UnmarshalText([]byte(path.Base(dir))) != nil {
+			continue
+		}
+		list, err := Open(files, cfg)
+		if err != nil {
+			return nil, err
+		}
+		lists = append(lists, list)
+	}
+	return func(entry int64) (anchor *mirror.Anchor, err error) {
+		for _, list := range lists {
+			if anchor, err = list.Find(entry); anchor != nil || err != nil {
+				break
+			}
+		}
+		return anchor, err
+	}, nil
 }

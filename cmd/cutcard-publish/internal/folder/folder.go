@@ -70,13 +70,12 @@ func (f *Folder) Put(path string, data []byte) error {
 }
 
 // A Batch shares the cost of syncing folders among many files. Each file is
-// visible at once, and durable after Sync. It is safe for concurrent use until then.
+// visible at once, and durable after the next Sync. It is safe for concurrent use.
 type Batch struct {
 	folder *Folder
 
-	mu       sync.Mutex
-	changed  map[string]bool
-	obsolete []string
+	mu      sync.Mutex
+	changed map[string]bool
 }
 
 // Batch starts a batch.
@@ -84,30 +83,12 @@ func (f *Folder) Batch() *Batch { return &Batch{folder: f, changed: map[string]b
 
 // Write writes or replaces a file.
 func (b *Batch) Write(path string, data []byte) error {
-	return b.place(path, func(draft string) error {
-		if err := os.WriteFile(draft, data, 0o644); err != nil {
-			return err
-		}
-		return syncPath(draft)
-	})
-}
-
-// Release gives a private file a second name, at the same path in the public half.
-func (b *Batch) Release(path string) error {
-	return b.place(Public+path, func(draft string) error { return os.Link(b.folder.Path(Private+path), draft) })
-}
-
-// Discard removes a file or folder, once the rest of the batch is durable.
-func (b *Batch) Discard(path string) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.obsolete = append(b.obsolete, b.folder.Path(path))
-}
-
-func (b *Batch) place(path string, create func(draft string) error) error {
 	draft, target := filepath.Join(b.folder.Path(scratch), rand.Text()), b.folder.Path(path)
-	defer os.Remove(draft) // rename leaves it if it is a link to the target
-	if err := create(draft); err != nil {
+	defer os.Remove(draft) // after a failure
+	if err := os.WriteFile(draft, data, 0o644); err != nil {
+		return err
+	}
+	if err := syncPath(draft); err != nil {
 		return err
 	}
 	b.mu.Lock()
@@ -125,15 +106,13 @@ func (b *Batch) place(path string, create func(draft string) error) error {
 	return os.Rename(draft, target)
 }
 
-// Sync ends the batch.
+// Sync makes all that was written durable.
 func (b *Batch) Sync() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	for dir := range b.changed {
+		delete(b.changed, dir) // a failed change is made again from its start
 		if err := syncPath(dir); err != nil {
-			return err
-		}
-	}
-	for _, path := range b.obsolete {
-		if err := os.RemoveAll(path); err != nil {
 			return err
 		}
 	}

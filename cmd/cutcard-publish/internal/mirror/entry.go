@@ -1,7 +1,6 @@
 package mirror
 
 import (
-	"encoding/binary"
 	"time"
 
 	"github.com/cutcard/cutcard/shuffle/proof"
@@ -23,7 +22,7 @@ const (
 type entry struct {
 	index int64
 	kind  kind
-	hand  string // its key in the index, for a step of a hand
+	hand  handID // if it is a step of one
 	time  time.Time
 	after int64 // for a face-down step, the hand's entry before it
 }
@@ -32,7 +31,7 @@ const noEntry = -1
 
 func readEntry(index int64, text []byte) entry {
 	step := func(k kind, s proof.Step, after int64) entry {
-		return entry{index, k, handKey(s.Table, s.Hand), s.Time, after}
+		return entry{index, k, handID{s.Table, s.Hand}, s.Time, after}
 	}
 	record, _ := proof.ParseAnyRecord(text) // nil for a kind that came after this version
 	switch r := record.(type) {
@@ -72,8 +71,4 @@ func (e entry) mayShowSeed() bool {
 	case reveal, unknown:
 	}
 	return true
-}
-
-func handKey(table string, hand uint64) string {
-	return string(binary.BigEndian.AppendUint64([]byte(table+"\x00"), hand))
 }

@@ -5,7 +5,6 @@ import (
 	"math"
 	"time"
 
-	"github.com/cutcard/cutcard/cmd/cutcard-publish/internal/folder"
 	"github.com/cutcard/cutcard/cmd/internal/logsource"
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
@@ -48,17 +47,17 @@ func (m *Mirror) Release(now time.Time) error {
 		m.noted = sighting{s.Copied, now}
 	}
 	for {
-		next, batch := *m.state.Load(), m.files.Batch()
+		next, c := *m.state.Load(), m.change()
 		start, limit := next.Released, min(next.Copied, next.Released+chunkBundles*proof.TileWidth)
 		end, err := m.firstHeld(start, limit, next.Copied, now)
 		if err != nil || end <= start {
 			return err
 		}
-		if err := m.releaseBundles(batch, start, end); err != nil {
+		if err := c.releaseBundles(start, end); err != nil {
 			return err
 		}
 		next.Released = end
-		if err := m.advance(batch, next, nil); err != nil || end < limit {
+		if err := m.advance(c, next, nil); err != nil || end < limit {
 			return err
 		}
 	}
@@ -71,9 +70,6 @@ func (m *Mirror) firstHeld(start, limit, size int64, now time.Time) (int64, erro
 	}
 	var seen sighting
 	for n := start / proof.TileWidth; n*proof.TileWidth < limit; n++ {
-		if public, _ := m.has(folder.Public, logsource.TileAt(proof.BundleLevel, n, size)); public {
-			continue // it shows no seed, or is out already
-		}
 		texts, err := m.bundle(n, size)
 		if err != nil {
 			return 0, err
@@ -89,9 +85,20 @@ func (m *Mirror) firstHeld(start, limit, size int64, now time.Time) (int64, erro
 				}
 			}
 			// The hold must be over by both clocks, so that neither, being behind, can cut it short.
-			if i >= seen.size || !m.hold.over(seen.at, now) || !m.hold.over(e.time, now) {
+			if i < seen.size && m.hold.over(seen.at, now) && m.hold.over(e.time, now) {
+				continue
+			}
+			if i == m.stoppedAt {
 				return i, nil
 			}
+			// With a new index, what is out already must not stop the rest.
+			if out, err := has(m.Public, logsource.TileAt(proof.BundleLevel, n, size)); err != nil {
+				return 0, err
+			} else if out {
+				break
+			}
+			m.stoppedAt = i
+			return i, nil
 		}
 	}
 	return limit, nil
@@ -111,23 +118,20 @@ func (m *Mirror) ClockAhead(now time.Time) (time.Duration, error) {
 }
 
 // releaseBundles releases each bundle, full or partial, whose last entry is one of start to end-1.
-func (m *Mirror) releaseBundles(batch *folder.Batch, start, end int64) error {
-	last := end / proof.TileWidth
-	for n := start / proof.TileWidth; n < last; n++ {
-		if err := release(batch, logsource.TileAt(proof.BundleLevel, n, end)); err != nil {
-			return err
-		}
+func (c *change) releaseBundles(start, end int64) error {
+	first, last := start/proof.TileWidth, end/proof.TileWidth
+	err := each(int(last-first), func(i int) error {
+		return c.release(logsource.TileAt(proof.BundleLevel, first+int64(i), end))
+	})
+	if err != nil {
+		return err
 	}
 	// Only the sizes that had a checkpoint have a partial bundle.
-	for size := max(start, last*proof.TileWidth) + 1; size <= end; size++ {
-		partial := logsource.TileAt(proof.BundleLevel, last, size)
-		exists, err := m.files.Has(folder.Private + proof.TilePath(partial))
-		if exists {
-			err = release(batch, partial)
-		}
-		if err != nil {
-			return err
+	partials, err := c.Held.List(proof.TilePath(logsource.TileAt(proof.BundleLevel, last, math.MaxInt64)) + ".p")
+	for _, path := range partials {
+		if partial, bad := proof.ParseTilePath(path); err == nil && bad == nil && endOf(partial) <= end {
+			err = c.release(partial)
 		}
 	}
-	return nil
+	return err
 }

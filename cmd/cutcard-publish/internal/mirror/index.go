@@ -1,10 +1,9 @@
 package mirror
 
 import (
-	"bytes"
 	"encoding/binary"
+	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -12,8 +11,8 @@ import (
 )
 
 var (
-	handsBucket     = []byte("hands")     // a row for each hand of version 1
-	faceDownBucket  = []byte("face-down") // for each face-down hand, its entry numbers in order, 8 bytes each
+	runsBucket      = []byte("runs")
+	rowsBucket      = []byte("hands")     // left by older formats: each step's entry number plus one, in 8 bytes
 	sightingsBucket = []byte("sightings") // for a size of the log, a time by which the publisher had that much
 	stateBucket     = []byte("state")
 	progressKey     = []byte("progress")
@@ -26,16 +25,8 @@ type progress struct {
 	Copied   int64  `json:"copied"`   // entries on disk and indexed
 	Released int64  `json:"released"` // no entry before this one is held back
 	Known    int64  `json:"known"`    // no entry before this one was passed over for its kind
+	Buckets  string `json:"buckets"`  // where Mend last saw every tile, unless that was on disk
 }
-
-// A row has the entry number, plus one, of a hand's commit, deal and reveal:
-// 8 bytes each, and zero for a step not yet taken.
-type row [3 * 8]byte
-
-func (r *row) slot(step kind) []byte { return r[8*(step-commit):] }
-
-// entry returns -1 for a step not yet taken.
-func (r *row) entry(step kind) int64 { return decode(r.slot(step)) - 1 }
 
 func encode(n int64) []byte { return binary.BigEndian.AppendUint64(nil, uint64(n)) }
 func decode(b []byte) int64 { return int64(binary.BigEndian.Uint64(b)) }
@@ -48,20 +39,24 @@ func (p *progress) save(tx *bbolt.Tx) error {
 	return tx.Bucket(stateBucket).Put(progressKey, text)
 }
 
-// advance reorders entries. They may have been indexed before.
+// advance takes entries that may have been indexed before.
 func (x *index) advance(p progress, entries []entry) error {
-	// Within a transaction, bbolt is quick only for keys that come in order.
-	steps := slices.DeleteFunc(entries, func(e entry) bool { return e.hand == "" })
-	slices.SortFunc(steps, func(a, b entry) int { return strings.Compare(a.hand, b.hand) })
+	added := map[handID]run{}
+	for _, e := range entries {
+		if e.hand.table != "" {
+			added[e.hand.run()] = added[e.hand.run()].with(e)
+		}
+	}
 	return x.update(func(tx *bbolt.Tx) error {
-		for _, step := range steps {
-			name, add := handsBucket, addToRow
-			if step.kind == faceDown {
-				name, add = faceDownBucket, addToList
+		runs := tx.Bucket(runsBucket)
+		runs.FillPercent = 0.9 // each table only appends
+		// Within a transaction, bbolt is quick only for keys that come in order.
+		for _, id := range slices.SortedFunc(maps.Keys(added), compareHands) {
+			stored, err := decodeRun(runs.Get(id.key()))
+			if err != nil {
+				return x.setAside(err)
 			}
-			hands, key := tx.Bucket(name), []byte(step.hand)
-			hands.FillPercent = 0.9 // each table only appends
-			if err := hands.Put(key, add(hands.Get(key), step)); err != nil {
+			if err := runs.Put(id.key(), append(stored, added[id]...).encode()); err != nil {
 				return err
 			}
 		}
@@ -69,35 +64,23 @@ func (x *index) advance(p progress, entries []entry) error {
 	})
 }
 
-func addToRow(stored []byte, step entry) []byte {
-	var updated row
-	copy(updated[:], stored)
-	copy(updated.slot(step.kind), encode(step.index+1))
-	return updated[:]
-}
-
-func addToList(stored []byte, step entry) []byte {
-	list := append(slices.Collect(slices.Chunk(stored, 8)), encode(step.index))
-	slices.SortFunc(list, bytes.Compare)
-	return slices.Concat(slices.CompactFunc(list, bytes.Equal)...)
-}
-
-func (x *index) find(key string) (found row, err error) {
+// find returns the numbers of a hand's entries, in order.
+func (x *index) find(hand handID) (found []int64, err error) {
 	err = x.view(func(tx *bbolt.Tx) error {
-		copy(found[:], tx.Bucket(handsBucket).Get([]byte(key)))
-		return nil
-	})
-	return found, err
-}
-
-func (x *index) findFaceDown(key string) (found []int64, err error) {
-	err = x.view(func(tx *bbolt.Tx) error {
-		for number := range slices.Chunk(tx.Bucket(faceDownBucket).Get([]byte(key)), 8) {
-			found = append(found, decode(number))
+		stored, err := decodeRun(tx.Bucket(runsBucket).Get(hand.run().key()))
+		if err != nil {
+			return x.setAside(err)
+		}
+		found = stored.entriesOf(hand)
+		for slot := range slices.Chunk(tx.Bucket(rowsBucket).Get(hand.key()), 8) {
+			if decode(slot) > 0 {
+				found = append(found, decode(slot)-1)
+			}
 		}
 		return nil
 	})
-	return found, err
+	slices.Sort(found)
+	return slices.Compact(found), err
 }
 
 // A sighting says that the first size entries existed by a time on the publisher's own clock.

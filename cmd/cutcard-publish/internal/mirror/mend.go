@@ -3,19 +3,22 @@ package mirror
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"golang.org/x/mod/sumdb/tlog"
 
-	"github.com/cutcard/cutcard/cmd/cutcard-publish/internal/folder"
+	"github.com/cutcard/cutcard/cmd/cutcard-publish/internal/shelf"
 	"github.com/cutcard/cutcard/cmd/internal/logsource"
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
+const bucketRest = time.Minute // between looks at the two ends of a copy in a bucket, where each look costs
+
 // ErrNoIndex means that the mirror cannot go on until it is opened again.
 var ErrNoIndex = errors.New("was removed or found damaged; start the publisher again, and it will make a new one")
 
-// Mend looks for files that have gone from the copy, and has Follow copy the log again from
-// the first, whose path it returns. After its first call it starts by looking at the two ends.
+// Mend looks for files that have gone from the copy, and has Follow copy the log again from the first, whose path it
+// returns. It looks at every tile only if one is missing at either end, or if it has yet to survey these shelves.
 func (m *Mirror) Mend() (missing string, err error) {
 	if there, err := m.files.Has(indexPath); err == nil && !there {
 		return "", fmt.Errorf("%s %w", m.files.Path(indexPath), ErrNoIndex)
@@ -26,6 +29,7 @@ func (m *Mirror) Mend() (missing string, err error) {
 			return "", err
 		}
 	}
+	m.surveyed = false
 	from := next.Copied
 	for _, tile := range tlog.NewTiles(proof.TileHeight, 0, next.Copied) {
 		first := tile.N << (proof.TileHeight * (tile.L + 1))
@@ -39,56 +43,58 @@ func (m *Mirror) Mend() (missing string, err error) {
 			missing, from = path, first
 		}
 	}
-	if from < next.Copied {
-		next.Copied = from
-		err = m.advance(m.files.Batch(), next, nil)
-	}
-	m.surveyed = err == nil
+	next.Copied, next.Buckets = from, m.buckets()
+	err = m.advance(m.change(), next, nil)
+	m.surveyed, m.shelved = err == nil, ""
 	return missing, err
 }
 
 func (m *Mirror) missingEnd(s *state) (path string, err error) {
-	if s.Copied == 0 {
+	if s.Copied == 0 || m.buckets() != "" && time.Since(m.endsSeen) < bucketRest {
 		return "", nil
 	}
-	if path, err = m.missingFile(s, logsource.TileAt(0, 0, s.Copied)); path != "" || err != nil {
-		return path, err
+	for _, n := range []int64{0, (s.Copied - 1) / proof.TileWidth} {
+		if path, err = m.missingFile(s, logsource.TileAt(0, n, s.Copied)); path != "" || err != nil {
+			return path, err
+		}
 	}
-	return m.missingFile(s, logsource.TileAt(0, (s.Copied-1)/proof.TileWidth, s.Copied))
-}
-
-// missingFile looks for a hash tile, and for the bundle that goes with it.
-func (m *Mirror) missingFile(s *state, tile tlog.Tile) (path string, err error) {
-	bundle := tile
-	bundle.L = proof.BundleLevel
-	for _, want := range []struct {
-		half string
-		tile tlog.Tile
-		due  bool
-	}{
-		{folder.Public, tile, true},
-		{folder.Private, bundle, tile.L == 0},
-		{folder.Public, bundle, tile.L == 0 && endOf(bundle) <= s.Released},
-	} {
-		if !want.due {
-			continue
-		}
-		if there, err := m.has(want.half, want.tile); err != nil {
-			return "", err
-		} else if !there {
-			return want.half + proof.TilePath(want.tile), nil
-		}
+	m.endsSeen = time.Now()
+	if there, _ := m.Public.Has(shelf.Checkpoint); !there {
+		m.shelved = ""
 	}
 	return "", nil
 }
 
+// missingFile looks for a hash tile, and for the bundle that goes with it.
+func (m *Mirror) missingFile(s *state, tile tlog.Tile) (path string, err error) {
+	there, err := has(m.Public, tile)
+	if there && tile.L == 0 {
+		tile.L = proof.BundleLevel
+		if there, err = has(m.Public, tile); !there && err == nil && endOf(tile) > s.Released {
+			there, err = has(m.Held, tile)
+		}
+	}
+	if there || err != nil {
+		return "", err
+	}
+	return proof.TilePath(tile), nil
+}
+
 // has counts a full tile in place of a partial one.
-func (m *Mirror) has(half string, tile tlog.Tile) (bool, error) {
-	if there, err := m.files.Has(half + proof.TilePath(tile)); there || err != nil || tile.W == proof.TileWidth {
+func has(on shelf.Shelf, tile tlog.Tile) (bool, error) {
+	if there, err := on.Has(proof.TilePath(tile)); there || err != nil || tile.W == proof.TileWidth {
 		return there, err
 	}
 	tile.W = proof.TileWidth
-	return m.has(half, tile)
+	return has(on, tile)
 }
 
 func endOf(bundle tlog.Tile) int64 { return bundle.N*proof.TileWidth + int64(bundle.W) }
+
+// Itself is the copy as a Source. Following it fills a new index, when the log is nowhere else.
+func (m *Mirror) Itself() Source { return itself{m} }
+
+type itself struct{ m *Mirror }
+
+func (s itself) Head(*proof.Trust) (logsource.Head, error) { return s.m.state.Load().head, nil }
+func (s itself) Read(path string) ([]byte, error)          { return s.m.readEither(path) }

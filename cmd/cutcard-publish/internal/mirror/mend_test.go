@@ -10,7 +10,7 @@ import (
 	"github.com/cutcard/cutcard/shuffle/testdata/must"
 )
 
-func catchUp(t *testing.T, m *Mirror, log *logsource.Log) logsource.Head {
+func catchUp(t testing.TB, m *Mirror, log *logsource.Log) logsource.Head {
 	t.Helper()
 	must.Get(m.Mend())
 	head := must.Get(m.Follow(log))
@@ -20,8 +20,8 @@ func catchUp(t *testing.T, m *Mirror, log *logsource.Log) logsource.Head {
 }
 
 func TestADamagedIndexIsMadeAgain(t *testing.T) {
-	s, log, m := openWith(t, 1000, Hold{}, commitRecord)
-	s.shown.Store(1000)
+	s, log, m := openWith(t, 5000, Hold{}, commitRecord)
+	s.shown.Store(5000)
 	catchUp(t, m, log)
 	m.Close()
 	whole, page := must.Get(m.files.Read(indexPath)), os.Getpagesize()
@@ -62,7 +62,7 @@ func TestLostFilesAreCopiedAgain(t *testing.T) {
 		path    string
 		running bool
 	}{
-		{"public", true}, {"public/tile/entries", true}, {"private/tile", true}, {"public", false},
+		{"public", true}, {"public/tile/entries", true}, {"public", false},
 		{"public/tile/0/001", false}, {"public/tile/1", false}, {"public/tile/entries/002", false},
 	} {
 		must.Do(os.RemoveAll(m.files.Path(loss.path)))
@@ -73,7 +73,7 @@ func TestLostFilesAreCopiedAgain(t *testing.T) {
 		}
 		catchUp(t, m, log)
 		for _, path := range []string{"checkpoint", "tile/0/001", "tile/1/000.p/3", "tile/entries/002", "tile/entries/003.p/232"} {
-			if _, err := m.readPublic(path); err != nil {
+			if _, err := m.Public.Read(path); err != nil {
 				t.Errorf("after losing %s: %v", loss.path, err)
 			}
 		}

@@ -1,9 +1,9 @@
 // Package mirror keeps the publisher's checked copy of the log.
 //
-// Hash tiles go straight to the public half of the folder. Entry bundles go to
-// the private half, and get a public name once they hold nothing back. Files are
-// durable before the index counts them, and the index before a checkpoint is
-// published, so after a crash the work since the last count is simply done again.
+// Hash tiles go straight to the public shelf, and so do entry bundles that hold nothing
+// back. The others wait on the held shelf. Files are durable before the index counts
+// them, and the index before a checkpoint is published, so after a crash the work
+// since the last count is simply done again.
 package mirror
 
 import (
@@ -12,25 +12,33 @@ import (
 	"fmt"
 	"io/fs"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/cutcard/cutcard/cmd/cutcard-publish/internal/folder"
+	"github.com/cutcard/cutcard/cmd/cutcard-publish/internal/shelf"
 	"github.com/cutcard/cutcard/cmd/internal/logsource"
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
 const (
-	checkpointPath = folder.Public + "checkpoint"
-	indexPath      = folder.Private + "index.db"
-	forkPath       = folder.Private + "fork.json"
+	indexPath = folder.Private + "index.db"
+	forkPath  = folder.Private + "fork.json"
 )
+
+// A Source is the log that a mirror copies.
+type Source interface {
+	Head(*proof.Trust) (logsource.Head, error)
+	Read(path string) ([]byte, error)
+}
 
 // A Mirror is a copy of one log. One goroutine calls Mend, Follow, Reread,
 // Release and Publish; any may call the rest.
 type Mirror struct {
 	// Damage is why Open had to start a new index, if it had to.
 	Damage error
+	Shelves
 
 	files *folder.Folder
 	index *index
@@ -40,7 +48,10 @@ type Mirror struct {
 	state     atomic.Pointer[state]
 	published atomic.Pointer[logsource.Head]
 	noted     sighting // the last of this run
+	stoppedAt int64    // the entry at which Release last found its bundle held
 	surveyed  bool     // Mend has looked at every file
+	endsSeen  time.Time
+	shelved   string // the checkpoint on the public shelf, if that is known
 }
 
 type state struct {
@@ -50,7 +61,7 @@ type state struct {
 }
 
 // Open opens or starts the copy in files, and locks it.
-func Open(files *folder.Folder, trust *proof.Trust, hold Hold) (*Mirror, error) {
+func Open(files *folder.Folder, shelves Shelves, trust *proof.Trust, hold Hold) (*Mirror, error) {
 	var damage error
 	index, stored, err := openIndex(files.Path(indexPath))
 	if errors.Is(err, errDamaged) {
@@ -60,7 +71,9 @@ func Open(files *folder.Folder, trust *proof.Trust, hold Hold) (*Mirror, error) 
 	if err != nil {
 		return nil, err
 	}
-	m := &Mirror{Damage: damage, files: files, index: index, trust: trust, hold: hold}
+	m := &Mirror{Damage: damage, Shelves: shelves, files: files, index: index, trust: trust, hold: hold}
+	// A disk is surveyed at each start, and buckets only once.
+	m.stoppedAt, m.surveyed = noEntry, stored.Buckets != "" && stored.Buckets == m.buckets()
 	if err := m.resume(stored); err != nil {
 		return nil, errors.Join(err, m.Close())
 	}
@@ -68,7 +81,7 @@ func Open(files *folder.Folder, trust *proof.Trust, hold Hold) (*Mirror, error) 
 }
 
 func (m *Mirror) resume(stored progress) error {
-	signed, err := m.files.Read(checkpointPath)
+	signed, err := m.Public.Read(shelf.Checkpoint)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -78,6 +91,10 @@ func (m *Mirror) resume(stored progress) error {
 			return fmt.Errorf("the state folder belongs to a log that the trust file does not accept; "+
 				"give each log its own: %w", err)
 		}
+	}
+	if head.Origin != "" && published.Origin != "" && head.Origin != published.Origin {
+		return fmt.Errorf("the index is of the log %s, and the public checkpoint of %s; "+
+			"give each log its own state folder, and its own prefix in a bucket", head.Origin, published.Origin)
 	}
 	if head.Size < published.Size { // the index was lost, but the world remembers
 		head, stored.Head = published, published.Signed
@@ -99,6 +116,9 @@ func (m *Mirror) Sizes() Sizes {
 	return Sizes{s.head.Size, s.Copied, s.Released}
 }
 
+// Origin names the log. It is empty until the first entries are copied.
+func (m *Mirror) Origin() string { return m.state.Load().head.Origin }
+
 // Published returns the public checkpoint. Its size is 0 if there is none yet.
 func (m *Mirror) Published() logsource.Head { return *m.published.Load() }
 
@@ -109,7 +129,7 @@ func (m *Mirror) Forked() bool {
 }
 
 // Follow copies the log up to its latest checkpoint, which it returns.
-func (m *Mirror) Follow(log *logsource.Log) (logsource.Head, error) {
+func (m *Mirror) Follow(log Source) (logsource.Head, error) {
 	head, err := log.Head(m.trust)
 	if err == nil {
 		err = m.extends(log, head)
@@ -120,14 +140,14 @@ func (m *Mirror) Follow(log *logsource.Log) (logsource.Head, error) {
 	return head, err
 }
 
-func (m *Mirror) extends(log *logsource.Log, head logsource.Head) error {
+func (m *Mirror) extends(log Source, head logsource.Head) error {
 	last, read := m.state.Load().head, log.Read
 	if last.Origin != "" && head.Origin != last.Origin {
 		return fmt.Errorf("the appliance serves the log %s, and the state folder holds %s; give each log its own",
 			head.Origin, last.Origin)
 	}
 	if head.Size < last.Size {
-		read = m.readPublic
+		read = m.Public.Read
 	}
 	err := logsource.Consistent(read, last, head)
 	if fork, forked := errors.AsType[*logsource.Fork](err); forked {
@@ -160,12 +180,13 @@ func (m *Mirror) Publish(head logsource.Head) error {
 	if missing, err := m.missingEnd(m.state.Load()); missing != "" || err != nil {
 		return cmp.Or(err, fmt.Errorf("%s has gone, so the checkpoint waits until it is copied again", missing))
 	}
-	if there, _ := m.files.Has(checkpointPath); there && head.Signed == m.Published().Signed {
+	if head.Signed == m.shelved {
 		return nil
 	}
-	if err := m.files.Put(checkpointPath, []byte(head.Signed)); err != nil {
+	if err := cmp.Or(m.Public.Write(shelf.Checkpoint, []byte(head.Signed)), m.Public.Sync()); err != nil {
 		return err
 	}
+	m.shelved = head.Signed
 	m.published.Store(&head)
 	return nil
 }
@@ -175,23 +196,5 @@ func (m *Mirror) ProveTree(head logsource.Head, old int64) (tlog.TreeProof, erro
 	if old == 0 {
 		return nil, nil
 	}
-	return tlog.ProveTree(head.Size, old, logsource.NewTree(m.readPublic, head.Size))
-}
-
-func (m *Mirror) readPublic(path string) ([]byte, error)  { return m.files.Read(folder.Public + path) }
-func (m *Mirror) readPrivate(path string) ([]byte, error) { return m.files.Read(folder.Private + path) }
-
-// bundle returns the records in bundle n of the copy, as a log of that size has it.
-func (m *Mirror) bundle(n, size int64) ([][]byte, error) {
-	tile := logsource.TileAt(proof.BundleLevel, n, size)
-	bundle, err := proof.TileReader(m.readPrivate).Tile(tile)
-	if err != nil {
-		return nil, err
-	}
-	entries, err := proof.SplitBundle(bundle)
-	if err != nil || len(entries) < tile.W {
-		return nil, fmt.Errorf("the copy of %s is damaged; "+
-			"stop the publisher and remove private/index.db to copy the log again", proof.TilePath(tile))
-	}
-	return entries[:tile.W], nil
+	return tlog.ProveTree(head.Size, old, logsource.NewTree(m.Public.Read, head.Size))
 }

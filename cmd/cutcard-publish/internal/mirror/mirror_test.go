@@ -17,6 +17,7 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/cutcard/cutcard/cmd/cutcard-publish/internal/folder"
+	"github.com/cutcard/cutcard/cmd/cutcard-publish/internal/shelf"
 	"github.com/cutcard/cutcard/cmd/internal/logsource"
 	"github.com/cutcard/cutcard/shuffle/proof"
 	"github.com/cutcard/cutcard/shuffle/testdata/must"
@@ -67,7 +68,7 @@ func open(t *testing.T, size int64, hold Hold) (*source, *logsource.Log, *Mirror
 	return openWith(t, size, hold, futureRecord)
 }
 
-func openWith(t *testing.T, size int64, hold Hold, record func(int64) []byte) (*source, *logsource.Log, *Mirror) {
+func openWith(t testing.TB, size int64, hold Hold, record func(int64) []byte) (*source, *logsource.Log, *Mirror) {
 	secret, vkey, err := note.GenerateKey(rand.Reader, origin)
 	s := &source{record: record, signer: must.Get(note.NewSigner(must.Get(secret, err)))}
 	for i := range size {
@@ -75,7 +76,8 @@ func openWith(t *testing.T, size int64, hold Hold, record func(int64) []byte) (*
 	}
 	server := httptest.NewServer(s)
 	t.Cleanup(server.Close)
-	m := must.Get(Open(must.Get(folder.Open(t.TempDir())), must.Get(proof.ParseTrust([]byte("log "+vkey+"\nquorum none"))), hold))
+	files := must.Get(folder.Open(t.TempDir()))
+	m := must.Get(Open(files, Shelves{shelf.OnDisk(files, folder.Public), shelf.OnDisk(files, folder.Private)}, must.Get(proof.ParseTrust([]byte("log "+vkey+"\nquorum none"))), hold))
 	t.Cleanup(func() { m.Close() })
 	return s, must.Get(logsource.Open(t.Context(), server.URL)), m
 }
@@ -86,7 +88,7 @@ func TestEveryTileIsThereAtEachEdgeOfTheTree(t *testing.T) {
 	for _, size := range []int64{1, 255, 256, 257, 65_535, 65_536, 66_000} {
 		s.shown.Store(size)
 		head := must.Get(m.Follow(log))
-		if err := errors.Join(m.Release(time.Now()), m.Publish(head), audit.Advance(head.Signed, m.readPublic)); err != nil {
+		if err := errors.Join(m.Release(time.Now()), m.Publish(head), audit.Advance(head.Signed, m.Public.Read)); err != nil {
 			t.Fatal(err)
 		}
 		for _, finding := range audit.Report().Findings {
@@ -95,7 +97,7 @@ func TestEveryTileIsThereAtEachEdgeOfTheTree(t *testing.T) {
 			}
 		}
 		for _, tile := range tlog.NewTiles(proof.TileHeight, 0, size) {
-			if string(must.Get(m.readPublic(proof.TilePath(tile)))) != string(must.Get(tlog.ReadTileData(tile, s))) {
+			if string(must.Get(m.Public.Read(proof.TilePath(tile)))) != string(must.Get(tlog.ReadTileData(tile, s))) {
 				t.Fatalf("at size %d, %s is wrong", size, proof.TilePath(tile))
 			}
 			if tile.L = proof.BundleLevel; tile.W == proof.TileWidth && must.Get(m.files.Has(folder.Public+proof.TilePath(tile)+".p")) {
@@ -130,7 +132,7 @@ func TestARecordOfUnknownKindIsHeldFromWhenItIsSeen(t *testing.T) {
 		if err := m.Release(seen.Add(after)); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := m.readPublic("tile/entries/001.p/44"); errors.Is(err, fs.ErrNotExist) != (after < time.Hour) {
+		if _, err := m.Public.Read("tile/entries/001.p/44"); errors.Is(err, fs.ErrNotExist) != (after < time.Hour) {
 			t.Errorf("after %v, reading the bundle gave %v", after, err)
 		}
 	}

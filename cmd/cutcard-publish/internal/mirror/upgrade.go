@@ -13,12 +13,18 @@ import (
 
 // upgrades[n] takes an index from format n to n+1. Format 0 is an empty file.
 var upgrades = []func(*bbolt.Tx, *progress) error{
-	func(tx *bbolt.Tx, _ *progress) error { return createBuckets(tx, handsBucket, stateBucket) },
+	func(tx *bbolt.Tx, _ *progress) error { return createBuckets(tx, rowsBucket, stateBucket) },
 	func(_ *bbolt.Tx, p *progress) error {
 		p.Known = 0 // format 1 kept no note of what it passed over
 		return nil
 	},
-	func(tx *bbolt.Tx, _ *progress) error { return createBuckets(tx, faceDownBucket, sightingsBucket) },
+	func(tx *bbolt.Tx, _ *progress) error { return createBuckets(tx, sightingsBucket) },
+	func(tx *bbolt.Tx, p *progress) error {
+		if tx.DeleteBucket([]byte("face-down")) == nil { // format 3 had those hands apart
+			p.Known = 0
+		}
+		return createBuckets(tx, runsBucket)
+	},
 }
 
 func createBuckets(tx *bbolt.Tx, names ...[]byte) error {
@@ -59,7 +65,7 @@ func (m *Mirror) Reread() error {
 	if next.read >= next.Copied {
 		return nil
 	}
-	batch, first := m.files.Batch(), next.read/proof.TileWidth
+	c, first := m.change(), next.read/proof.TileWidth
 	var all []entry
 	for n := first; n < first+chunkBundles && n*proof.TileWidth < next.Copied; n++ {
 		texts, err := m.bundle(n, next.Copied)
@@ -68,11 +74,11 @@ func (m *Mirror) Reread() error {
 		}
 		entries := readEntries(n, texts)
 		if !slices.ContainsFunc(entries, entry.mayShowSeed) {
-			if err := release(batch, logsource.TileAt(proof.BundleLevel, n, next.Copied)); err != nil {
+			if err := c.release(logsource.TileAt(proof.BundleLevel, n, next.Copied)); err != nil {
 				return err
 			}
 		}
 		all = append(all, entries...)
 	}
-	return m.advance(batch, next, all)
+	return m.advance(c, next, all)
 }

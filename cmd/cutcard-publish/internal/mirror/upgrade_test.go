@@ -3,6 +3,7 @@ package mirror
 import (
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -21,7 +22,7 @@ func commitRecord(i int64) []byte {
 // rewrite closes m, and leaves an index with no hands and the given progress.
 func rewrite(t *testing.T, m *Mirror, progress string) {
 	err := m.index.db.Update(func(tx *bbolt.Tx) error {
-		return errors.Join(tx.DeleteBucket(handsBucket), createBuckets(tx, handsBucket),
+		return errors.Join(tx.DeleteBucket(runsBucket),
 			tx.Bucket(stateBucket).Put(progressKey, []byte(progress)))
 	})
 	if err := errors.Join(err, m.Close()); err != nil {
@@ -31,7 +32,7 @@ func rewrite(t *testing.T, m *Mirror, progress string) {
 
 func reopen(t *testing.T, m *Mirror) *Mirror {
 	m.Close()
-	m = must.Get(Open(m.files, m.trust, m.hold))
+	m = must.Get(Open(m.files, m.Shelves, m.trust, m.hold))
 	t.Cleanup(func() { m.Close() })
 	return m
 }
@@ -41,17 +42,15 @@ func TestWhatAnOlderReleasePassedOverIsReadAgain(t *testing.T) {
 	s, log, m := openWith(t, size, Forever, commitRecord)
 	s.shown.Store(size)
 	head := must.Get(m.Follow(log))
-	batch := m.files.Batch()
-	batch.Discard(folder.Public + "tile/entries")
-	if err := errors.Join(m.Publish(head), batch.Sync()); err != nil {
-		t.Fatal(err)
-	}
+	must.Do(m.Publish(head))
+	must.Do(os.MkdirAll(m.files.Path("private/tile"), 0o700))
+	must.Do(os.Rename(m.files.Path("public/tile/entries"), m.files.Path("private/tile/entries")))
 	rewrite(t, m, fmt.Sprintf(`{"version":1,"head":%q,"copied":%d,"released":0}`, head.Signed, size))
 
 	// Each start reads one chunk, and the next goes on from there.
 	for _, known := range []int64{chunkBundles * proof.TileWidth, size} {
 		m = reopen(t, m)
-		if _, err := m.Hand("t", uint64(known), nil); !errors.Is(err, ErrNoHand) {
+		if _, err := m.Hand("t", uint64(known), nil); !errors.Is(err, ErrNotPublished) {
 			t.Fatalf("before it was read, hand %d gave %v", known, err)
 		}
 		if err := m.Reread(); err != nil || m.state.Load().Known != known {
@@ -59,8 +58,25 @@ func TestWhatAnOlderReleasePassedOverIsReadAgain(t *testing.T) {
 		}
 		must.Get(m.Hand("t", uint64(known), nil))
 	}
-	must.Get(m.readPublic("tile/entries/000"))
-	must.Get(m.readPublic("tile/entries/129.p/44"))
+	must.Get(m.Public.Read("tile/entries/000"))
+	must.Get(m.Public.Read("tile/entries/129.p/44"))
+}
+
+func TestAnOlderIndexAnswersBeforeItIsReadAgain(t *testing.T) {
+	s, log, m := openWith(t, 300, Hold{}, commitRecord)
+	s.shown.Store(300)
+	head := catchUp(t, m, log)
+	must.Do(m.index.db.Update(func(tx *bbolt.Tx) error {
+		return tx.Bucket(rowsBucket).Put([]byte("t\x00\x00\x00\x00\x00\x00\x00\x00\x07"), append(encode(7), make([]byte, 16)...))
+	}))
+	rewrite(t, m, fmt.Sprintf(`{"version":1,"head":%q,"copied":300,"released":300}`, head.Signed))
+	m = reopen(t, m)
+	for range 2 {
+		if file := must.Get(m.Hand("t", 7, nil)).(proof.HandFile); file.Commit.Record != string(commitRecord(6)) {
+			t.Errorf("got %+v", file)
+		}
+		must.Do(m.Reread())
+	}
 }
 
 func TestAnUnknownRecordIsLeftForALaterRelease(t *testing.T) {
@@ -87,7 +103,7 @@ func TestAnUpgradeThatStopsHalfwayChangesNothing(t *testing.T) {
 	rewrite(t, m, old)
 	present, cut := upgrades, errors.New("cut off")
 	upgrades = append(upgrades[:len(upgrades):len(upgrades)], func(*bbolt.Tx, *progress) error { return cut })
-	_, err := Open(m.files, m.trust, m.hold)
+	_, err := Open(m.files, m.Shelves, m.trust, m.hold)
 	upgrades = present
 
 	db := must.Get(bbolt.Open(m.files.Path(folder.Private+"index.db"), 0, nil))
@@ -103,7 +119,7 @@ func TestANewerFormatIsRefused(t *testing.T) {
 	_, _, m := open(t, 1, Hold{})
 	rewrite(t, m, `{"version":99,"head":{"of":"another shape"}}`)
 	for range 2 { // a refusal leaves it as it was
-		_, err := Open(m.files, m.trust, m.hold)
+		_, err := Open(m.files, m.Shelves, m.trust, m.hold)
 		if !errors.Is(err, proof.ErrNewerVersion) || !strings.Contains(err.Error(), "format 99") {
 			t.Errorf("got %v", err)
 		}

@@ -30,15 +30,16 @@ const (
 
 // Config is publish.toml.
 type Config struct {
+	Places
 	Socket      string            `toml:"socket"`
 	Trust       string            `toml:"trust"`
-	StateDir    string            `toml:"state_dir"`
 	Listen      string            `toml:"listen"`
 	Internal    string            `toml:"listen_internal"`
 	Interval    textfile.Duration `toml:"interval"`
 	HoldReveals string            `toml:"hold_reveals"` // as a Hold, an empty table would decode to "none"
 	LogFormat   string            `toml:"log_format"`
 	Chain       *Chain            `toml:"chain"`
+	Retired     []Places          `toml:"retired"` // oldest first
 
 	Hold mirror.Hold `toml:"-"`
 }
@@ -63,14 +64,19 @@ func Load(path string) (*Config, error) {
 	if _, err := textfile.TOML(path, &c); err != nil {
 		return nil, err
 	}
-	if err := c.check(); err != nil {
+	if err := cmp.Or(c.check(), c.checkPlaces()); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	if err := c.Hold.UnmarshalText([]byte(c.HoldReveals)); err != nil {
 		return nil, fmt.Errorf("%s: hold_reveals: %w", path, err)
 	}
 	c.Interval.Duration = cmp.Or(c.Interval.Duration, defaultInterval)
-	paths := []*string{&c.Socket, &c.Trust, &c.StateDir}
+	paths := []*string{&c.Socket, &c.Trust}
+	for _, at := range c.places() {
+		if paths = append(paths, &at.StateDir); !strings.Contains(at.Archive, "://") {
+			paths = append(paths, &at.Archive)
+		}
+	}
 	if chain := c.Chain; chain != nil {
 		chain.Poll.Duration = cmp.Or(chain.Poll.Duration, defaultPoll)
 		chain.StuckAfter.Duration = cmp.Or(chain.StuckAfter.Duration, defaultStuckAfter)

@@ -26,15 +26,19 @@ func TestTheExampleConfigLoadsAndMistakesAreNamed(t *testing.T) {
 	}
 	example = regexp.MustCompile(`(?m)^#(\S)`).ReplaceAllString(example, "$1")
 	for phrase, change := range map[string][2]string{
-		"set hold_reveals":    {`hold_reveals = "forever"`, ""},
-		`"1 day" is not`:      {`= "forever"`, `= "1 day"`},
-		"cannot decode":       {`= "forever"`, "= {}"},
-		"unknown key":         {"state_dir", "statedir"},
-		"confirmations, each": {"confirmations = 12", ""},
-		"needs max_fee_gwei":  {"= 50", "= nan"},
-		"either rpc_url or":   {"rpc_credential", "#"},
-		"either key_file or":  {"pace =", "key_file = 'k'\npace ="},
-		"a positive duration": {`"10m"`, `"0s"`},
+		"set hold_reveals":     {`hold_reveals = "forever"`, ""},
+		`"1 day" is not`:       {`= "forever"`, `= "1 day"`},
+		"cannot decode":        {`= "forever"`, "= {}"},
+		"unknown key":          {"state_dir", "statedir"},
+		"confirmations, each":  {"confirmations = 12", ""},
+		"needs max_fee_gwei":   {"= 50", "= nan"},
+		"either rpc_url or":    {"rpc_credential", "#"},
+		"either key_file or":   {"pace =", "key_file = 'k'\npace ="},
+		"is named twice":       {"s3://poker-private/log-2", "s3://poker-public/log-2/"},
+		"neither the archive":  {"s3://poker-archive/log-1", "s3://poker-public/archive"},
+		"are written s3://":    {"s3://poker-public/log-2", "/srv/log"},
+		"state_dir of its own": {"cutcard-publish/log-1", "cutcard-publish/"},
+		"a positive duration":  {`"10m"`, `"0s"`},
 	} {
 		_, err := load(strings.Replace(example, change[0], change[1], 1))
 		wantError(t, err, phrase)

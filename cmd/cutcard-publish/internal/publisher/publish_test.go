@@ -21,6 +21,7 @@ import (
 
 	"github.com/cutcard/cutcard/cmd/cutcard-publish/internal/folder"
 	"github.com/cutcard/cutcard/cmd/cutcard-publish/internal/mirror"
+	"github.com/cutcard/cutcard/cmd/cutcard-publish/internal/shelf"
 	"github.com/cutcard/cutcard/cmd/internal/logsource"
 	"github.com/cutcard/cutcard/cmd/internal/test/rig"
 	"github.com/cutcard/cutcard/shuffle/proof"
@@ -77,7 +78,7 @@ func TestTheLogAndItsHandsArePublished(t *testing.T) {
 	h.verify(h.hand("old", 200)).Want(t, 0)
 
 	t.Log("a damaged copy is an error, never a hand that looks false")
-	bundle := h.Path("state/private/tile/entries/000")
+	bundle := h.Path("state/public/tile/entries/000")
 	rig.Check(t, os.WriteFile(bundle, []byte(strings.ReplaceAll(readText(bundle), "played", "voided")), 0o644))
 	h.get("hands/old/1", http.StatusInternalServerError)
 }
@@ -129,7 +130,9 @@ func TestATimedHoldEndsForEachRevealInTurn(t *testing.T) {
 	h.playMany("t", 1, 100)
 	time.Sleep(2 * time.Millisecond) // records count milliseconds
 	h.playMany("t", 101, 200)
-	replica := must.Get(mirror.Open(must.Get(folder.Open(h.Path("state"))), h.Trust, mirror.Hold{Duration: time.Hour}))
+	files := must.Get(folder.Open(h.Path("state")))
+	shelves := mirror.Shelves{Public: shelf.OnDisk(files, folder.Public), Held: shelf.OnDisk(files, folder.Private)}
+	replica := must.Get(mirror.Open(files, shelves, h.Trust, mirror.Hold{Duration: time.Hour}))
 	defer replica.Close()
 	rig.Check(t, replica.Publish(must.Get(replica.Follow(logsource.Socket(t.Context(), h.Socket)))))
 
@@ -145,7 +148,7 @@ func TestATimedHoldEndsForEachRevealInTurn(t *testing.T) {
 	}{{due(1).Add(-time.Millisecond), 0, 0}, {due(100), 100, 1}, {due(200), 200, 3}} {
 		rig.Check(t, replica.Release(stage.now))
 		for _, n := range []uint64{1, 100, 101, 200} {
-			file := must.Get(replica.Hand("t", n, nil))
+			file := must.Get(replica.Hand("t", n, nil)).(proof.HandFile)
 			if (file.Reveal != nil) != (n <= stage.last) {
 				t.Errorf("with %d hands due, hand %d has the reveal %v", stage.last, n, file.Reveal)
 			}
@@ -159,10 +162,10 @@ func TestATimedHoldEndsForEachRevealInTurn(t *testing.T) {
 func TestAFloodReachesNeitherTheApplianceNorItsGameServers(t *testing.T) {
 	h := newHouse(t)
 	h.playMany("t", 1, 100)
-	var asked atomic.Int64 // of the appliance, for anything but the checkpoint
+	var asked atomic.Int64 // of the appliance, for tiles
 	proxy := &httputil.ReverseProxy{Transport: logsource.SocketTransport(h.Socket), Rewrite: func(r *httputil.ProxyRequest) {
 		r.Out.URL.Scheme, r.Out.URL.Host = "http", "cutcard"
-		if r.In.URL.Path != "/log/checkpoint" {
+		if strings.HasPrefix(r.In.URL.Path, "/log/tile/") {
 			asked.Add(1)
 		}
 	}}
@@ -221,7 +224,7 @@ func TestItResumesAfterACrashAtEachKindOfWrite(t *testing.T) {
 
 	hands, size, last := uint64(0), h.size(), logsource.Head{}
 	for _, point := range []string{
-		"renameat:1", "renameat:3", "renameat:4", "renameat:7", "fsync:2", "fsync:6", "fsync:7", "fsync:11", "fsync:16", "linkat:1", "linkat:2",
+		"renameat:1", "renameat:3", "renameat:4", "renameat:7", "fsync:2", "fsync:6", "fsync:7", "fsync:11", "fsync:16",
 		"unlinkat:2", "unlinkat:8", "unlinkat:13", "mkdirat:2", "pwrite64:2", "pwrite64:5", "pwrite64:8", "fdatasync:3", "fdatasync:4", "fdatasync:6",
 	} {
 		call, when, _ := strings.Cut(point, ":")

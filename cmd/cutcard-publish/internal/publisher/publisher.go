@@ -3,6 +3,7 @@
 package publisher
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,10 +17,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/cutcard/cutcard/cmd/cutcard-publish/internal/anchor"
-	"github.com/cutcard/cutcard/cmd/cutcard-publish/internal/folder"
 	"github.com/cutcard/cutcard/cmd/cutcard-publish/internal/mirror"
 	"github.com/cutcard/cutcard/cmd/cutcard-publish/internal/site"
-	"github.com/cutcard/cutcard/cmd/cutcard-publish/internal/witness"
 	"github.com/cutcard/cutcard/cmd/internal/logsource"
 	"github.com/cutcard/cutcard/cmd/internal/textfile"
 	"github.com/cutcard/cutcard/shuffle/proof"
@@ -28,15 +27,16 @@ import (
 const maxConnections = 1024 // on each listener
 
 type publisher struct {
-	monitor  *monitor
-	mirror   *mirror.Mirror
-	site     *site.Site
-	panel    *witness.Panel
-	anchorer *anchor.Anchorer // nil without a chain
+	monitor   *monitor
+	current   *logCopy
+	retired   []*logCopy
+	appliance *appliance
+	site      *site.Site
+	anchorer  *anchor.Anchorer // nil without a chain
 }
 
 // Run publishes until ctx ends. Once it has started, it outlasts any trouble
-// with the appliance, the witnesses or the chain, and keeps serving what it has.
+// with the appliance, a bucket, the witnesses or the chain, and keeps serving what it has.
 func Run(ctx context.Context, cfg *Config, logger *slog.Logger) error {
 	trustText, err := textfile.Read(cfg.Trust, proof.MaxTrustSize)
 	if err != nil {
@@ -46,47 +46,49 @@ func Run(ctx context.Context, cfg *Config, logger *slog.Logger) error {
 	if err != nil {
 		return fmt.Errorf("cannot read the trust file %s: %w", cfg.Trust, err)
 	}
-	files, err := folder.Open(cfg.StateDir)
-	if err != nil {
-		return err
-	}
 	p := &publisher{monitor: newMonitor(logger)}
-	if p.mirror, err = mirror.Open(files, trust, cfg.Hold); err != nil {
+	var logs []site.Log
+	for _, at := range cfg.Retired {
+		retired, err := openCopy(ctx, at, trust, cfg.Hold, p.monitor)
+		if err == nil {
+			defer retired.Close()
+			err = retired.retire()
+		}
+		if err != nil {
+			return fmt.Errorf("the retired log in %s: %w", at.StateDir, err)
+		}
+		p.retired, logs = append(p.retired, retired), append(logs, retired.Log)
+	}
+	if p.current, err = openCopy(ctx, cfg.Places, trust, cfg.Hold, p.monitor); err != nil {
 		return err
 	}
-	defer p.mirror.Close()
-	if p.mirror.Damage != nil {
-		logger.Warn("copying the log again", "cause", p.mirror.Damage)
-	}
-	p.monitor.watchMirror(p.mirror)
-	if p.panel, err = witness.NewPanel(trust, p.mirror.ProveTree, p.monitor.witnessed); err != nil {
-		return err
-	}
+	defer p.current.Close()
+	p.monitor.watchMirror(p.current.Mirror)
 	if cfg.Chain != nil {
-		if err := p.openAnchors(files, cfg.Chain, logger); err != nil {
+		if err := p.openAnchors(cfg.Chain, logger); err != nil {
 			return err
 		}
 	}
-	if p.site, err = site.Open(files, trustText, p.hand, logger); err != nil {
+	if p.site, err = site.Open(append(logs, p.current.Log), trustText, logger); err != nil {
 		return err
 	}
 	return p.run(ctx, cfg, logger)
 }
 
 func (p *publisher) run(ctx context.Context, cfg *Config, logger *slog.Logger) error {
-	// Game servers ask here, so that a flood of the public cannot keep them waiting.
-	internal := site.Hands(p.hand, logger)
-	internal.Handle("GET /metrics", p.monitor.handler())
-
+	p.site.Internal.Handle("GET /metrics", p.monitor.handler())
 	work, ctx := errgroup.WithContext(ctx)
-	work.Go(func() error { return serve(ctx, logger, "metrics", cfg.Internal, internal) })
+	work.Go(func() error { return serve(ctx, logger, "metrics", cfg.Internal, p.site.Internal) })
 	public := promhttp.InstrumentHandlerCounter(p.monitor.requests, p.site)
 	work.Go(func() error { return serve(ctx, logger, "the log", cfg.Listen, public) })
-	log := logsource.Socket(ctx, cfg.Socket)
-	work.Go(func() error { return every(ctx, cfg.Interval.Duration, func() error { return p.round(ctx, log) }) })
+	p.appliance = newAppliance(ctx, cfg.Socket, p.current.archive)
+	work.Go(func() error { return every(ctx, cfg.Interval.Duration, func() error { return p.round(ctx) }) })
+	if len(p.retired) > 0 {
+		work.Go(func() error { return every(ctx, cfg.Interval.Duration, func() error { return p.keepRetired(ctx) }) })
+	}
 	if cfg.Chain != nil {
 		step := func() error {
-			p.monitor.anchored(p.anchorer.Step(ctx, p.mirror.Published(), time.Now()))
+			p.monitor.anchored(p.anchorer.Step(ctx, p.current.Published(), time.Now()))
 			return nil
 		}
 		work.Go(func() error { return every(ctx, cfg.Chain.Poll.Duration, step) })
@@ -94,67 +96,54 @@ func (p *publisher) run(ctx context.Context, cfg *Config, logger *slog.Logger) e
 	return work.Wait()
 }
 
-func (p *publisher) openAnchors(files *folder.Folder, cfg *Chain, logger *slog.Logger) error {
+func (p *publisher) openAnchors(cfg *Chain, logger *slog.Logger) error {
 	settings, err := cfg.settings(logger)
 	if err != nil {
 		return err
 	}
-	if p.anchorer, err = anchor.Open(files, settings); err != nil {
+	if p.anchorer, err = anchor.Open(p.current.Files, settings); err != nil {
 		return err
 	}
+	p.current.FindAnchor = p.anchorer.Find
 	p.monitor.watchAnchors(p.anchorer)
 	logger.Info("anchoring", "chain_id", settings.ChainID, "account", settings.Key.Account)
 	return nil
 }
 
 // round publishes the appliance's latest checkpoint. Holds end on time even while it is away.
-func (p *publisher) round(ctx context.Context, log *logsource.Log) error {
-	began := time.Now()
-	err := p.mend()
+func (p *publisher) round(ctx context.Context) error {
+	began, c := time.Now(), p.current
+	chores := errors.Join(p.appliance.report(ctx, c.safe()), p.site.Mend())
+	err := c.mend()
 	if errors.Is(err, mirror.ErrNoIndex) {
 		return err
 	}
 	var head logsource.Head
 	if err == nil {
-		head, err = p.mirror.Follow(log)
+		head, err = c.Follow(p.appliance)
 	}
-	p.monitor.task("follow", err)
-	releaseErr := errors.Join(p.mirror.Reread(), p.mirror.Release(time.Now())) // neither waits for the other
+	p.monitor.task("follow", cmp.Or(err, chores))
+	releaseErr := c.release()
 	p.monitor.task("release", releaseErr)
-	if err != nil || releaseErr != nil || !p.panel.Due() {
+	if err != nil || releaseErr != nil || !c.panel.Due() {
 		return nil
 	}
-	cosigned, err := p.panel.Cosign(ctx, head)
-	if err == nil {
-		err = p.mirror.Publish(cosigned)
-	}
-	p.monitor.task("publish", err)
-	if p.mirror.Published().Checkpoint == head.Checkpoint {
+	p.monitor.task("publish", c.publish(ctx, head))
+	if c.Published().Checkpoint == head.Checkpoint {
 		p.monitor.wasUpToDate(began)
 	}
 	return nil
 }
 
-func (p *publisher) mend() error {
-	missing, err := p.mirror.Mend()
-	if err != nil {
+func (p *publisher) keepRetired(ctx context.Context) (err error) {
+	for _, c := range p.retired {
+		err = errors.Join(err, c.keep(ctx))
+	}
+	if errors.Is(err, mirror.ErrNoIndex) {
 		return err
 	}
-	if missing != "" {
-		p.monitor.logger.Warn("copying the log again", "cause", missing+" has gone")
-	}
-	return p.site.Mend()
-}
-
-func (p *publisher) hand(table string, n uint64) (any, error) {
-	var findAnchor mirror.AnchorFinder
-	if p.anchorer != nil {
-		findAnchor = p.anchorer.Find
-	}
-	if file, err := p.mirror.Hand(table, n, findAnchor); !errors.Is(err, mirror.ErrNoHand) {
-		return file, err
-	}
-	return p.mirror.FaceDownHand(table, n, findAnchor)
+	p.monitor.task("retired", err)
+	return nil
 }
 
 func every(ctx context.Context, interval time.Duration, do func() error) error {

@@ -2,11 +2,10 @@ package site
 
 import (
 	"cmp"
-	"context"
 	"errors"
-	"log/slog"
+	"fmt"
 	"net/http"
-	"time"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 
@@ -14,67 +13,71 @@ import (
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
-// A hand file costs real work, so a flood of requests gets one core and a short queue.
 const (
-	handWorkers  = 1
-	handPatience = 2 * time.Second
+	maxProofs    = 1024 // the steps in a batch
+	maxProofBody = 32 << 10
 )
 
-// A HandFinder returns a hand's public file of either version, or mirror.ErrNoHand.
-type HandFinder func(table string, hand uint64) (file any, err error)
-
-type hands struct {
-	find     HandFinder
-	turns    chan struct{}
-	failures *failures
+// hands serves a hand of the log at this address, unless the query chooses among all.
+func (d *desk) hands(here Log, all []Log) http.HandlerFunc {
+	return public(func(w http.ResponseWriter, r *http.Request) {
+		table := r.PathValue("table")
+		n, err := proof.ParseHandNumber(r.PathValue("n"))
+		if err := cmp.Or(proof.CheckTable(table), err); err != nil {
+			http.Error(w, err.Error(), http.StatusNotFound)
+			return
+		}
+		logs := []Log{here}
+		if query := r.URL.Query(); query.Has("log") {
+			logs = slices.DeleteFunc(slices.Clone(all), func(l Log) bool { return l.Origin() != query.Get("log") })
+		} else if query.Has("oldest") {
+			logs = all
+		}
+		d.answer(w, r, func() (any, error) {
+			for _, log := range logs {
+				if file, err := log.Hand(table, n, log.FindAnchor); !errors.Is(err, mirror.ErrNotPublished) {
+					return file, err
+				}
+			}
+			return nil, mirror.ErrNotPublished
+		})
+	})
 }
 
-// Hands serves hand files, from a queue of its own.
-func Hands(find HandFinder, logger *slog.Logger) *http.ServeMux {
-	h := &hands{find, make(chan struct{}, handWorkers), &failures{logger: logger}}
-	mux := http.NewServeMux()
-	mux.Handle("GET /hands/{table}/{n}", public(h.serve))
-	return mux
+// proofs lets a game server learn with one request that a whole batch is public.
+func (d *desk) proofs(log Log) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		var asked struct {
+			Indexes []int64 `json:"indexes"`
+		}
+		err := json.UnmarshalRead(http.MaxBytesReader(w, r.Body, maxProofBody), &asked)
+		if err != nil || len(asked.Indexes) == 0 || len(asked.Indexes) > maxProofs {
+			http.Error(w, fmt.Sprintf(`send {"indexes":[…]} with 1 to %d entries of the log`, maxProofs),
+				http.StatusBadRequest)
+			return
+		}
+		d.answer(w, r, func() (any, error) {
+			proofs, err := log.Proofs(asked.Indexes)
+			return map[string][]string{"proofs": proofs}, err
+		})
+	}
 }
 
-func (h *hands) serve(w http.ResponseWriter, r *http.Request) {
-	table := r.PathValue("table")
-	n, err := proof.ParseHandNumber(r.PathValue("n"))
-	if err := cmp.Or(proof.CheckTable(table), err); err != nil {
-		http.Error(w, err.Error(), http.StatusNotFound)
+// answer gives the turn back before it writes, so a slow reader holds up nobody.
+func (d *desk) answer(w http.ResponseWriter, r *http.Request, find func() (any, error)) {
+	var text []byte
+	err := d.inTurn(r.Context(), func() error {
+		found, err := find()
+		if err == nil {
+			text, err = json.Marshal(found)
+		}
+		return err
+	})
+	if err != nil {
+		d.refuse(w, err)
 		return
 	}
-	var text []byte
-	file, err := h.inTurn(r.Context(), table, n)
-	if err == nil {
-		text, err = json.Marshal(file)
-	}
-	switch {
-	case errors.Is(err, mirror.ErrNoHand):
-		http.Error(w, err.Error(), http.StatusNotFound)
-	case errors.Is(err, errBusy):
-		w.Header().Set("Retry-After", "1")
-		http.Error(w, err.Error(), http.StatusServiceUnavailable)
-	case err != nil:
-		h.failures.answer(w, err)
-	default:
-		w.Header().Set("Content-Type", jsonText)
-		w.Header().Set("Cache-Control", revalidate)
-		_, _ = w.Write(proof.ASCIIJSON(text)) // the reader may have gone
-	}
-}
-
-var errBusy = errors.New("too many requests for hands; try again")
-
-// inTurn gives the turn back before the answer is written, so a slow reader holds up nobody.
-func (h *hands) inTurn(ctx context.Context, table string, n uint64) (file any, err error) {
-	ctx, cancel := context.WithTimeout(ctx, handPatience)
-	defer cancel()
-	select {
-	case h.turns <- struct{}{}:
-		defer func() { <-h.turns }()
-		return h.find(table, n)
-	case <-ctx.Done():
-		return nil, errBusy
-	}
+	w.Header().Set("Content-Type", jsonText)
+	w.Header().Set("Cache-Control", revalidate)
+	_, _ = w.Write(proof.ASCIIJSON(text)) // the reader may have gone
 }

@@ -28,6 +28,7 @@ type handQuestion struct {
 type wanted struct {
 	Table string `json:"table"`
 	Hand  uint64 `json:"hand"`
+	Log   string `json:"log"`  // its origin, unless the link names none
 	Next  *link  `json:"next"` // when stepping back, the hand that follows it
 }
 
@@ -103,7 +104,7 @@ func judgeHand(q handQuestion, text []byte) *report {
 }
 
 func (w *wanted) is(h *hand) bool {
-	return h.Table == w.Table && h.Number == w.Hand && (w.Next == nil || w.Next.Origin == h.Link.Origin)
+	return h.Table == w.Table && h.Number == w.Hand && (w.Log == "" || w.Log == h.Link.Origin)
 }
 
 func notAHandFile(text []byte, err error) *report {
@@ -198,6 +199,7 @@ func (r *report) require(c *evidence.Case, claim evidence.Claim) {
 type linkQuestion struct {
 	Table string `json:"table"`
 	Hand  string `json:"hand"`
+	Log   string `json:"log"`
 }
 
 // readLink admits only names that cannot leave hands/ in a URL.
@@ -206,5 +208,8 @@ func readLink(q linkQuestion) any {
 	if err := cmp.Or(proof.CheckTable(q.Table), err); err != nil {
 		return cannotRead("", "%v", err)
 	}
-	return wanted{Table: q.Table, Hand: number}
+	if err := proof.CheckOrigin(q.Log); err != nil && q.Log != "" {
+		return cannotRead("", "%v", err)
+	}
+	return wanted{Table: q.Table, Hand: number, Log: q.Log}
 }

@@ -95,10 +95,10 @@ func TestTheWantedHand(t *testing.T) {
 		verdict proof.Verdict
 		why     cause
 	}{
-		"linked":        {wanted{"t-1", 7, &link{origin, seedHash}}, proof.Valid, ""},
-		"another table": {wanted{"T-1", 7, nil}, unreadable, otherHand},
-		"another log":   {wanted{"t-1", 7, &link{"poker.example/log2", seedHash}}, unreadable, otherHand},
-		"another seed":  {wanted{"t-1", 7, &link{origin, shuffle.Hash{1}}}, proof.Invalid, chainBroken},
+		"linked":        {wanted{"t-1", 7, origin, &link{origin, seedHash}}, proof.Valid, ""},
+		"another table": {wanted{"T-1", 7, "", nil}, unreadable, otherHand},
+		"another log":   {wanted{"t-1", 7, "poker.example/log2", nil}, unreadable, otherHand},
+		"another seed":  {wanted{"t-1", 7, origin, &link{origin, shuffle.Hash{1}}}, proof.Invalid, chainBroken},
 	} {
 		wantRuling(t, name, judgeHand(handQuestion{Trust: trust, Want: &c.want}, file), c.verdict, c.why)
 	}
@@ -162,7 +162,7 @@ func TestBareSeeds(t *testing.T) {
 func FuzzAnswer(f *testing.F) {
 	trust, file := vector(seeded)
 	zero := shuffle.Seed{}.String()
-	f.Add("hand", must.Get(json.Marshal(handQuestion{Trust: trust, Seed: "lucky 7", Want: &wanted{"t-1", 7, &link{}}})), file)
+	f.Add("hand", must.Get(json.Marshal(handQuestion{Trust: trust, Seed: "lucky 7", Want: &wanted{"t-1", 7, "", &link{}}})), file)
 	f.Add("hand", must.Get(json.Marshal(handQuestion{Trust: trust, Seed: "x", Seat: new(-2)})), file)
 	f.Add("seeds", must.Get(json.Marshal(seedsQuestion{ServerSeed: zero, PrevSeed: zero, Game: shuffle.Game{Deck: "short", Decks: 2, Layout: "shoe"}})), []byte{})
 	faceDownTrust, faceDownFile := vectorIn("../../../testdata/face-down.json", "hold'em to a showdown")

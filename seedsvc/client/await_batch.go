@@ -1,0 +1,104 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/cutcard/cutcard/seedsvc/internal/wire"
+	"github.com/cutcard/cutcard/shuffle/proof"
+)
+
+// AwaitBatchWitnessed is AwaitWitnessed for many hands of either kind, and polls once for them all. The URL must be
+// that of the publisher's listen_internal. After an error, some of the hands may have their new receipts.
+func (c *Client) AwaitBatchWitnessed(ctx context.Context, publisher string, hands []*Hand, down []*FaceDownHand) error {
+	var all []pending
+	for _, hand := range hands {
+		commit, err := c.awaited(hand)
+		if err != nil {
+			return err
+		}
+		all = append(all, pending{commit, func(r *proof.Receipt) { hand.File.Commit = r }})
+	}
+	for _, hand := range down {
+		commit, err := c.awaitedFaceDown(hand)
+		if err != nil {
+			return err
+		}
+		all = append(all, pending{commit, func(r *proof.Receipt) { hand.commit = *r }})
+	}
+	for batch := range slices.Chunk(all, wire.MaxBatchOps) {
+		if err := c.awaitBatch(ctx, publisher, batch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type pending struct {
+	awaited
+	keep func(*proof.Receipt)
+}
+
+func (c *Client) awaitBatch(ctx context.Context, publisher string, batch []pending) error {
+	if c.needsNoWitness(batch[0].awaited) {
+		return errNoQuorum
+	}
+	proofs, err := awaitProofs(ctx, publisher, batch)
+	if err != nil {
+		return err
+	}
+	for i, commit := range batch {
+		receipt := &proof.Receipt{Record: commit.receipt.Record, Proof: proofs[i]}
+		at, err := c.trust.Locate(*receipt)
+		if err != nil || !at.Witnessed || at.Index != commit.at.Index ||
+			at.Checkpoint.Origin != commit.at.Checkpoint.Origin {
+			// Only the hand's own file can tell a fork from a faulty publisher.
+			if receipt, err = c.awaitWitnessed(ctx, publisher, commit.awaited); err != nil {
+				return err
+			}
+		}
+		commit.keep(receipt)
+	}
+	return nil
+}
+
+func awaitProofs(ctx context.Context, publisher string, batch []pending) ([]string, error) {
+	address, err := addressAt(publisher, "proofs")
+	if err != nil {
+		return nil, err
+	}
+	var indexes []int64
+	for _, commit := range batch {
+		indexes = append(indexes, commit.at.Index)
+	}
+	body, err := json.Marshal(map[string][]int64{"indexes": indexes})
+	if err != nil {
+		return nil, err
+	}
+	var reply struct {
+		Proofs []string `json:"proofs"`
+	}
+	err = repeating(ctx, func() error {
+		status, text, err := fetch(ctx, &http.Client{Timeout: attemptTimeout}, http.MethodPost, address, body)
+		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case status == http.StatusMethodNotAllowed:
+			return errors.New("a batch waits at the publisher's listen_internal, and this is its public address")
+		case err != nil:
+		case status != http.StatusOK:
+			err = fmt.Errorf("the publisher answered %d", status)
+		case json.Unmarshal(text, &reply) != nil || len(reply.Proofs) != len(batch):
+			err = errors.New("the publisher did not answer with their proofs")
+		default:
+			return nil
+		}
+		return brokenExchange{fmt.Errorf("waiting for %d hands: %w", len(batch), err)}
+	})
+	return reply.Proofs, err
+}
