@@ -88,21 +88,18 @@ func (a *archiveCommand) run(cmd *cobra.Command, args []string) error {
 		recopyFrom = &a.recopyFrom
 	}
 	var report archive.Report
-	dest := archive.Archive{Store: store, Trust: trust}
-	err = show.WithProgress("records copied", func(tell func(done, total int64)) (err error) {
-		dest.OnProgress = tell
-		report.Copied, err = dest.Copy(ctx, log, recopyFrom)
-		return err
-	})
+	bar := show.NewBar("records copied")
+	dest := archive.Archive{Store: store, Trust: trust, OnProgress: bar.Tell}
+	report.Copied, err = dest.Copy(ctx, log, recopyFrom)
+	bar.End()
 	if fork, forked := errors.AsType[*logsource.Fork](err); forked {
 		return cli.Invalid.Because("%w; keep both checkpoints as evidence:\n%s\n%s", err, fork.Smaller, fork.Larger)
 	}
 	if err == nil && a.prune != "" {
-		err = show.WithProgress("records read back", func(tell func(done, total int64)) (err error) {
-			dest.OnProgress, report.Pruning = tell, &archive.Pruned{}
-			*report.Pruning, err = dest.Prune(ctx, a.prune, keep)
-			return err
-		})
+		bar := show.NewBar("records read back")
+		dest.OnProgress, report.Pruning = bar.Tell, &archive.Pruned{}
+		*report.Pruning, err = dest.Prune(ctx, a.prune, keep)
+		bar.End()
 	}
 	if err != nil {
 		return err

@@ -18,20 +18,23 @@ import (
 )
 
 type auditCommand struct {
-	trust, evidence string
-	escrowKeys      []string
-	json, follow    bool
-	interval        time.Duration
-	chain           chainFlags
+	trust, evidence, state string
+	escrowKeys             []string
+	json, follow           bool
+	interval               time.Duration
+	chain                  chainFlags
 }
 
 func init() {
 	var a auditCommand
 	cmd := &cobra.Command{
-		Use:   "audit --trust FILE [--escrow-key FILE] [--follow] [--json] LOG",
+		Use:   "audit --trust FILE [--state DIR] [--escrow-key FILE] [--follow] [--json] LOG",
 		Short: "Check a whole log, and count its hands by table",
 		Long: `Check a whole log, and count its hands by table. LOG is a tlog-tiles folder,
-its URL, or the game socket's path.
+its URL, s3://BUCKET/PREFIX or the game socket's path.
+
+With --state it keeps its work, and next time reads only what is new. It refuses
+a log that does not extend the one that it has audited.
 
 With --follow it goes on until it is interrupted or the log is invalid, and then
 reports. With --rpc, --chain-id and --account it also checks that every
@@ -46,6 +49,7 @@ the log. Open hands are listed, and do not fail the audit.`,
 	}
 	cli.RequiredString(cmd, &a.trust, "trust", "the trust `FILE` that pins the log's key")
 	cmd.Flags().BoolVar(&a.json, "json", false, "print JSON")
+	cmd.Flags().StringVar(&a.state, "state", "", "keep the work in this `DIR`, and go on from what is there")
 	cmd.Flags().BoolVar(&a.follow, "follow", false, "keep following the log as it grows")
 	cmd.Flags().DurationVar(&a.interval, "interval", 5*time.Second, "with --follow, the `TIME` between looks")
 	cmd.Flags().StringVar(&a.evidence, "evidence", ".", "the `FOLDER` for evidence of a fork")
@@ -58,8 +62,8 @@ func (a *auditCommand) run(cmd *cobra.Command, args []string) error {
 	if a.interval <= 0 || cmd.Flags().Changed("interval") && !a.follow {
 		return errors.New("--interval needs --follow, and a time above zero such as 5s")
 	}
-	// Most of the heap is the set of seed hashes, which should not be doubled.
-	// The ballast is never touched, and spaces out collections while that set is small.
+	// Most of the heap is the recent seed hashes and the tables, which should not be doubled.
+	// The ballast is never touched, and spaces out collections while those are few.
 	debug.SetGCPercent(50)
 	defer runtime.KeepAlive(make([]byte, 24<<20))
 	site, err := a.chain.site(cmd)
@@ -74,30 +78,24 @@ func (a *auditCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if a.follow {
-		cmd.SetContext(cli.UntilSignal(cmd.Context()))
-	}
+	cmd.SetContext(cli.UntilSignal(cmd.Context()))
 	log, err := logsource.Open(cmd.Context(), args[0])
 	if err != nil {
 		return err
 	}
 	audit := auditor.New(log, trust, site, a.evidence)
+	defer audit.Close()
 	if len(keys) > 0 {
 		audit.CheckDecks(keys)
 	}
-	if a.follow {
-		err = audit.Follow(cmd.Context(), a.interval, func(news string) {
-			fmt.Fprintln(cmd.ErrOrStderr(), time.Now().UTC().Format(time.RFC3339), cli.Printable(news))
-		})
-	} else {
-		bar := show.Progress("records", 1)
-		err = audit.Once(cmd.Context(), func(done, total int64) {
-			bar.ChangeMax64(total)
-			_ = bar.Set64(done)
-		})
-		_ = bar.Finish()
+	if cmd.Flags().Changed("state") {
+		if resumed, err := audit.Keep(a.state); err != nil {
+			return err
+		} else if !resumed {
+			cmd.PrintErrf("There is no state in %s yet, so the audit starts at the first record.\n", a.state)
+		}
 	}
-	if err != nil {
+	if err := a.read(cmd, audit); err != nil {
 		return err
 	}
 	report := audit.Report()
@@ -105,4 +103,17 @@ func (a *auditCommand) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	return show.Exit(report.Verdict)
+}
+
+func (a *auditCommand) read(cmd *cobra.Command, audit *auditor.Auditor) error {
+	bar := show.NewBar("records")
+	defer bar.End()
+	audit.OnProgress(bar.Tell)
+	if !a.follow {
+		return audit.Once(cmd.Context())
+	}
+	return audit.Follow(cmd.Context(), a.interval, func(news string) {
+		bar.End() // it is for the first look, which may be long
+		fmt.Fprintln(cmd.ErrOrStderr(), time.Now().UTC().Format(time.RFC3339), cli.Printable(news))
+	})
 }

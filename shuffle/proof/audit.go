@@ -11,8 +11,8 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 )
 
-// An Audit checks a whole log as it streams past. It keeps 16 bytes of each
-// hand, and the open hands of each table.
+// An Audit checks a whole log as it streams past. It keeps the open hands of
+// each table, and without SeenBefore 16 bytes of each hand.
 type Audit struct {
 	// OnProgress, if set, is told how many entries have been read.
 	OnProgress func(done, total int64)
@@ -21,6 +21,9 @@ type Audit struct {
 	OnHand func(Hand)
 	// OnFaceDownHand is the same for face-down hands, which OnHand is never given.
 	OnFaceDownHand func(FaceDownHand)
+	// SeenBefore, if set from the start, takes over remembering the first half of each seed hash and locks line. It
+	// reports whether the commit at index repeats one, or says no and leaves that to a later Accuse.
+	SeenBefore func(commitment [16]byte, index int64) bool
 
 	trust    *Trust
 	head     Position // the latest checkpoint
@@ -65,7 +68,7 @@ func (a *Audit) Advance(signedCheckpoint string, read TileReader) error {
 		return fmt.Errorf("the checkpoint has %d entries, fewer than the %d already audited", checkpoint.Size, a.size)
 	}
 	a.head = Position{Checkpoint: checkpoint, Witnessed: witnessed}
-	a.history.onHand, a.history.onFaceDownHand = a.OnHand, a.OnFaceDownHand
+	a.history.onHand, a.history.onFaceDownHand, a.history.remember = a.OnHand, a.OnFaceDownHand, a.SeenBefore
 	for a.size < checkpoint.Size {
 		if err := a.readBundle(read); err != nil {
 			return err

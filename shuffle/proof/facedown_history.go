@@ -53,7 +53,7 @@ func (h *history) faceDownCommit(t *tableHistory, c *FaceDownCommit, link Link, 
 	}
 	chained := c.Hand == 1 || t.lastCommit != c.Hand-1 || t.lastLink == c.After
 	t.lastCommit, t.lastLink = c.Hand, link
-	if h.seenBefore(c.LocksHash) {
+	if h.seenBefore(c.LocksHash, at) {
 		return errors.New("its locks were used before")
 	}
 	if !chained {

@@ -14,6 +14,7 @@ type history struct {
 	findings       *findings
 	onHand         func(Hand)
 	onFaceDownHand func(FaceDownHand)
+	remember       func([16]byte, int64) bool // in place of commitments
 
 	tables map[string]*tableHistory
 	// The hashes of seeds and of locks. Half of each is enough: no repeat is
@@ -81,7 +82,10 @@ func (h *history) blame(step *Step, at Position, err error) {
 	}
 }
 
-func (h *history) seenBefore(commitment shuffle.Hash) bool {
+func (h *history) seenBefore(commitment shuffle.Hash, at Position) bool {
+	if h.remember != nil {
+		return h.remember([16]byte(commitment[:16]), at.Index)
+	}
 	known := len(h.commitments)
 	h.commitments[[16]byte(commitment[:16])] = struct{}{}
 	return len(h.commitments) == known
@@ -97,7 +101,7 @@ func (h *history) commit(t *tableHistory, c *Commit, at Position) error {
 	hand := &Hand{Commit: c, CommitAt: at}
 	chained := c.Hand == 1 || t.lastCommit != c.Hand-1 || t.lastSeedHash == c.PrevHash
 	t.open[c.Hand%2], t.lastCommit, t.lastSeedHash = hand, c.Hand, c.SeedHash
-	if h.seenBefore(c.SeedHash) {
+	if h.seenBefore(c.SeedHash, at) {
 		return errors.New("its seed hash was used before")
 	}
 	if !chained {

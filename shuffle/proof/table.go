@@ -8,6 +8,7 @@ import (
 
 // tableHistory is one table's part of a history. After a gap its progress is
 // only a lower bound, until later records show where the table stands.
+// savedTable has the same fields.
 type tableHistory struct {
 	faceDown      bool // a table is of one version for life
 	progress      Progress

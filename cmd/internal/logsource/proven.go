@@ -82,8 +82,9 @@ func (p *Proven) Bundle(n int64) (Bundle, error) {
 	b.Entries, b.Leaves = entries[:b.Tile.W], make([]byte, 0, b.Tile.W*tlog.HashSize)
 	for _, entry := range b.Entries {
 		leaf := tlog.RecordHash(entry)
-		b.Data, b.Leaves = data[:len(b.Data)+2+len(entry)], append(b.Leaves, leaf[:]...)
+		b.Leaves = append(b.Leaves, leaf[:]...)
 	}
+	b.Data = data[:bundleSize(b.Entries)]
 	signed, err := p.signs(b)
 	if err == nil && (!signed || len(entries) > b.Tile.W && len(entries) < proof.TileWidth) {
 		err = fmt.Errorf("%s is not what the checkpoint signs", proof.TilePath(b.Tile))
@@ -102,6 +103,13 @@ func (p *Proven) signs(b Bundle) (bool, error) {
 	above, err := p.Hashes(1, b.Tile.N/proof.TileWidth)
 	root := rootOf(b.Leaves)
 	return err == nil && bytes.HasPrefix(above[b.Tile.N%proof.TileWidth*tlog.HashSize:], root[:]), err
+}
+
+func bundleSize(entries [][]byte) (size int) {
+	for _, entry := range entries {
+		size += 2 + len(entry)
+	}
+	return size
 }
 
 func rootOf(hashes []byte) tlog.Hash {

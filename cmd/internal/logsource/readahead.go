@@ -1,6 +1,7 @@
 package logsource
 
 import (
+	"errors"
 	"iter"
 	"sync"
 
@@ -17,26 +18,25 @@ const (
 // none beyond that size, since a cache might remember that they were missing.
 func (l *Log) InOrder(size int64) proof.TileReader { return inOrder(l.Read, size, l.Width()) }
 
-// ProvenInOrder is InOrder for bundles that the head signs. No other is returned, or reported as merely missing.
-func (l *Log) ProvenInOrder(head Head) proof.TileReader {
-	proven := NewProven(l.Read, head)
+// ProvenInOrder is InOrder up to goal, for bundles that are signed. Any other is an error, and never fs.ErrNotExist,
+// which an audit would step over. latest extends goal, and the log is sure to have its tiles.
+func (l *Log) ProvenInOrder(goal, latest Head) proof.TileReader {
+	ofGoal, ofLatest := NewProven(l.Read, goal), NewProven(l.Read, latest)
 	return inOrder(func(path string) ([]byte, error) {
 		tile, err := proof.ParseTilePath(path)
 		if err != nil || tile.L != proof.BundleLevel {
 			return l.Read(path)
 		}
-		bundle, err := proven.Bundle(tile.N)
-		if err != nil {
-			return nil, unproven(err.Error())
+		bundle, err := ofLatest.Bundle(tile.N)
+		if err != nil && tile.W < proof.TileWidth { // a hold may have ended for the narrower one
+			bundle, err = ofGoal.Bundle(tile.N)
 		}
-		return bundle.Data, nil
-	}, head.Size, l.Width())
+		if err != nil {
+			return nil, errors.New("waiting for " + path + ": " + err.Error())
+		}
+		return bundle.Data[:bundleSize(bundle.Entries[:tile.W])], nil
+	}, goal.Size, l.width)
 }
-
-// unproven hides its cause, since an audit steps over what is fs.ErrNotExist.
-type unproven string
-
-func (u unproven) Error() string { return "waiting for the log: " + string(u) }
 
 // Width returns how many reads at once suit the log.
 func (l *Log) Width() int { return l.width }

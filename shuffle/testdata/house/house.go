@@ -104,11 +104,11 @@ func (l *Log) Publish(dir string) {
 		must.Do(os.WriteFile(filepath.Join(dir, path), data, 0o644))
 	}
 	write("checkpoint", []byte(l.Checkpoint()))
-	for first := 0; first < len(l.entries); first += proof.TileWidth {
-		for _, level := range []int{proof.BundleLevel, 0} {
-			n, width := int64(first/proof.TileWidth), min(proof.TileWidth, len(l.entries)-first)
-			path := proof.TilePath(tlog.Tile{H: proof.TileHeight, L: level, N: n, W: width})
-			write(path, must.Get(l.ReadTile(path)))
+	for _, tile := range tlog.NewTiles(proof.TileHeight, 0, int64(len(l.entries))) {
+		write(proof.TilePath(tile), must.Get(l.ReadTile(proof.TilePath(tile))))
+		if tile.L == 0 {
+			tile.L = proof.BundleLevel
+			write(proof.TilePath(tile), must.Get(l.ReadTile(proof.TilePath(tile))))
 		}
 	}
 }

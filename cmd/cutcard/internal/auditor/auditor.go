@@ -1,18 +1,19 @@
 // Package auditor runs proof.Audit on a real log, once or as it grows, and adds
-// what takes a memory or a chain: forks and anchors.
+// what takes a disk, a memory or a chain: years of hands, forks and anchors.
 package auditor
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/cutcard/cutcard/cmd/internal/chain"
 	"github.com/cutcard/cutcard/cmd/internal/logsource"
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
-// An Auditor audits one log. Call Once or Follow, and then Report.
+// An Auditor audits one log. Call Once or Follow, then Report, and then Close.
 type Auditor struct {
 	log         *logsource.Log
 	trust       *proof.Trust
@@ -21,9 +22,15 @@ type Auditor struct {
 	escrow      *Escrow      // nil without keys
 	evidenceDir string
 
+	seen    seen
+	keeping bool // there is a state to save
+	saved   time.Time
+
 	head     logsource.Head // the largest so far; it extends all the others
 	goal     logsource.Head // what the entries are being audited against
 	reached  bool
+	shown    int64           // the size of the latest look's checkpoint
+	forkText string          // the finding of a proven fork
 	doubts   []error         // of the latest look alone
 	proven   []error         // for good
 	evidence *logsource.Fork // proven if any was, and otherwise the first suspect
@@ -43,27 +50,47 @@ type Report struct {
 // New returns an Auditor that checks anchors if site is not nil.
 func New(log *logsource.Log, trust *proof.Trust, site *chain.Site, evidenceDir string) *Auditor {
 	a := &Auditor{log: log, trust: trust, entries: proof.NewAudit(trust), evidenceDir: evidenceDir}
+	a.seen.recent, a.entries.SeenBefore = map[[16]byte]struct{}{}, a.seen.add
 	if site != nil {
 		a.anchors = &anchorAudit{log: log, trust: trust, site: site, found: map[uint64]Anchor{}}
 	}
 	return a
 }
 
+// OnProgress has tell told how many entries have been read.
+func (a *Auditor) OnProgress(tell func(done, total int64)) { a.entries.OnProgress = tell }
+
+// Close gives up the state, or removes the temporary files.
+func (a *Auditor) Close() { a.seen.close() }
+
 // Once audits the log as it stands. An error means that it could not be read.
-func (a *Auditor) Once(ctx context.Context, onProgress func(done, total int64)) error {
+func (a *Auditor) Once(ctx context.Context) error {
+	if a.keeping {
+		return a.goOn(ctx)
+	}
 	checkAnchors := a.countAnchors(ctx)
 	signed, checkpoint, err := a.log.Checkpoint()
 	if err != nil {
 		return err
 	}
-	a.entries.OnProgress = onProgress
-	if err := a.entries.Advance(signed, a.log.InOrder(checkpoint.Size)); err != nil {
+	if err := a.entries.Advance(signed, a.bounded(a.log.InOrder(checkpoint.Size))); err != nil {
 		return err
 	}
 	if a.head, err = logsource.OpenHead(a.trust, signed); err == nil { // if not, Advance has said why
 		checkAnchors()
 	}
-	return nil
+	return a.findRepeats()
+}
+
+// goOn is one look of Follow's, which leaves no gap in a state.
+func (a *Auditor) goOn(ctx context.Context) error {
+	if _, _, err := a.log.Checkpoint(); err != nil || a.forkText != "" {
+		return err
+	}
+	if a.look(ctx) && len(a.doubts)+len(a.proven) == 0 && a.shown < a.head.Size {
+		a.note(fmt.Errorf("the log has %d records, so it does not extend the %d of the state", a.shown, a.head.Size))
+	}
+	return a.saveState()
 }
 
 // countAnchors comes before the checkpoint is read, so that an honest log is never
@@ -87,6 +114,7 @@ func (a *Auditor) note(problem error) {
 	if fork, forked := errors.AsType[*logsource.Fork](problem); forked {
 		if a.evidence == nil || !a.evidence.Proven() {
 			problem = a.keep(fork, problem)
+			a.forkText = problem.Error()
 		}
 		a.proven = append(a.proven, problem)
 	} else if chain.VerdictOf(problem) == proof.Invalid {

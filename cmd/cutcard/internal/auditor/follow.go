@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"time"
 
@@ -16,22 +15,31 @@ const maxUncompared = 1000
 
 // Follow audits the log as it grows, until ctx ends, the log is invalid, or its
 // checkpoint is no longer by a trusted key. It tells each change in how things
-// stand. An error means that there was no log to begin with.
+// stand. An error means that there was no log to begin with, or
+// that the state could not be saved.
 func (a *Auditor) Follow(ctx context.Context, interval time.Duration, tell func(news string)) error {
-	if _, _, err := a.log.Checkpoint(); err != nil {
+	if _, _, err := a.log.Checkpoint(); err != nil || a.forkText != "" {
 		return err
 	}
+	a.follow(ctx, interval, tell)
+	return a.saveState()
+}
+
+func (a *Auditor) follow(ctx context.Context, interval time.Duration, tell func(news string)) {
 	for told := ""; ; {
 		earlier := a.doubts
 		a.doubts = nil
 		trusted := a.look(ctx)
 		if ctx.Err() != nil {
 			a.doubts = earlier // being interrupted is no fault of the log's
-			return nil         //nolint:nilerr // that is how following ends
+			return
+		}
+		if time.Since(a.saved) > saveEvery {
+			a.note(a.saveState())
 		}
 		report := a.Report()
 		if !trusted || report.Verdict == proof.Invalid {
-			return nil
+			return
 		}
 		if news := a.summary(report); news != told {
 			tell(news)
@@ -40,7 +48,7 @@ func (a *Auditor) Follow(ctx context.Context, interval time.Duration, tell func(
 		select {
 		case <-time.After(interval):
 		case <-ctx.Done():
-			return nil
+			return
 		}
 	}
 }
@@ -54,15 +62,19 @@ func (a *Auditor) look(ctx context.Context) (trusted bool) {
 	}
 	head, err := logsource.OpenHead(a.trust, signed)
 	if err != nil {
+		a.note(a.saveState())
+		a.keeping = false                             // anyone can serve such a checkpoint, so it must not spoil the state
 		a.note(a.entries.Advance(signed, a.log.Read)) // which makes it a finding
 		return false
 	}
+	a.shown = head.Size
 	if err := a.accept(head); err != nil {
 		a.note(err)
 		return true
 	}
 	a.note(a.compareAgain())
 	a.note(a.catchUp())
+	a.note(a.findRepeats())
 	checkAnchors()
 	return true
 }
@@ -128,7 +140,7 @@ func (a *Auditor) compareAgain() (err error) {
 	return nil
 }
 
-// catchUp waits at a bundle that is held back, where Once would step over it. It
+// catchUp waits at a bundle that is held back or wrong, where Once would step over it. It
 // keeps its goal meanwhile: entries are tied to a signature only at a checkpoint,
 // and under a timed hold the latest is never within reach.
 func (a *Auditor) catchUp() error {
@@ -136,33 +148,12 @@ func (a *Auditor) catchUp() error {
 		if a.reached || a.goal.Signed == "" {
 			a.goal, a.reached = a.head, false
 		}
-		if err := a.entries.Advance(a.goal.Signed, withoutGaps(a.log.InOrder(a.goal.Size))); err != nil {
+		if err := a.entries.Advance(a.goal.Signed, a.bounded(a.log.ProvenInOrder(a.goal, a.head))); err != nil {
 			return err
 		}
 		a.reached = true
 	}
 	return nil
-}
-
-// withoutGaps lets only a partial bundle be missing, since the full one is tried next. One that is cut short, or is
-// some other file, is worth waiting for too.
-func withoutGaps(read proof.TileReader) proof.TileReader {
-	return func(path string) ([]byte, error) {
-		data, err := read(path)
-		tile, _ := proof.ParseTilePath(path)
-		if err == nil && tile.L == proof.BundleLevel && !wholeBundle(data, tile.W) {
-			return nil, fmt.Errorf("waiting for %s, which is cut short or is some other file", path)
-		}
-		if errors.Is(err, fs.ErrNotExist) && tile.W == proof.TileWidth {
-			return nil, fmt.Errorf("waiting for %s, which is missing or withheld", path)
-		}
-		return data, err
-	}
-}
-
-func wholeBundle(data []byte, width int) bool {
-	entries, err := proof.SplitBundle(data)
-	return err == nil && (len(entries) == width || len(entries) == proof.TileWidth)
 }
 
 func (a *Auditor) summary(r Report) string {

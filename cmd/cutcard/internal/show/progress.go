@@ -20,12 +20,32 @@ func Progress(label string, total int64) *progressbar.ProgressBar {
 		progressbar.OptionClearOnFinish())
 }
 
-// WithProgress shows a bar for as long as work runs.
-func WithProgress(label string, work func(tell func(done, total int64)) error) error {
-	bar := Progress(label, 1)
-	defer bar.Finish() //nolint:errcheck // only a display
-	return work(func(done, total int64) {
-		bar.ChangeMax64(total)
-		_ = bar.Set64(done)
-	})
+// A Bar is Progress for work that learns its total as it goes.
+type Bar struct {
+	label string
+	shown *progressbar.ProgressBar
+	ended bool
+}
+
+// NewBar shows nothing until it is told something.
+func NewBar(label string) *Bar { return &Bar{label: label} }
+
+// Tell moves the bar.
+func (b *Bar) Tell(done, total int64) {
+	if b.ended {
+		return
+	}
+	if b.shown == nil {
+		b.shown = Progress(b.label, max(total, 1))
+	}
+	b.shown.ChangeMax64(total)
+	_ = b.shown.Set64(done)
+}
+
+// End clears the bar for good.
+func (b *Bar) End() {
+	if b.shown != nil && !b.ended {
+		_ = b.shown.Finish()
+	}
+	b.ended = true
 }
