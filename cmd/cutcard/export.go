@@ -19,7 +19,8 @@ func init() {
 		Use:   "export --trust FILE --table NAME [--from TIME] [--to TIME] [--dir DIR] [--escrow-key FILE] LOG",
 		Short: "Export a table's closed hands as CSV or as hand files",
 		Long: `Export a table's closed hands as CSV on standard output, or with --dir as hand
-files. LOG is a tlog-tiles folder, its URL, or the game socket's path.
+files. LOG is a tlog-tiles folder, its URL, s3://BUCKET/PREFIX or the game
+socket's path.
 
 TIME is a UTC date such as 2026-12-25, or a time with its zone such as
 2026-12-25T17:00:00Z. A hand's time is its deal's, or else its close's.
@@ -27,8 +28,9 @@ TIME is a UTC date such as 2026-12-25, or a time with its zone such as
 A face-down hand comes with all its cards if its escrow key is given, and
 otherwise with none.
 
-Nothing is written unless the whole log passes its audit. Exits 0 when done, 1
-for an invalid log, and 2 for anything else.`,
+With --from or --to it reads only that span, and proves and checks each hand.
+Without them it audits the whole log. Nothing is written unless all is well.
+Exits 0 when done, 1 for an invalid log, and 2 for anything else.`,
 		Args: cobra.ExactArgs(1),
 		RunE: e.run,
 	}

@@ -31,9 +31,9 @@ func init() {
 		Long: `Test a sample of shuffles, or the revealed hands of a log.
 
 FILE has one whole shuffle a line, as card names with spaces or commas between
-them; - is standard input. LOG is a tlog-tiles folder, its URL, or the game
-socket's path. A log is audited too, and its voided hands are compared with its
-played ones. Face-down hands are counted, but tested only with their escrow key.
+them; - is standard input. LOG is a tlog-tiles folder, its URL, a bucket or the
+game socket's path. A log is audited too, and its voided hands are compared with
+its played ones. Face-down hands are counted, but tested only with an escrow key.
 
 Exits 0 for a pass at 99% confidence, 1 for a failure or an invalid log, and 2
 for input that is unreadable or has fewer than 1,000 shuffles.`,

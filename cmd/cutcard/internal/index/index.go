@@ -81,7 +81,7 @@ func Lookup(read proof.TileReader, origin string, chunk int64, key, value string
 	}
 	size := max(len(data)-sha256.Size, 0)
 	if size%entrySize != 0 || !bytes.Equal(data[size:], checksum(origin, path, data[:size])) {
-		return nil, false, fmt.Errorf("%s is damaged or is some other file; --no-index does without it", path)
+		return nil, false, fmt.Errorf("%s is damaged or is some other file; remove it, or search with --no-index", path)
 	}
 	hash := sha256.Sum256([]byte(value))
 	compare := func(i int) int { return bytes.Compare(hash[:prefixSize], data[i*entrySize:][:prefixSize]) }

@@ -154,8 +154,14 @@ func TestExport(t *testing.T) {
 	var text bytes.Buffer
 	dir := filepath.Join(t.TempDir(), "hands")
 	for _, summary := range []export.Summary{must.Get(selection.CSV(log, &text)), must.Get(selection.Files(log, dir))} {
-		if summary.Hands != 60 || !slices.Equal(summary.Open, []uint64{300}) {
+		if summary.Hands != 60 || len(summary.Open) > 0 {
 			t.Errorf("%+v", summary)
+		}
+	}
+	for from, closed := range map[string]int{"": 299, "2026-01-01T04:50Z": 9} {
+		summary := must.Get(must.Get(export.Select("007", from, "")).CSV(log, new(bytes.Buffer)))
+		if summary.Hands != closed || !slices.Equal(summary.Open, []uint64{300}) {
+			t.Errorf("from %q: %+v", from, summary)
 		}
 	}
 	rows := must.Get(csv.NewReader(&text).ReadAll())

@@ -20,8 +20,8 @@ var columns = []string{
 	"commit_context", "deal_context", "reveal_context",
 }
 
-// CSV writes a row for each hand. It writes nothing until the whole log has
-// passed its audit, and keeps the rows in a temporary file meanwhile.
+// CSV writes a row for each hand. It writes nothing until every hand has been
+// checked, and keeps the rows in a temporary file meanwhile.
 func (s Selection) CSV(log *hands.Log, w io.Writer) (Summary, error) {
 	spool, err := os.CreateTemp("", "cutcard-export-")
 	if err != nil {
@@ -90,11 +90,13 @@ func cellsOf(hand proof.Hand) (map[string]string, error) {
 }
 
 func addStep(cells map[string]string, step proof.Step, timeColumn, contextColumn string) {
-	cells[timeColumn] = step.Time.UTC().Format("2006-01-02T15:04:05.000Z")
+	cells[timeColumn] = stamp(step)
 	if step.Context != nil {
 		cells[contextColumn] = step.Context.String()
 	}
 }
+
+func stamp(step proof.Step) string { return step.Time.UTC().Format("2006-01-02T15:04:05.000Z") }
 
 func names(cards []shuffle.Card) string { return join(cards, " ", shuffle.Card.String) }
 

@@ -1,7 +1,8 @@
-// Package export writes out a table's closed hands for an auditor.
+// Package export writes out a table's closed hands for an auditor, or a few hands for a support desk.
 package export
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -34,6 +35,9 @@ type Summary struct {
 // Print writes the summary for a person.
 func (s Summary) Print(w io.Writer) {
 	fmt.Fprintf(w, "Hands exported from %s: %d.\n", s.Origin, s.Hands)
+	if s.Hands == 0 {
+		fmt.Fprintln(w, "Check the times, and the table's name, which is case-sensitive.")
+	}
 	if s.Sealed > 0 {
 		fmt.Fprintf(w, "%d face-down hands were exported without any card: %s.\n", s.Sealed, s.whySealed)
 	}
@@ -45,20 +49,26 @@ func (s Summary) Print(w io.Writer) {
 	}
 }
 
-// Select reads a selection as it is typed. Either time may be empty.
+// Select reads a selection as it is typed.
 func Select(table, from, to string) (s Selection, err error) {
 	s.Table = table
-	if s.From, err = parseTime(from); err != nil {
-		return s, err
+	s.From, s.To, err = Span(from, to)
+	return s, cmp.Or(err, proof.CheckTable(table))
+}
+
+// Span reads two times as they are typed. Either may be empty.
+func Span(fromText, toText string) (from, to *time.Time, err error) {
+	if from, err = parseTime(fromText); err != nil {
+		return nil, nil, err
 	}
-	if s.To, err = parseTime(to); err != nil {
-		return s, err
+	if to, err = parseTime(toText); err != nil {
+		return nil, nil, err
 	}
-	if s.From != nil && s.To != nil && !s.From.Before(*s.To) {
-		return s, errors.New("--to must be later than --from: " +
+	if from != nil && to != nil && !from.Before(*to) {
+		return nil, nil, errors.New("--to must be later than --from: " +
 			"the span stops short of it, so for one whole day give the next date")
 	}
-	return s, proof.CheckTable(table)
+	return from, to, nil
 }
 
 // A time of day without a zone is refused, not guessed.
@@ -80,10 +90,16 @@ func (s Selection) holds(step proof.Step) bool {
 		(s.From == nil || !step.Time.Before(*s.From)) && (s.To == nil || step.Time.Before(*s.To))
 }
 
+// each audits the whole log if there is no span. Otherwise it reads the span, and checks each of its hands.
 func (s Selection) each(
 	log *hands.Log, writeFaceUp func(proof.Hand) error, writeFaceDown func(hands.FaceDown) error,
-) (summary Summary, err error) {
-	audit, err := log.Each(func(hand proof.Hand) error {
+) (Summary, error) {
+	summary := Summary{Origin: log.Checkpoint.Origin, whySealed: log.WhySealed()}
+	faceUp := func(hand proof.Hand) error {
+		if hand.Reveal == nil {
+			summary.Open = append(summary.Open, hand.Commit.Hand)
+			return nil
+		}
 		timed := hand.Reveal.Step
 		if hand.Deal != nil {
 			timed = hand.Deal.Step
@@ -93,7 +109,12 @@ func (s Selection) each(
 		}
 		summary.Hands++
 		return writeFaceUp(hand)
-	}, func(hand hands.FaceDown) error {
+	}
+	faceDown := func(hand hands.FaceDown) error {
+		if summary.FaceDown = true; hand.Close == nil {
+			summary.Open = append(summary.Open, hand.Commit.Hand)
+			return nil
+		}
 		if !s.holds(*hand.Steps[1].Step) { // the deal, or else the close
 			return nil
 		}
@@ -101,7 +122,12 @@ func (s Selection) each(
 			summary.Sealed++
 		}
 		return writeFaceDown(hand)
-	})
+	}
+	if s.From != nil || s.To != nil {
+		err := log.Search(hands.Query{Table: s.Table, From: s.From, To: s.To, Whole: true}, faceUp, faceDown)
+		return summary, err
+	}
+	audit, err := log.Each(faceUp, faceDown)
 	if err != nil {
 		return Summary{}, err
 	}
@@ -110,7 +136,7 @@ func (s Selection) each(
 		return Summary{}, fmt.Errorf("the log has no table %s; names are case-sensitive, "+
 			"and 'cutcard audit' lists them", s.Table)
 	}
-	summary.Origin, summary.Open, summary.whySealed = audit.Origin, audit.Tables[i].OpenHands, log.WhySealed()
+	summary.Open = audit.Tables[i].OpenHands
 	summary.FaceDown = slices.ContainsFunc(audit.FaceDown,
 		func(t proof.FaceDownTable) bool { return t.Table == s.Table })
 	return summary, nil

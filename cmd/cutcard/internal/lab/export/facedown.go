@@ -87,7 +87,7 @@ func moveText(move facedown.Move) string {
 // faceDownFile opens every card that left the deck. For a sealed hand it has the records alone.
 func faceDownFile(log *hands.Log, hashes tlog.HashReader, hand hands.FaceDown) (file proof.FaceDownFile, err error) {
 	file = hand.File()
-	if file.Commit.Proof, err = prove(log, hashes, hand.Steps[0].Index); err != nil {
+	if file.Commit.Proof, err = prove(log, hashes, hand.Steps[0].Index); err != nil || len(hand.Steps) == 1 {
 		return file, err
 	}
 	if hand.Deck != nil {

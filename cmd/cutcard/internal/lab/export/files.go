@@ -2,7 +2,6 @@ package export
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 
 	"golang.org/x/mod/sumdb/tlog"
@@ -13,29 +12,50 @@ import (
 )
 
 // Files writes each hand to dir as N.json, with proofs under the log's
-// checkpoint. Unless the whole log passes its audit, it leaves no file.
+// checkpoint. Unless every check passes, it leaves no file.
 func (s Selection) Files(log *hands.Log, dir string) (summary Summary, err error) {
-	hashes := logsource.NewTree(log.Source.Read, log.Checkpoint.Size).Checked(log.Checkpoint.Root)
+	files := newFiles(log)
 	err = FillFolder(dir, func(unfinished string) error {
-		save := func(number uint64, file any, mode os.FileMode, unproved error) error {
-			if unproved != nil {
-				return fmt.Errorf("cannot prove hand %d from the log's hash tiles: %w", number, unproved)
-			}
-			return SaveJSON(filepath.Join(unfinished, fmt.Sprintf("%d.json", number)), file, mode)
-		}
-		summary, err = s.each(log, func(hand proof.Hand) error {
-			file, err := handFile(log, hashes, hand)
-			return save(hand.Commit.Hand, file, 0o666, err)
-		}, func(hand hands.FaceDown) error {
-			file, err := faceDownFile(log, hashes, hand)
-			if hand.Deck != nil { // it has folded cards
-				return save(hand.Commit.Hand, file, 0o600, err)
-			}
-			return save(hand.Commit.Hand, file, 0o666, err)
-		})
+		path := func(number uint64) string { return filepath.Join(unfinished, fmt.Sprintf("%d.json", number)) }
+		summary, err = s.each(log,
+			func(hand proof.Hand) error { return files.save(path(hand.Commit.Hand), hand) },
+			func(hand hands.FaceDown) error { return files.saveFaceDown(path(hand.Commit.Hand), hand) })
 		return err
 	})
 	return summary, err
+}
+
+// files makes the hand files of one log.
+type files struct {
+	log    *hands.Log
+	hashes tlog.HashReader
+}
+
+func newFiles(log *hands.Log) files {
+	return files{log, logsource.NewTree(log.Source.Read, log.Checkpoint.Size).Checked(log.Checkpoint.Root)}
+}
+
+func (f files) save(path string, hand proof.Hand) error {
+	file, err := handFile(f.log, f.hashes, hand)
+	if err != nil {
+		return unproved(hand.Commit.Hand, err)
+	}
+	return SaveJSON(path, file, 0o666)
+}
+
+func (f files) saveFaceDown(path string, hand hands.FaceDown) error {
+	file, err := faceDownFile(f.log, f.hashes, hand)
+	if err != nil {
+		return unproved(hand.Commit.Hand, err)
+	}
+	if hand.Deck != nil { // it has folded cards
+		return SaveJSON(path, file, 0o600)
+	}
+	return SaveJSON(path, file, 0o666)
+}
+
+func unproved(hand uint64, err error) error {
+	return fmt.Errorf("cannot prove hand %d from the log's hash tiles: %w", hand, err)
 }
 
 func prove(log *hands.Log, hashes tlog.HashReader, index int64) (string, error) {
@@ -55,9 +75,11 @@ func handFile(log *hands.Log, hashes tlog.HashReader, hand proof.Hand) (file pro
 	if file.Commit, err = receipt(hand.Commit, hand.CommitAt); err != nil {
 		return file, err
 	}
-	if file.Reveal, err = receipt(hand.Reveal, hand.RevealAt); err != nil || hand.Deal == nil {
-		return file, err
+	if hand.Deal != nil {
+		file.Deal, err = receipt(hand.Deal, hand.DealAt)
 	}
-	file.Deal, err = receipt(hand.Deal, hand.DealAt)
+	if hand.Reveal != nil && err == nil {
+		file.Reveal, err = receipt(hand.Reveal, hand.RevealAt)
+	}
 	return file, err
 }

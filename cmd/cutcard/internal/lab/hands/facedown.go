@@ -9,7 +9,7 @@ import (
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
-// A FaceDown is a closed face-down hand.
+// A FaceDown is a face-down hand. Only Search gives one that is open.
 type FaceDown struct {
 	proof.FaceDownHand
 

@@ -1,4 +1,4 @@
-// Package hands streams the closed hands of a log while it audits that log.
+// Package hands streams the closed hands of a log while it audits that log, or searches it for a few.
 package hands
 
 import (
@@ -26,7 +26,7 @@ const queuedHands = 1024
 // errStopped is never fs.ErrNotExist, which would blame the log.
 var errStopped = errors.New("stopped")
 
-// A Log is a log as of one checkpoint, which is not verified until Each.
+// A Log is a log as of one checkpoint, which is not verified until Each or Search.
 type Log struct {
 	ctx        context.Context
 	Source     *logsource.Log

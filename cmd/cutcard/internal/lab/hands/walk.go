@@ -1,0 +1,136 @@
+package hands
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/cutcard/cutcard/cmd/cutcard/internal/escrow"
+	"github.com/cutcard/cutcard/shuffle"
+	"github.com/cutcard/cutcard/shuffle/proof"
+)
+
+// The rest of a hand is usually near, so little is read ahead in looking for it.
+const edgeWidth = 2
+
+// A trail is the records of one hand that have been met, in order.
+type trail struct {
+	records []hit
+	wanted  bool
+}
+
+// is reports whether the record's first line names one of the kinds, in either version.
+func (h hit) is(kinds ...string) bool {
+	first, _, _ := bytes.Cut(h.bundle.Entries[h.i], []byte("\n"))
+	_, kind, _ := bytes.Cut(first, []byte(" "))
+	return slices.Contains(kinds, string(kind))
+}
+
+// walk visits the hands that have a record in the span of one table. It goes back for their earlier records, and on
+// for their later ones.
+func (s *search) walk(span scan, evenByCommit bool) error {
+	open := map[string]*trail{} // by hand number
+	meet := func(record hit, inSpan bool) error {
+		hand := record.line("hand")
+		if open[hand] == nil && (!inSpan || record.is("event")) {
+			return nil
+		}
+		t := cmp.Or(open[hand], &trail{})
+		t.records, t.wanted = append(t.records, record), t.wanted || evenByCommit || !record.is("commit")
+		if open[hand] = t; !record.is("reveal", "close") {
+			return nil
+		}
+		delete(open, hand)
+		return s.finish(span, t.records)
+	}
+	for record, err := range s.records(span) {
+		if err != nil {
+			return err
+		}
+		if err := meet(record, true); err != nil {
+			return err
+		}
+	}
+	if maps.DeleteFunc(open, func(_ string, t *trail) bool { return !t.wanted }); len(open) == 0 {
+		return nil
+	}
+	later := scan{key: span.key, value: span.value, lo: span.hi, hi: s.Checkpoint.Size, width: edgeWidth}
+	for record, err := range s.records(later) {
+		if err != nil {
+			return err
+		}
+		if err := meet(record, false); err != nil || len(open) == 0 {
+			return err
+		}
+	}
+	for _, hand := range slices.Sorted(maps.Keys(open)) {
+		if err := s.finish(span, open[hand].records); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// finish adds a hand's records from before the span, checks the hand, and visits it.
+func (s *search) finish(span scan, records []hit) error {
+	hand := records[0].line("hand")
+	if !records[0].is("commit") {
+		earlier := scan{key: span.key, value: span.value, hi: span.lo, backward: true, width: edgeWidth}
+		for record, err := range s.records(earlier) {
+			if err != nil {
+				return err
+			}
+			if record.line("hand") == hand && !record.is("event") {
+				if records = slices.Insert(records, 0, record); record.is("commit") {
+					break
+				}
+			}
+		}
+	}
+	receipts := make([]proof.Receipt, len(records))
+	for i, record := range records {
+		var err error
+		if receipts[i], err = s.proven.Receipt(record.bundle, record.i); err != nil {
+			return err
+		}
+	}
+	visit, err := s.check(receipts)
+	if err == nil {
+		return visit()
+	}
+	// An index is not signed, and may have hidden one of the hand's records.
+	problem := &AuditError{proof.Invalid, fmt.Sprintf("table %s, hand %s: %s", span.value, hand, err)}
+	if s.skipped || errors.Is(err, proof.ErrNewerVersion) {
+		problem.Verdict = proof.Undecided
+	}
+	return problem
+}
+
+func (s *search) check(receipts []proof.Receipt) (visit func() error, err error) {
+	if file := (proof.HandFile{Commit: &receipts[0]}); !file.IsFaceDown() {
+		var hand proof.Hand
+		for _, receipt := range receipts {
+			if err := hand.Add(s.Trust, receipt); errors.Is(err, shuffle.ErrUnknownGame) {
+				return nil, fmt.Errorf("it %w (%w)", proof.ErrNewerVersion, err)
+			} else if err != nil {
+				return nil, err
+			}
+		}
+		return func() error { return s.faceUp(hand) }, nil
+	}
+	var hand FaceDown
+	for _, receipt := range receipts {
+		if _, err := hand.Add(s.Trust, receipt); err != nil {
+			return nil, err
+		}
+	}
+	if hand.Close != nil {
+		if hand.Deck, err = escrow.Deck(hand.FaceDownHand, s.Keys...); err != nil && !errors.Is(err, escrow.ErrOtherKey) {
+			return nil, err
+		}
+	}
+	return func() error { return s.faceDown(hand) }, nil
+}
