@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"runtime"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -167,6 +168,7 @@ func (r *pruneRun) round(round int) (within bool) {
 	case <-r.calls:
 	default:
 	}
+	before := r.pruned()
 	archiver := rig.Start(r.t, rig.Command(r.t, "cutcard", r.archiverArgs()...))
 	moment := time.Duration(r.random.Int64N(int64(300 * time.Millisecond))) // while it copies or reads back
 	if round%5 != 4 {
@@ -182,8 +184,13 @@ func (r *pruneRun) round(round int) (within bool) {
 		}
 		moment = time.Duration(r.random.Int64N(r.took.Load() * 5 / 4))
 	}
+	if round%5 == 1 || round%5 == 3 { // among the deletions
+		for moment /= 8; r.pruning.Load() && r.pruned() == before; {
+			runtime.Gosched()
+		}
+	}
 	time.Sleep(moment) // only the kill's moment depends on this, and no outcome
-	if within = r.pruning.Load(); round%2 == 0 {
+	if within = r.pruning.Load(); round%2 == 1 {
 		r.Kill()
 		archiver.Signal(syscall.SIGKILL)
 		r.serve()
