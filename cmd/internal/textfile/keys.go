@@ -54,12 +54,12 @@ func (p place) enter(key unstable.Iterator) (place, error) {
 		for p.kind.Kind() == reflect.Pointer || p.kind.Kind() == reflect.Slice {
 			p.kind = p.kind.Elem()
 		}
-		if p.kind.Kind() != reflect.Struct {
-			break
-		}
 		name := string(key.Node().Data)
 		p.key = append(slices.Clip(p.key), name)
-		fields := reflect.VisibleFields(p.kind)
+		var fields []reflect.StructField // a plain value has none
+		if p.kind.Kind() == reflect.Struct {
+			fields = reflect.VisibleFields(p.kind)
+		}
 		at := slices.IndexFunc(fields, func(field reflect.StructField) bool {
 			tag := field.Tag.Get("toml")
 			return tag != "" && tag != "-" && strings.ToLower(name) == tag

@@ -33,6 +33,8 @@ func TestManyUnknownKeysCostNoMoreThanTheFirst(t *testing.T) {
 		{"[HSM]\nLabel = 'a'\n", "k%d.x = 1\n", "", "line 3: unknown key HSM.k0"},
 		{"", "[[client]]\nplayer = 'c%d'\n", "", "line 2: unknown key client.player"},
 		{"store = {", "k%d = 1, ", "data_dir = 'a'}", "line 1: unknown key store.k0"},
+		{"origin = {", "k%d = 1, ", "}", "line 1: unknown key origin.k0"},
+		{"[sandbox]\ndevices = [{", "k%d = 1, ", "}]", "line 2: unknown key sandbox.devices.k0"},
 		{"client = [\n", "{k%d = 1},\n", "]", "line 2: unknown key client.k0"},
 	} {
 		text := []byte(c.before)
