@@ -27,6 +27,7 @@ func TestTheRunbookQuotesRealMessages(t *testing.T) {
 		"database disk image is malformed", "permission denied", "address already in use", // SQLite's and the kernel's
 		"no schema has been selected to create in", // PostgreSQL's
 		"hsm trouble", "mark trouble", "the tpm entropy source failed", "the os entropy source failed", // made of parts
+		"cannot read the escrow key", // likewise
 	}
 	_, standby, _ := strings.Cut(contents(t, "../docs/standby.md"), "\n## Runbook\n")
 	prose := regexp.MustCompile("(?s)```.*?```").ReplaceAllString(contents(t, "../docs/runbook.md")+standby, "")

@@ -72,9 +72,11 @@ func clearCommand() *cobra.Command {
 func voidCommand() *cobra.Command {
 	return configured(&cobra.Command{
 		Use:   "void TABLE HAND",
-		Short: "Close a stranded hand, which makes its seed public",
-		Long:  "Close a stranded hand, which makes its seed public. It must have been idle for limits.void_age.",
-		Args:  cobra.ExactArgs(2),
+		Short: "Close a stranded hand, which makes its seed public unless it is face down",
+		Long: `Close a stranded hand, which must have been idle for limits.void_age.
+
+Its seed becomes public. That of a face-down hand goes only to its escrow keys.`,
+		Args: cobra.ExactArgs(2),
 	}, func(cmd *cobra.Command, cfg *config.Config, args []string) error {
 		hand, err := proof.ParseHandNumber(args[1])
 		if err != nil {

@@ -32,8 +32,9 @@ func serveCommand() *cobra.Command {
 		Long: `Deal hands from an existing log. It never creates one. On PostgreSQL it stands
 by for as long as another appliance leads.
 
-SIGTERM finishes what was accepted. SIGHUP reloads the clients and reopens the
-access log. Exits 78 if the token refused the PIN, or the sandbox cuts it off.`,
+SIGTERM finishes what was accepted. SIGHUP reloads the clients and the escrow
+keys, and reopens the access log. Exits 78 if the token refused the PIN, or the
+sandbox cuts it off.`,
 	}, func(cmd *cobra.Command, cfg *config.Config, _ []string) error {
 		return journal.Run(cfg.LogFormat == "json", func() error {
 			err := appliance.Serve(cli.UntilSignal(cmd.Context()), load)
@@ -52,7 +53,7 @@ access log. Exits 78 if the token refused the PIN, or the sandbox cuts it off.`,
 func devCommand() *cobra.Command {
 	var options dev.Options
 	cmd := &cobra.Command{
-		Use:   "dev --dir DIR [--module LIB] [--metrics ADDR] [--postgres URL]",
+		Use:   "dev --dir DIR [--escrow FILE] [--module LIB] [--metrics ADDR] [--postgres URL]",
 		Short: "Run a development appliance on SoftHSM",
 		Long: `Create a development appliance in DIR, or reopen it, and serve in the foreground.
 
@@ -62,6 +63,8 @@ other commands take --config DIR/cutcard.toml.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return dev.Run(cli.UntilSignal(cmd.Context()), options) },
 	}
 	cli.RequiredString(cmd, &options.Dir, "dir", "the appliance's folder, `DIR`")
+	cmd.Flags().StringArrayVar(&options.Escrow, "escrow", nil,
+		"for this run, escrow face-down hands to the public key in `FILE`; it may be given twice")
 	cmd.Flags().StringVar(&options.Module, "module", "",
 		"load the PKCS#11 library `LIB` in place of SoftHSM's, without Landlock")
 	cmd.Flags().StringVar(&options.Metrics, "metrics", "",

@@ -13,6 +13,7 @@ import (
 	"github.com/cutcard/cutcard/cmd/cutcardd/internal/sandbox"
 	"github.com/cutcard/cutcard/cmd/internal/cli"
 	"github.com/cutcard/cutcard/seedsvc"
+	"github.com/cutcard/cutcard/shuffle/facedown"
 )
 
 // Status is the answer to the status call.
@@ -21,6 +22,7 @@ type Status struct {
 	Version string `json:"version"`
 	seedsvc.Status
 	TPMMode      string         `json:"tpm_mode"`
+	Escrow       []facedown.Key `json:"escrow"` // that new face-down hands name
 	BinarySHA256 string         `json:"binary_sha256"`
 	ConfigSHA256 string         `json:"config_sha256"`
 	Hardening    sandbox.Report `json:"hardening"`
@@ -42,6 +44,12 @@ func (s Status) Print(w io.Writer) {
 	}
 	row("log", "%s, %d records", s.Origin, s.Size)
 	row("key", "%s", s.VKey)
+	if len(s.Escrow) == 0 {
+		row("escrow", "none")
+	}
+	for _, key := range s.Escrow {
+		row("escrow", "%s", key)
+	}
 	row("hsm", "%s", cmp.Or(s.HSMError, "ok"))
 	for _, source := range s.Entropy {
 		row("entropy "+source.Name, "%s", describeSource(source))
@@ -103,9 +111,13 @@ type Hands []seedsvc.OpenHand
 func (hands Hands) Print(w io.Writer) {
 	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	defer columns.Flush()
-	fmt.Fprintln(columns, "table\thand\tstate\tclient\tcommitted\tidle for")
+	fmt.Fprintln(columns, "table\thand\tstate\tclient\tcommitted\tidle for\tface down")
 	for _, h := range hands {
-		fmt.Fprintf(columns, "%s\t%d\t%s\t%s\t%s\t%v\n", h.Table, h.Hand, h.State, h.Client,
-			h.Committed.Format(time.RFC3339), time.Since(h.LastStep).Round(time.Second))
+		faceDown := "no"
+		if h.FaceDown {
+			faceDown = fmt.Sprint("yes, draws: ", h.Draws)
+		}
+		fmt.Fprintf(columns, "%s\t%d\t%s\t%s\t%s\t%v\t%s\n", h.Table, h.Hand, h.State, h.Client,
+			h.Committed.Format(time.RFC3339), time.Since(h.LastStep).Round(time.Second), faceDown)
 	}
 }

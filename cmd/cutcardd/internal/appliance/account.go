@@ -18,14 +18,14 @@ import (
 
 // Status implements admin.Box.
 func (a *appliance) Status() admin.Status {
-	cfg, warnings := a.cfg.Load(), slices.Clip(a.warnings)
+	cfg, warnings := a.settings.Load(), slices.Clip(a.warnings)
 	if lost := journal.Dropped(); lost > 0 {
 		warnings = append(warnings, fmt.Sprintf("standard error did not take %d lines; check its reader", lost))
 	}
 	return admin.Status{
 		Origin: cfg.Origin, Version: cli.Version, TPMMode: cfg.TPM.Mode, Status: a.service.Status(),
 		BinarySHA256: fmt.Sprintf("%x", a.binary), ConfigSHA256: fmt.Sprintf("%x", cfg.Digest),
-		Hardening: a.hardening, Warnings: warnings,
+		Escrow: cfg.escrow, Hardening: a.hardening, Warnings: warnings,
 	}
 }
 
@@ -35,7 +35,7 @@ func (a *appliance) Evidence(nonce []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	cfg, status := a.cfg.Load(), a.service.Status()
+	cfg, status := a.settings.Load(), a.service.Status()
 	claims := attest.Claims{
 		LogKey: status.VKey, Checkpoint: status.Checkpoint, Version: cli.Version,
 		Binary: a.binary[:], Config: cfg.Digest[:],
@@ -49,7 +49,7 @@ func (a *appliance) Evidence(nonce []byte) ([]byte, error) {
 	for _, source := range status.Entropy {
 		claims.Entropy.Sources[source.Name] = source.State
 	}
-	box := Box(cfg, a.tpm)
+	box := Box(cfg.Config, a.tpm)
 	box.Signer = a.key
 	return box.Evidence(nonce, claims)
 }

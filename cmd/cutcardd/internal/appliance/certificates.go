@@ -10,7 +10,6 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/cutcard/cutcard/cmd/cutcardd/internal/config"
 	"github.com/cutcard/cutcard/cmd/internal/attestation"
 )
 
@@ -29,13 +28,13 @@ var expiryMetric = prometheus.NewDesc("cutcard_certificate_expiry_time_seconds",
 
 // An expiryCollector reads the files at each scrape, so that a renewal needs no reload.
 type expiryCollector struct {
-	cfg *atomic.Pointer[config.Config]
+	settings *atomic.Pointer[settings]
 }
 
 func (expiryCollector) Describe(out chan<- *prometheus.Desc) { out <- expiryMetric }
 
 func (c expiryCollector) Collect(out chan<- prometheus.Metric) {
-	for _, client := range c.cfg.Load().Clients {
+	for _, client := range c.settings.Load().Clients {
 		first := math.Inf(1)
 		for _, path := range client.Certificates {
 			expiry, err := Expiry(path)

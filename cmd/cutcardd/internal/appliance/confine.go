@@ -45,7 +45,7 @@ func Policy(cfg *config.Config) sandbox.Policy {
 	p := sandbox.Policy{
 		NoLandlock: !cfg.Sandbox.Landlock,
 		ReadOnly: slices.Concat(cfg.Sandbox.ReadOnly, []string{cfg.TPM.EventLog, cfg.TPM.EKCertificate},
-			folders(cfg.Path, cfg.HSM.Module), certificateFolders(cfg.Store.Postgres)),
+			folders(cfg.Path, cfg.HSM.Module), folders(cfg.Escrow.Keys...), certificateFolders(cfg.Store.Postgres)),
 		ReadWrite: slices.Concat(cfg.Sandbox.ReadWrite, []string{cfg.Store.DataDir, cfg.HSM.SoftHSMDir},
 			folders(cfg.Store.MarkFile, cfg.AccessLog)),
 		Devices:      slices.Clone(cfg.Sandbox.Devices),

@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
-	"reflect"
 	"runtime/debug"
 	"sync/atomic"
 	"syscall"
@@ -38,7 +37,7 @@ const (
 
 type appliance struct {
 	load      func() (*config.Config, error)
-	cfg       atomic.Pointer[config.Config]
+	settings  atomic.Pointer[settings]
 	binary    [32]byte
 	key       *hsm.Key
 	tpm       *tpm.Device
@@ -57,12 +56,13 @@ func Serve(ctx context.Context, load func() (*config.Config, error)) (err error)
 	debug.SetGCPercent(200)
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
-	cfg, err := load()
+	a := &appliance{load: load, registry: newRegistry(), fatal: make(chan error, 4)}
+	cfg, err := a.loadSettings()
 	if err != nil {
 		return err
 	}
-	a := &appliance{load: load, tpm: tpm.New(cfg.TPM.Device), registry: newRegistry(), fatal: make(chan error, 4)}
-	a.cfg.Store(cfg)
+	a.settings.Store(cfg)
+	a.tpm = tpm.New(cfg.TPM.Device)
 	defer a.tpm.Close()
 	if a.binary, err = ownDigest(); err != nil {
 		return err
@@ -70,7 +70,7 @@ func Serve(ctx context.Context, load func() (*config.Config, error)) (err error)
 	if a.accessLog, err = openAccessLog(cfg.AccessLog); err != nil {
 		return err
 	}
-	if a.key, err = OpenKey(cfg, func(stuck error) { a.fatal <- stuck }); err != nil {
+	if a.key, err = OpenKey(cfg.Config, func(stuck error) { a.fatal <- stuck }); err != nil {
 		return err
 	}
 	defer a.key.Close()
@@ -87,10 +87,11 @@ func Serve(ctx context.Context, load func() (*config.Config, error)) (err error)
 		return err
 	}
 	defer sockets.close()
-	if err := a.confine(cfg); err != nil {
+	if err := a.confine(cfg.Config); err != nil {
 		return err
 	}
-	a.registry.MustRegister(expiryCollector{&a.cfg})
+	a.registry.MustRegister(expiryCollector{&a.settings})
+	cfg.logEscrow()
 
 	go func() { a.fatal <- a.service.Serve(sockets.game) }()
 	defer a.serveHTTP(admin.OwnersOnly(sockets.admin), admin.Handler(a.service, a))()
@@ -102,11 +103,7 @@ func Serve(ctx context.Context, load func() (*config.Config, error)) (err error)
 	return a.supervise(ctx, hangups)
 }
 
-func (a *appliance) openService(cfg *config.Config) error {
-	clients, err := cfg.ResolveClients()
-	if err != nil {
-		return err
-	}
+func (a *appliance) openService(cfg *settings) (err error) {
 	var checkpoints []string
 	for _, path := range cfg.Store.Checkpoints {
 		signed, err := textfile.Checkpoint(path)
@@ -116,8 +113,8 @@ func (a *appliance) openService(cfg *config.Config) error {
 		checkpoints = append(checkpoints, signed)
 	}
 	a.service, err = seedsvc.Open(seedsvc.Config{
-		Origin: cfg.Origin, Storage: cfg.Storage(), Token: a.key, Entropy: entropy(cfg, a.tpm),
-		Clients: clients, Checkpoints: checkpoints, AccessLog: a.accessLog, Metrics: a.registry,
+		Origin: cfg.Origin, Storage: cfg.Storage(), Token: a.key, Entropy: entropy(cfg.Config, a.tpm),
+		Clients: cfg.clients, Escrow: cfg.escrow, Checkpoints: checkpoints, AccessLog: a.accessLog, Metrics: a.registry,
 		StartFields: []proof.Field{
 			{Key: "version", Value: cli.Version}, digestField("binary", a.binary), digestField("config", cfg.Digest),
 			{Key: "tpm", Value: cfg.TPM.Mode},
@@ -183,30 +180,4 @@ func notify(state string) {
 	if _, err := daemon.SdNotify(false, state); err != nil {
 		slog.Warn("cannot notify systemd", "cause", err)
 	}
-}
-
-// reload reopens the access log and replaces the client list. It refuses any
-// other change, so that the attested digest is always that of the config in force.
-func (a *appliance) reload(ctx context.Context) error {
-	if _, err := a.accessLog.Write(nil); err != nil {
-		slog.Error("cannot reopen the access log", "cause", err)
-	}
-	fresh, err := a.load()
-	if err != nil {
-		return fmt.Errorf("%w; the old clients stand", err)
-	}
-	clients, err := fresh.ResolveClients()
-	if err != nil {
-		return fmt.Errorf("%w; the old clients stand", err)
-	}
-	rest := *a.cfg.Load()
-	if rest.Clients, rest.Digest = fresh.Clients, fresh.Digest; !reflect.DeepEqual(&rest, fresh) {
-		return errors.New("more than the clients has changed, which takes a restart; the old clients stand")
-	}
-	a.cfg.Store(fresh)
-	if err := a.service.SetClients(ctx, clients, digestField("config", fresh.Digest)); err != nil {
-		return fmt.Errorf("the new clients are in force, but that could not be logged: %w", err)
-	}
-	slog.Info("reloaded the clients", "count", len(clients))
-	return nil
 }

@@ -20,7 +20,7 @@ import (
 // Init creates a new log, and returns its trust file. predecessor may name the
 // file of another log's last checkpoint.
 func Init(cfg *config.Config, predecessor string) (trust string, err error) {
-	if _, err := cfg.ResolveClients(); err != nil {
+	if _, err := resolve(cfg); err != nil {
 		return "", err
 	}
 	if predecessor != "" {

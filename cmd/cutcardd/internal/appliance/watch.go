@@ -56,7 +56,7 @@ func (w *watcher) look() {
 		return
 	}
 	w.state = state
-	cfg := w.cfg.Load()
+	cfg := w.settings.Load()
 	where := slog.With("origin", cfg.Origin, "socket", w.socket.String())
 	switch {
 	case cause == nil:

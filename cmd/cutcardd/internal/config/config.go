@@ -26,6 +26,7 @@ type Config struct {
 	Store     Store    `toml:"store"`
 	HSM       HSM      `toml:"hsm"`
 	TPM       TPM      `toml:"tpm"`
+	Escrow    Escrow   `toml:"escrow"`
 	Listen    Listen   `toml:"listen"`
 	Limits    Limits   `toml:"limits"`
 	Sandbox   Sandbox  `toml:"sandbox"`
@@ -199,7 +200,7 @@ func (c *Config) resolvePaths() {
 		&c.AccessLog, &c.Store.DataDir, &c.Store.MarkFile, &c.HSM.Module, &c.HSM.PINFile, &c.HSM.PINSealed,
 		&c.HSM.SoftHSMDir, &c.TPM.Device, &c.TPM.EventLog, &c.TPM.EKCertificate, &c.Listen.Game, &c.Listen.Admin,
 	}
-	lists := [][]string{c.Store.Checkpoints, c.Sandbox.ReadOnly, c.Sandbox.ReadWrite, c.Sandbox.Devices}
+	lists := [][]string{c.Store.Checkpoints, c.Escrow.Keys, c.Sandbox.ReadOnly, c.Sandbox.ReadWrite, c.Sandbox.Devices}
 	for _, client := range c.Clients {
 		lists = append(lists, client.Certificates)
 	}

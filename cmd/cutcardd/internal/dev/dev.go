@@ -29,6 +29,7 @@ type Options struct {
 	Dir     string
 	Module  string // loaded in place of SoftHSM's library
 	Metrics string
+	Escrow  []string // files of public keys, in place of the config's
 
 	Postgres string // the URL of the store's database, in place of a data folder
 }
@@ -72,6 +73,11 @@ tables = ["*"]
 func Run(ctx context.Context, o Options) (err error) {
 	if o.Dir, err = filepath.Abs(o.Dir); err != nil {
 		return err
+	}
+	for i, path := range o.Escrow {
+		if o.Escrow[i], err = filepath.Abs(path); err != nil {
+			return err
+		}
 	}
 	if longest := filepath.Join(o.Dir, "tpm/tpm.sock.ctrl"); len(longest) > appliance.MaxSocketPath {
 		return fmt.Errorf("%s is too long a path for the Unix sockets in it; choose one %d bytes shorter",
@@ -137,6 +143,9 @@ func (o Options) load() (*config.Config, error) {
 	}
 	if o.Metrics != "" {
 		cfg.Listen.Metrics = o.Metrics
+	}
+	if len(o.Escrow) > 0 {
+		cfg.Escrow.Keys = o.Escrow
 	}
 	if o.Module != "" {
 		cfg.Sandbox.Landlock = false // what that library needs is not known

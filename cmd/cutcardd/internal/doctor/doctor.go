@@ -51,6 +51,7 @@ func Examine(cfg *config.Config) Report {
 	if r.run("user", func(c *check) { c.user(os.Geteuid(), cmp.Or(cfg.Store.DataDir, cfg.Store.MarkFile)) }) {
 		r.run("config", func(c *check) { c.config(cfg) })
 		r.run("permissions", func(c *check) { c.permissions(cfg) })
+		r.run("escrow", func(c *check) { c.escrow(cfg.Escrow) })
 		r.examineCertificates(cfg.Clients)
 		reopen := r.examineHSM(cfg, r.examineStore(cfg))
 		r.examineTPM(cfg)

@@ -63,7 +63,12 @@ func (c *check) permissions(cfg *config.Config) {
 				"chmod go-rwx "+quote(path))
 		}
 	}
-	for _, path := range []string{cfg.Path, filepath.Dir(cfg.Path), cfg.HSM.Module, markDir, cfg.Store.MarkFile} {
+	guarded := []string{cfg.Path, filepath.Dir(cfg.Path), cfg.HSM.Module, markDir, cfg.Store.MarkFile}
+	for _, key := range cfg.Escrow.Keys { // Whoever replaces one reads every later hand.
+		guarded = append(guarded, key, filepath.Dir(key))
+	}
+	slices.Sort(guarded)
+	for _, path := range slices.Compact(guarded) {
 		if info, err := os.Stat(path); err == nil && info.Mode()&0o022 != 0 && info.Mode()&fs.ModeSticky == 0 {
 			c.warn(fmt.Sprintf("other users can change %s (mode %04o)", path, info.Mode().Perm()),
 				"chmod go-w "+quote(path))
@@ -85,6 +90,17 @@ func (c *check) permissions(cfg *config.Config) {
 		c.fail("cannot write the access log in "+folder, "create that folder, and give it to the daemon's user")
 	}
 	c.otherwise("this user can write the store, the mark and the access log; others cannot read the store or the PIN")
+}
+
+func (c *check) escrow(escrow config.Escrow) {
+	keys, err := escrow.Read()
+	if err != nil {
+		c.fail(err.Error(), "correct escrow.keys; each file holds one public key, and this user must be able to read it")
+	}
+	for i, key := range keys {
+		c.add(OK, fmt.Sprintf("%s holds the key %s", escrow.Keys[i], key), "")
+	}
+	c.otherwise("no key is named, so nobody can ever read the unshown cards of a face-down hand")
 }
 
 // renewalTime is also when the shipped alert fires.
