@@ -20,10 +20,16 @@ const (
 	envelopeCardSize = 2 + 2 + 32
 )
 
+var errNoLocks = errors.New("the appliance gives this client no locks for the hand; is it another client's table?")
+
 func (s FaceDownStep) accept(ctx context.Context, c *Client, reply *wire.FaceDownReply) error {
 	h := *s.hand
 	if h.isBehind(reply) {
-		if err := c.loadFaceDown(ctx, &h); err != nil {
+		err := c.loadFaceDown(ctx, &h)
+		if errors.Is(err, errNoLocks) { // it has just taken this client's step, so the table is this client's
+			return unverified("it gives no locks for an open hand")
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -93,7 +99,7 @@ func (c *Client) loadFaceDown(ctx context.Context, h *FaceDownHand) error {
 	}
 	closed := logged.Hand.Close != nil
 	if file.Locks == nil && !closed {
-		return errors.New("the appliance gives this client no locks for the hand; is it another client's table?")
+		return errNoLocks
 	}
 	for i, step := range logged.Hand.Steps {
 		if i < len(h.Records.Steps) && h.Records.Steps[i].Link == step.Link {

@@ -14,6 +14,7 @@ type Table struct {
 	Name     string
 	NextHand uint64   // the next to commit
 	Open     []uint64 // oldest first; Load says whether each is dealt
+	FaceDown bool     // its hands are for LoadFaceDown and DoFaceDown
 }
 
 // Table describes a table. One that does not exist yet has NextHand 1.
@@ -46,7 +47,7 @@ func (c *Client) OpenTables(ctx context.Context) (tables []Table, err error) {
 }
 
 func fromWire(from wire.Table) Table {
-	table := Table{Name: from.Table, NextHand: from.NextHand}
+	table := Table{Name: from.Table, NextHand: from.NextHand, FaceDown: from.FaceDown}
 	for _, open := range from.Open {
 		table.Open = append(table.Open, open.Hand)
 	}

@@ -6,6 +6,10 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 
@@ -43,6 +47,20 @@ func start(token seedsvc.Token) *Service {
 	s := &Service{must.Get(seedsvc.Open(cfg)), dir, filepath.Join(dir, "game"), trust, token}
 	go s.Serve(must.Get(net.Listen("unix", s.Socket))) //nolint:errcheck // requests fail if it does
 	return s
+}
+
+// Publisher serves the service's face-down hand files at the paths that a publisher does.
+func (s *Service) Publisher() *httptest.Server {
+	dial := func(context.Context, string, string) (net.Conn, error) { return net.Dial("unix", s.Socket) }
+	routes := http.NewServeMux()
+	routes.Handle("GET /hands/{table}/{n}", &httputil.ReverseProxy{
+		Transport: &http.Transport{DialContext: dial, DisableKeepAlives: true},
+		Rewrite: func(r *httputil.ProxyRequest) {
+			path := "/v2/tables/" + r.In.PathValue("table") + "/hands/" + r.In.PathValue("n")
+			r.Out.URL = &url.URL{Scheme: "http", Host: "cutcard", Path: path}
+		},
+	})
+	return httptest.NewServer(routes)
 }
 
 // Stop ends the service, and deletes its log.
