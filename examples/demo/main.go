@@ -32,6 +32,7 @@ func main() {
 
 type demo struct {
 	program, socket, trustFile string
+	trust                      *proof.Trust
 	client                     *client.Client
 }
 
@@ -43,12 +44,11 @@ func run(d *demo) error {
 		return err
 	}
 	fmt.Printf("\nIts trust file, which players and game servers pin:\n%s", text)
-	trust, err := proof.ParseTrust(text)
-	if err != nil {
+	if d.trust, err = proof.ParseTrust(text); err != nil {
 		return err
 	}
-	d.client = client.New(d.socket, trust)
-	for _, part := range []func(context.Context) error{d.holdem, d.shoe, d.audit} {
+	d.client = client.New(d.socket, d.trust)
+	for _, part := range []func(context.Context) error{d.faceDown, d.holdem, d.shoe, d.audit} {
 		if err := part(ctx); err != nil {
 			return err
 		}
@@ -57,19 +57,16 @@ func run(d *demo) error {
 	return nil
 }
 
-func (d *demo) holdem(ctx context.Context) (err error) {
+func (d *demo) holdem(ctx context.Context) error {
+	heading("Hold'em whose whole deck is revealed at the end")
 	game := shuffle.Game{Deck: shuffle.Standard, Decks: 1, Layout: shuffle.Holdem}
-	var hand *client.Hand
-	for n := uint64(1); n <= 3; n++ {
-		heading(fmt.Sprint("Hold'em, hand ", n))
-		hand = &client.Hand{Table: "holdem-1", Number: n}
-		mine := fmt.Sprint("lucky ", 7*n) // a real player's seed is random
-		if err := d.play(ctx, hand, game, mine, "", "Glück 🍀"); err != nil {
-			return err
-		}
-		if err := d.verify(hand.File, 0, "--seed", mine); err != nil {
-			return err
-		}
+	hand := &client.Hand{Table: "holdem-1", Number: 1}
+	const mine = "lucky 7" // a real player's seed is random
+	if err := d.play(ctx, hand, game, mine, "", "Glück 🍀"); err != nil {
+		return err
+	}
+	if err := d.verify(hand.File, 0, "--seed", mine); err != nil {
+		return err
 	}
 	heading("The same hand, with another server seed slipped into its reveal")
 	forged, otherSeed := *hand.File.Reveal, hand.ServerSeed
@@ -113,6 +110,10 @@ func (d *demo) verify(file proof.HandFile, wantExit int, flags ...string) error 
 	if err != nil {
 		return err
 	}
+	return d.verifyText(proof.ASCIIJSON(text), wantExit, flags...)
+}
+
+func (d *demo) verifyText(text []byte, wantExit int, flags ...string) error {
 	path := filepath.Join(filepath.Dir(d.trustFile), "hand.json")
 	if err := os.WriteFile(path, text, 0o600); err != nil {
 		return err

@@ -3,6 +3,8 @@
 # Runs the dealer until the flop of hand 2, then starts it again.
 set -eu
 
-"$1" -crash 2 "$2" "$3"
-echo "--- The dealer has stopped in mid-hand, and saved nothing. Starting it again."
-"$1" "$2" "$3"
+state=$(mktemp -d)
+trap 'rm -rf "$state"' EXIT
+"$1" -dir "$state" -crash 2 "$2" "$3"
+echo "--- The dealer and its bots have stopped in mid-hand. Starting them again."
+"$1" -dir "$state" "$2" "$3"
