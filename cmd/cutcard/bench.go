@@ -31,7 +31,11 @@ func init() {
 It plays whole hands of hold'em with six seeded seats, at the tables bench-0,
 bench-1, …, and verifies a sample. They stay in the log for good, so it asks
 first on anything but a development appliance. Run it as a client that may play
-those tables.`,
+those tables.
+
+With --face-down the tables are bench-down-0, bench-down-1, …, and a hand has
+seven steps: the commit, the deal to six keys, three streets, a showdown of two
+seats and the close.`,
 		Args: cobra.ExactArgs(1),
 		RunE: b.run,
 	}
@@ -44,6 +48,7 @@ those tables.`,
 	flags.DurationVar(&b.load.Duration, "duration", 10*time.Second, "play for this `TIME`")
 	flags.Int64Var(&b.load.Hands, "hands", 0, "play `N` hands, rounded up to the same number at each table")
 	flags.StringVar(&b.load.Prefix, "prefix", "", "begin each table's name with `TEXT`")
+	flags.BoolVar(&b.load.FaceDown, "face-down", false, "play face-down hands")
 	flags.BoolVar(&b.yes, "yes", false, "do not ask")
 	flags.BoolVar(&b.json, "json", false, "print JSON")
 	cmd.MarkFlagsMutuallyExclusive("duration", "hands")

@@ -24,10 +24,11 @@ const (
 
 // A Load says what to play. Every hand is hold'em with six seeded seats.
 type Load struct {
-	Prefix  string // before each table's name, bench-N
-	Tables  int
-	PerCall int     // tables that share a request; 0 gives each step a request of its own
-	Rate    float64 // hands a second; 0 for as many as the appliance takes
+	Prefix   string // before each table's name, bench-N
+	FaceDown bool
+	Tables   int
+	PerCall  int     // tables that share a request; 0 gives each step a request of its own
+	Rate     float64 // hands a second; 0 for as many as the appliance takes
 
 	// It ends after so many hands, or if that is 0, after so long.
 	Hands    int64
@@ -54,7 +55,13 @@ func (l Load) Check() error {
 	return proof.CheckTable(l.tableName(l.Tables - 1))
 }
 
-func (l Load) tableName(i int) string { return fmt.Sprintf("%sbench-%d", l.Prefix, i) }
+// tableName keeps the two kinds of hand apart, as a table has one kind for life.
+func (l Load) tableName(i int) string {
+	if l.FaceDown {
+		return fmt.Sprintf("%sbench-down-%d", l.Prefix, i)
+	}
+	return fmt.Sprintf("%sbench-%d", l.Prefix, i)
+}
 
 // A Result is what a run measured.
 type Result struct {
@@ -97,7 +104,7 @@ func Run(ctx context.Context, socket string, trust *proof.Trust, load Load) (Res
 	tables := make([]table, load.Tables)
 	var err error
 	for i := range tables {
-		if tables[i], err = resume(ctx, checked, load.tableName(i)); err != nil {
+		if tables[i], err = resume(ctx, checked, load.tableName(i), load.FaceDown); err != nil {
 			return Result{}, err
 		}
 	}
@@ -130,7 +137,11 @@ func Run(ctx context.Context, socket string, trust *proof.Trust, load Load) (Res
 	}
 	r.Calls, r.Latency = len(times), SpreadOf(times)
 	r.HandsPerSecond, r.CallsPerSecond = float64(r.Hands)/r.Seconds, float64(r.Calls)/r.Seconds
-	r.Verified, err = verifySample(context.WithoutCancel(ctx), checked, callers)
+	if ctx = context.WithoutCancel(ctx); load.FaceDown {
+		r.Verified, err = verifyFaceDownSample(ctx, checked, trust, callers)
+	} else {
+		r.Verified, err = verifySample(ctx, checked, callers)
+	}
 	return r, err
 }
 

@@ -56,6 +56,22 @@ func TestItPlaysWhatItReports(t *testing.T) {
 	}
 }
 
+func TestItPlaysFaceDownToo(t *testing.T) {
+	a := rig.Dev(t)
+	a.DoFaceDown(rig.NewFaceDown("bench-down-1", 1, 2).Steps()[:3]...) // as a killed run leaves it
+	for flags, want := range map[string][3]int{
+		"--face-down --tables 5 --per-call 2 --hands 15": {15, 63, 5},
+		"--face-down --tables 2 --per-call 0 --hands 2":  {2, 14, 2},
+	} {
+		if got := play(t, a, strings.Fields(flags)...); [3]int{int(got.Hands), got.Calls, got.Verified} != want {
+			t.Errorf("%s: %+v", flags, got)
+		}
+	}
+	if total := a.Audit(a.Socket).Total; total != (proof.Counts{Played: 17, Voided: 1}) {
+		t.Errorf("the log has %+v", total)
+	}
+}
+
 func TestSpread(t *testing.T) {
 	var times []time.Duration
 	for ms := range time.Duration(200) {

@@ -52,6 +52,7 @@ type caller struct {
 	pace   *pace
 	place  int // of its first table among all
 
+	body   []byte
 	rounds int
 	times  []time.Duration
 }
@@ -61,33 +62,43 @@ type step struct {
 	op      string
 	ahead   int
 	members string
+	draw    int // its number, if it is a draw
 }
 
 var seats = `"seats":[{"seed":"` + strings.Join(playerSeeds, `"},{"seed":"`) + `"}]`
 
-func commit(ahead int) step { return step{"commit", ahead, ""} }
-func deal(ahead int) step   { return step{"deal", ahead, seats} }
-func reveal(ahead int) step { return step{"reveal", ahead, ""} }
+func commit(ahead int) step { return step{op: "commit", ahead: ahead} }
+func deal(ahead int) step   { return step{op: "deal", ahead: ahead, members: seats} }
+func reveal(ahead int) step { return step{op: "reveal", ahead: ahead} }
 
 func (c *caller) play() error {
 	for last := false; !last; c.rounds++ {
 		due := c.pace.due(c.rounds, c.place)
 		last = c.pace.isLast(c.rounds)
-		round := c.inOneCall
-		if c.pace.PerCall == 0 {
-			round = c.stepByStep
+		var err error
+		switch {
+		case c.pace.FaceDown:
+			err = c.stepByStep(due, "/v2", faceDownHand().steps)
+		case c.pace.PerCall == 0:
+			err = c.stepByStep(due, "/v1", []step{commit(0), deal(0), reveal(0)})
+		default:
+			err = c.inOneCall(due, last)
 		}
-		if err := round(due, last); err != nil {
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c *caller) stepByStep(due time.Time, _ bool) error {
-	for _, s := range []step{commit(0), deal(0), reveal(0)} {
-		path := fmt.Sprintf("/v1/tables/%s/hands/%d/%s", c.tables[0].name, c.number(c.tables[0], s), s.op)
-		if err := c.call(due, path, []byte("{"+s.members+"}"), 1); err != nil {
+// stepByStep makes a call for each step, which all of the caller's tables share.
+func (c *caller) stepByStep(due time.Time, version string, steps []step) error {
+	send := c.batch
+	if c.pace.PerCall == 0 {
+		send = c.single
+	}
+	for _, s := range steps {
+		if err := send(due, version, s); err != nil {
 			return err
 		}
 		due = time.Now()
@@ -104,18 +115,36 @@ func (c *caller) inOneCall(due time.Time, last bool) error {
 	if last {
 		steps[2] = reveal(0)
 	}
-	body := append(make([]byte, 0, (len(seats)+256)*len(c.tables)), `{"ops":[`...)
+	return c.batch(due, "/v1", steps...)
+}
+
+func (c *caller) single(due time.Time, version string, steps ...step) error {
+	t, s := c.tables[0], steps[0]
+	path := fmt.Sprintf("%s/tables/%s/hands/%d/%s", version, t.name, c.number(t, s), s.op)
+	if s.draw > 0 {
+		path += fmt.Sprint("s/", s.draw)
+	}
+	return c.call(due, path, []byte("{"+s.members+"}"), 1)
+}
+
+func (c *caller) batch(due time.Time, version string, steps ...step) error {
+	body := c.body[:0]
+	body = append(body, `{"ops":[`...)
 	for _, t := range c.tables {
 		for _, s := range steps {
 			body = append(body, `{"op":"`+s.op+`","table":"`+t.name+`","hand":`...)
 			body = strconv.AppendUint(body, c.number(t, s), 10)
+			if s.draw > 0 {
+				body = strconv.AppendInt(append(body, `,"draw":`...), int64(s.draw), 10)
+			}
 			if s.members != "" {
 				body = append(append(body, ','), s.members...)
 			}
 			body = append(body, "},"...)
 		}
 	}
-	return c.call(due, "/v1/batch", append(body[:len(body)-1], "]}"...), len(steps)*len(c.tables))
+	c.body = body // for the next call
+	return c.call(due, version+"/batch", append(body[:len(body)-1], "]}"...), len(steps)*len(c.tables))
 }
 
 func (c *caller) number(t table, s step) uint64 { return t.first + uint64(c.rounds) + uint64(s.ahead) }

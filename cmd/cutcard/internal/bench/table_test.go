@@ -73,6 +73,7 @@ func batches(b *testing.B) []row {
 	defer discard(b, a)
 	_, signatures := softHSM(b, a)
 	batched := load(b, a, "").HandsPerSecond
+	faceDown := faceDownRate(b)
 	bySocket, _ := audit(b, a, a.Socket)
 	a.Admin("backup", a.Path("backup")).Want(b, 0)
 	rig.Run(b, "cutcardd", "export", a.Path("backup"), a.Path("tiles")).Want(b, 0)
@@ -96,9 +97,16 @@ func batches(b *testing.B) []row {
 		{"the same: records", "%.0f/s", "Tessera", "2×", 3 * batched, peer},
 		{"the same, each signature delayed 120 ms: hands", "%.1f/s", "such signatures", "500×", delayed, 1 / 0.120},
 		{"the same on PostgreSQL: hands", "%.0f/s", "on SQLite", "0.5×", shared, batched},
+		{"4,096 face-down tables, batched: hands", "%.0f/s", "the batched rate", "none", faceDown, batched},
 		{"`cutcard audit` of a folder: hands", "%.0f/s", "the batched rate", "5×", byFolder, batched},
 		{"`cutcard audit` through the socket: hands", "%.0f/s", "the batched rate", "5×", bySocket, batched},
 	}
+}
+
+func faceDownRate(b *testing.B) float64 {
+	a := rig.Dev(b)
+	defer discard(b, a)
+	return load(b, a, "--face-down").HandsPerSecond
 }
 
 // audit runs `cutcard audit`, and returns its rate and peak memory.

@@ -28,7 +28,7 @@ type table struct {
 }
 
 // resume finds where a table stands, and closes what a killed run left open.
-func resume(ctx context.Context, c *client.Client, name string) (table, error) {
+func resume(ctx context.Context, c *client.Client, name string, faceDown bool) (table, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	found, err := c.Table(ctx, name)
@@ -36,8 +36,13 @@ func resume(ctx context.Context, c *client.Client, name string) (table, error) {
 		return table{}, err
 	}
 	var voids []client.Step
+	var faceDownVoids []client.FaceDownStep
 	for _, n := range found.Open {
 		voids = append(voids, client.Void(&client.Hand{Table: name, Number: n}, "bench"))
+		faceDownVoids = append(faceDownVoids, (&client.FaceDownHand{Table: name, Number: n}).Void("", "bench"))
+	}
+	if faceDown {
+		return table{name, found.NextHand}, c.DoFaceDown(ctx, faceDownVoids...)
 	}
 	return table{name, found.NextHand}, c.Do(ctx, voids...)
 }
