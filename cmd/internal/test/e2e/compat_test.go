@@ -6,6 +6,7 @@ import (
 	"flag"
 	"os/exec"
 	"path/filepath"
+	"syscall"
 	"testing"
 
 	"github.com/cutcard/cutcard/cmd/internal/test/rig"
@@ -37,4 +38,18 @@ func TestTheReleasesProgramsWorkWithThisDaemon(t *testing.T) {
 			t.Errorf("%s has %d hands", log, played)
 		}
 	}
+
+	// Face-down hands are new to it. It accuses nobody, and goes on with the tables that it knows.
+	faceDown := b.PlayFaceDown("t-down", 1)
+	b.Play("t", 2)
+	cutcard("verify", b.awaitPublished(site, "t/2", "reveal")).Want(t, 0, "VALID")
+	b.verifyFaceDown(faceDown.File(rig.History)).Want(t, 0)
+	cutcard("verify", b.Path("hand.json")).Want(t, 2, "UNDECIDED")
+	cutcard("audit", b.Socket).Want(t, 2, "UNDECIDED")
+	cutcard("bench", "--tables", "2", "--hands", "2", b.Socket).Want(t, 0, "Played 2 hands")
+
+	// After an upgrade, the publisher finds the records that the release copied without knowing them.
+	b.publisher.Signal(syscall.SIGTERM)
+	site = b.publishWith(rig.Program(t, "cutcard-publish"))
+	rig.Run(t, "cutcard", "verify", "--trust", b.TrustFile, b.awaitPublished(site, "t-down/1", "v2 close")).Want(t, 0, "VALID")
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"golang.org/x/mod/sumdb/tlog"
 
@@ -19,13 +20,24 @@ import (
 	"github.com/cutcard/cutcard/shuffle/testdata/must"
 )
 
-// A load plays at several tables, and keeps every hand that was acknowledged.
+const (
+	loadTables = 8
+	// A load runs flat out until this many steps past the latest wait, which is when faults strike. Then it slows to a
+	// step a table in each trickle, so that a long outage or a slow command does not grow the log without bound.
+	loadBurst = 100
+	trickle   = 50 * time.Millisecond
+)
+
+// A load plays at several tables, half of them face down, and keeps every hand that was acknowledged.
 type load struct {
-	box    *box
-	steps  atomic.Int64
-	stop   context.CancelFunc
-	tables sync.WaitGroup
-	hands  [8][]*client.Hand
+	box     *box
+	steps   atomic.Int64
+	awaited atomic.Int64
+	stop    context.CancelFunc
+	tables  sync.WaitGroup
+
+	hands    [loadTables / 2][]*client.Hand
+	faceDown [loadTables / 2][]*rig.FaceDown
 }
 
 func startLoad(b *box) *load {
@@ -33,22 +45,49 @@ func startLoad(b *box) *load {
 	l := &load{box: b, stop: stop}
 	for i := range l.hands {
 		l.tables.Go(func() {
-			for n := uint64(1); ctx.Err() == nil; n++ {
+			for n, going := uint64(1), true; going; n++ {
 				hand := &client.Hand{Table: fmt.Sprint("t", i), Number: n}
 				l.hands[i] = append(l.hands[i], hand)
-				for _, step := range stepsOf(hand) {
-					if err := b.Client.Do(ctx, step); err == nil {
-						l.steps.Add(1)
-					} else if !errors.Is(err, context.Canceled) {
-						b.t.Error(err)
-						return
-					}
-				}
+				going = takeEach(ctx, l, b.Client.Do, stepsOf(hand))
+			}
+		})
+		l.tables.Go(func() {
+			for n, going := uint64(1), true; going; n++ {
+				hand := rig.NewFaceDown(fmt.Sprint("t", len(l.hands)+i), n, 3)
+				l.faceDown[i] = append(l.faceDown[i], hand)
+				going = takeEach(ctx, l, b.Client.DoFaceDown, faceDownStepsOf(hand))
 			}
 		})
 	}
 	b.t.Cleanup(func() { stop(); l.tables.Wait() })
 	return l
+}
+
+func takeEach[S any](ctx context.Context, l *load, do func(context.Context, ...S) error, steps []S) (going bool) {
+	for _, step := range steps {
+		if l.steps.Load() > l.awaited.Load()+loadBurst {
+			time.Sleep(trickle)
+		}
+		if err := do(ctx, step); err != nil {
+			if !errors.Is(err, context.Canceled) {
+				l.box.t.Error(err)
+			}
+			return false
+		}
+		l.steps.Add(1)
+	}
+	return true
+}
+
+func faceDownStepsOf(hand *rig.FaceDown) []client.FaceDownStep {
+	switch steps := hand.Steps(); hand.Number % 7 {
+	case 3:
+		return append(steps[:1], hand.Void("", "no-seed", 1))
+	case 5:
+		return append(steps[:3], hand.Void("all call\n", "misdeal"))
+	default:
+		return steps
+	}
 }
 
 func stepsOf(hand *client.Hand) []client.Step {
@@ -62,6 +101,7 @@ func stepsOf(hand *client.Hand) []client.Step {
 // await waits until so many more steps are acknowledged.
 func (l *load) await(steps int) {
 	want := l.steps.Load() + int64(steps)
+	l.awaited.Store(want)
 	rig.Eventually(l.box.t, func() error {
 		if l.box.t.Failed() {
 			l.box.t.FailNow()
@@ -74,7 +114,8 @@ func (l *load) await(steps int) {
 }
 
 // finish requires that every receipt ever given lies on the log's one history.
-func (l *load) finish() {
+// It returns how many there were of each kind of hand.
+func (l *load) finish() (revealed, faceDown int) {
 	l.stop()
 	l.tables.Wait()
 	t, b := l.box.t, l.box
@@ -95,26 +136,44 @@ func (l *load) finish() {
 			records = append(records, string(record))
 		}
 	}
-	for _, hands := range l.hands {
-		var repeats []client.Step
-		for _, hand := range hands {
-			for i, receipt := range []*proof.Receipt{hand.File.Commit, hand.File.Deal, hand.File.Reveal} {
-				if receipt == nil {
-					continue
-				}
-				given := must.Get(proof.ParseProof(receipt.Proof))
-				checkpoint := must.Get(proof.ParseCheckpoint(given.Checkpoint))
-				if checkpoint.Size > report.Size || records[given.Index] != receipt.Record || must.Get(tlog.TreeHash(checkpoint.Size, stored)) != checkpoint.Root {
-					t.Fatalf("an acknowledged step is lost, or on another history:\n%s", receipt.Record)
-				}
+	requireLogged := func(receipt proof.Receipt) {
+		given := must.Get(proof.ParseProof(receipt.Proof))
+		checkpoint := must.Get(proof.ParseCheckpoint(given.Checkpoint))
+		if checkpoint.Size > report.Size || records[given.Index] != receipt.Record || must.Get(tlog.TreeHash(checkpoint.Size, stored)) != checkpoint.Root {
+			t.Fatalf("an acknowledged step is lost, or on another history:\n%s", receipt.Record)
+		}
+	}
+	var repeats []client.Step
+	for _, hand := range slices.Concat(l.hands[:]...) {
+		for i, receipt := range []*proof.Receipt{hand.File.Commit, hand.File.Deal, hand.File.Reveal} {
+			if receipt != nil {
+				requireLogged(*receipt)
 				repeats = append(repeats, stepsOf(hand)[i])
 			}
 		}
-		for some := range slices.Chunk(repeats, 256) {
-			b.Do(some...) // the client refuses another record, index or deck for a step that it knows
+	}
+	var faceDownRepeats []client.FaceDownStep
+	for _, hand := range slices.Concat(l.faceDown[:]...) {
+		if hand.Records.Commit == nil {
+			continue
 		}
+		feed := hand.Feed(2, "")
+		requireLogged(feed.Commit)
+		for _, step := range feed.Steps {
+			requireLogged(step.Receipt)
+		}
+		hand.Open(t, 2)
+		faceDownRepeats = append(faceDownRepeats, faceDownStepsOf(hand)[:1+len(feed.Steps)]...)
+	}
+	// The client refuses another record, index or deck for a step that it knows.
+	for some := range slices.Chunk(repeats, 256) {
+		b.Do(some...)
+	}
+	for some := range slices.Chunk(faceDownRepeats, 256) {
+		b.DoFaceDown(some...)
 	}
 	t.Logf("%d acknowledged steps are all there; the audit counts %+v", l.steps.Load(), report.Total)
+	return len(repeats), len(faceDownRepeats)
 }
 
 func TestKillNineUnderLoad(t *testing.T) {

@@ -55,6 +55,7 @@ func TestWhatEachProgramLinks(t *testing.T) {
 		"cmd/cutcard":         forTests + "|" + secretSide + `|ethereum`,
 		"cmd/cutcard-publish": forTests + "|" + secretSide + "|" + ours + "(tpm|seedsvc)",
 		"seedsvc/client":      secretSide,
+		"seedsvc/player":      secretSide,
 		"seedsvc/attest":      secretSide + "|" + ours + "tpm$",
 		"shuffle/proof":       ours + `(seedsvc|hsm|tpm)|^net/http$`,
 		"shuffle/evidence":    ours + `(seedsvc|hsm|tpm)|^net/http$|hpke`,

@@ -3,10 +3,12 @@ package e2e
 import (
 	"bytes"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,6 +16,34 @@ import (
 	"github.com/cutcard/cutcard/seedsvc/client"
 	"github.com/cutcard/cutcard/shuffle"
 )
+
+// holds looks for a secret as bytes, hex, a list of numbers, and base64 at any offset.
+func holds(content []byte, secret shuffle.Seed) bool {
+	part := secret[:12]
+	forms := []string{string(part), fmt.Sprintf("%x", part), fmt.Sprintf("%X", part), strings.Trim(fmt.Sprintf("%d", part), "[]")}
+	for offset := range 3 {
+		forms = append(forms, base64.StdEncoding.EncodeToString(secret[offset:offset+12]))
+	}
+	return slices.ContainsFunc(forms, func(form string) bool { return bytes.Contains(content, []byte(form)) })
+}
+
+// killAndGather adds all that an operator can see: the metrics, the admin commands, the daemon's log and every file.
+func (b *box) killAndGather(seen map[string][]byte) {
+	t := b.t
+	_, metrics := fetchText(t, b.MetricsURL()+"/metrics")
+	seen["admin and metrics"] = []byte(metrics + b.Admin("status", "--json").Want(t, 0) + b.Admin("hands", "--json").Want(t, 0))
+	b.Kill() // leaves the write-ahead log as it is
+	seen["the daemon's log"] = []byte(b.Output())
+	rig.Check(t, filepath.WalkDir(b.Dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() && entry.Name() != "pin" && filepath.Ext(path) != ".wasm" {
+			seen[path], err = os.ReadFile(path)
+		}
+		if errors.Is(err, fs.ErrNotExist) { // a publisher's temporary file
+			return nil
+		}
+		return err
+	}))
+}
 
 // All that others could see of two open hands is gathered first, and searched once
 // the reveals say what their seeds were.
@@ -37,28 +67,17 @@ func TestNoUnrevealedSeedCanBeSeen(t *testing.T) {
 		_, reply := b.HTTP(request[0], request[1], request[2])
 		seen[fmt.Sprint(request)] = []byte(reply)
 	}
-	_, metrics := fetchText(t, b.MetricsURL()+"/metrics")
-	seen["admin and metrics"] = []byte(metrics + b.Admin("status", "--json").Want(t, 0) + b.Admin("hands", "--json").Want(t, 0))
-	b.Kill() // leaves the write-ahead log as it is
-	seen["the daemon's log"] = []byte(b.Output())
-	rig.Check(t, filepath.WalkDir(b.Dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() && entry.Name() != "pin" {
-			seen[path], err = os.ReadFile(path)
-		}
-		return err
-	}))
+	b.killAndGather(seen)
 
 	b.serve()
 	b.Do(client.Reveal(dealt), client.Void(ahead, "closing"))
-	secrets := [][]byte{[]byte(boxPIN), []byte("a player's phrase")}
-	for _, seed := range []shuffle.Seed{dealt.ServerSeed, dealt.DeckSeed, ahead.ServerSeed} {
-		secrets = append(secrets, seed[:12], []byte(seed.String()[:24]), []byte(strings.ToUpper(seed.String()[:24])),
-			base64.StdEncoding.AppendEncode(nil, seed[:12]), []byte(strings.Trim(fmt.Sprintf("%d", seed[:12]), "[]")))
-	}
 	for place, content := range seen {
-		for i, secret := range secrets {
-			if bytes.Contains(content, secret) {
-				t.Errorf("secret %d is in %s", i, place)
+		if bytes.Contains(content, []byte(boxPIN)) || bytes.Contains(content, []byte("a player's phrase")) {
+			t.Errorf("the PIN or a player's seed is in %s", place)
+		}
+		for i, seed := range []shuffle.Seed{dealt.ServerSeed, dealt.DeckSeed, ahead.ServerSeed} {
+			if holds(content, seed) {
+				t.Errorf("seed %d is in %s", i, place)
 			}
 		}
 	}

@@ -1,16 +1,20 @@
 package e2e
 
 import (
-	"cmp"
 	"flag"
+	"fmt"
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"syscall"
 	"testing"
+	"time"
 
+	"github.com/cutcard/cutcard/cmd/internal/soft/swtpm"
 	"github.com/cutcard/cutcard/cmd/internal/test/faulty"
 	"github.com/cutcard/cutcard/cmd/internal/test/rig"
+	"github.com/cutcard/cutcard/seedsvc/testdata/pgtest"
 )
 
 var (
@@ -22,10 +26,13 @@ var (
 // A soak is a box under load, with the means to harm it.
 type soak struct {
 	*box
-	load   *load
-	random *rand.Rand
-	hsm    *faulty.Library
-	disk   disk
+	load     *load
+	random   *rand.Rand
+	hsm      *faulty.Library
+	disk     disk
+	tpm      *swtpm.TPM
+	site     string // the publisher's address
+	database *pgtest.Server
 }
 
 var (
@@ -76,35 +83,98 @@ func (s *soak) fillDisk() {
 	s.disk.fail(0, 0, false)
 }
 
-func TestSoak(t *testing.T) {
-	t.Parallel()
+func soakOnSQLite(t *testing.T) *soak {
 	b := newBox(t)
-	s := &soak{box: b, random: rand.New(rand.NewPCG(*soakSeed, 0)), hsm: b.withFaultyHSM(), disk: b.withFaultyDisk()}
+	s := &soak{box: b, hsm: b.withFaultyHSM(), disk: b.withFaultyDisk()}
 	for _, setUp := range soakSetups {
 		setUp(s)
 	}
-	s.serve()
-	s.load = startLoad(b)
+	return s
+}
 
-	kinds := slices.Sorted(maps.Keys(soakFaults))
-	if *soakOnly != "" {
-		if !slices.Contains(kinds, *soakOnly) {
-			t.Fatalf("the kinds of fault are %q", kinds)
-		}
-		kinds = []string{*soakOnly}
+// A long soak is shared among fresh boxes, since a backup or a power cut takes longer as the log grows.
+const roundsPerBox = 200
+
+func TestSoak(t *testing.T) {
+	t.Parallel()
+	total := &soakCounts{began: time.Now(), faults: map[string]int{}}
+	t.Cleanup(func() { total.report(t) })
+	stores := []struct {
+		name   string
+		start  func(*testing.T) *soak
+		faults map[string]func(*soak)
+		rounds int
+	}{
+		{"SQLite", soakOnSQLite, soakFaults, *soakRounds - *soakRounds/10},
+		{"PostgreSQL", soakOnPostgres, postgresFaults, *soakRounds / 10},
 	}
-	injected := map[string]int{}
-	for round := range cmp.Or(*soakRounds, len(kinds)) {
+	for _, store := range stores {
+		if *soakOnly != "" {
+			if store.faults[*soakOnly] == nil {
+				continue
+			}
+			store.faults, store.rounds = map[string]func(*soak){*soakOnly: store.faults[*soakOnly]}, *soakRounds
+		}
+		if *soakRounds == 0 {
+			store.rounds = len(store.faults)
+		}
+		for done := 0; done < store.rounds; done += roundsPerBox {
+			t.Run(fmt.Sprint(store.name, " from round ", done+1), func(t *testing.T) {
+				t.Parallel()
+				s := store.start(t)
+				s.random = rand.New(rand.NewPCG(*soakSeed, uint64(done)))
+				s.run(store.faults, min(roundsPerBox, store.rounds-done), total)
+			})
+		}
+	}
+}
+
+func (s *soak) run(faults map[string]func(*soak), rounds int, total *soakCounts) {
+	s.escrowToNewKey()
+	s.serve()
+	s.publish()
+	s.load = startLoad(s.box)
+	kinds := slices.Sorted(maps.Keys(faults))
+	var injected []string
+	for round := range rounds {
 		if round%len(kinds) == 0 {
 			s.random.Shuffle(len(kinds), func(i, j int) { kinds[i], kinds[j] = kinds[j], kinds[i] })
 		}
 		kind := kinds[round%len(kinds)]
 		s.load.await(20 + s.random.IntN(40))
-		t.Logf("round %d: %s", round+1, kind)
-		soakFaults[kind](s)
-		injected[kind]++
+		s.t.Logf("round %d, at %v: %s", round+1, time.Since(total.began).Round(100*time.Millisecond), kind)
+		faults[kind](s)
+		injected = append(injected, kind)
 	}
 	s.load.await(20)
-	s.load.finish()
-	t.Logf("faults of each kind: %v", injected)
+	revealed, faceDown := s.load.finish()
+	s.auditPublished()
+	total.add(injected, revealed, faceDown)
+}
+
+// soakCounts sums up the boxes that passed.
+type soakCounts struct {
+	began time.Time
+
+	mu                         sync.Mutex
+	faults                     map[string]int
+	rounds, revealed, faceDown int
+}
+
+func (c *soakCounts) add(faults []string, revealed, faceDown int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, kind := range faults {
+		c.faults[kind]++
+	}
+	c.rounds, c.revealed, c.faceDown = c.rounds+len(faults), c.revealed+revealed, c.faceDown+faceDown
+}
+
+func (c *soakCounts) report(t *testing.T) {
+	if c.rounds == 0 && !t.Failed() {
+		t.Errorf("nothing was injected; the kinds of fault are %q and %q",
+			slices.Sorted(maps.Keys(soakFaults)), slices.Sorted(maps.Keys(postgresFaults)))
+	}
+	t.Logf("%d faults of %d kinds in %v: %v", c.rounds, len(c.faults), time.Since(c.began).Round(time.Second), c.faults)
+	t.Logf("the logs hold all %d acknowledged steps of revealed hands, and all %d of face-down ones", c.revealed, c.faceDown)
 }

@@ -106,7 +106,7 @@ func TestFailoverUnderLoad(t *testing.T) {
 
 		began := time.Now()
 		fault.strike()
-		l.await(len(l.hands) + 1) // more than were under way
+		l.await(loadTables + 1) // more than were under way
 		t.Logf("%s: dealing resumed after %v", fault.name, time.Since(began).Round(100*time.Millisecond))
 		fault.mend()
 

@@ -12,18 +12,17 @@ import (
 )
 
 func init() {
-	var tpm *swtpm.TPM
 	power := func(s *soak) {
 		rig.Check(s.t, os.MkdirAll(s.Path("tpm"), 0o700))
-		tpm = must.Get(swtpm.Start(s.Path("tpm")))
-		s.t.Cleanup(tpm.Stop)
+		s.tpm = must.Get(swtpm.Start(s.Path("tpm")))
+		s.t.Cleanup(s.tpm.Stop)
 	}
 	soakSetups = append(soakSetups, func(s *soak) {
 		power(s)
 		s.EditConfig("[listen]", "[tpm]\ndevice = \"tpm/tpm.sock\"\nmode = \"required\"\nrefresh = \"100ms\"\n\n[listen]")
 	})
 	soakFaults["TPM away"] = func(s *soak) {
-		tpm.Stop()
+		s.tpm.Stop()
 		s.awaitStatus("read failed")
 		s.load.await(100)
 		power(s)
