@@ -40,12 +40,15 @@ func (b *box) changePIN(token, old string) string {
 	return fresh
 }
 
-// leaveOpen deals a hand. What it returns requires that the hand can be finished, with the same cards.
+// leaveOpen deals a hand of each version. What it returns requires that they can be finished, with the same cards.
 func leaveOpen(t *testing.T, a *rig.Appliance) (finish func()) {
 	hand := &client.Hand{Table: "t-open", Number: 1}
 	a.Do(client.Commit(hand, rig.Holdem), client.Deal(hand, "lucky 7", ""))
+	faceDown := rig.NewFaceDown("t-face-down", 1, 2)
+	a.DoFaceDown(faceDown.Steps()[:3]...)
 	return func() {
 		t.Helper()
+		a.DoFaceDown(faceDown.Steps()[3:]...) // The client checks each card against the commit's locks.
 		again := &client.Hand{Table: hand.Table, Number: 1}
 		a.Do(client.Commit(again, rig.Holdem), client.Deal(again, "lucky 7", ""), client.Reveal(again))
 		if len(hand.Cards) != 52 || !slices.Equal(again.Cards, hand.Cards) {

@@ -186,10 +186,15 @@ func TestPrometheusRunsEveryQuery(t *testing.T) {
 	ask(`cutcard_ready == 1`, false)
 	a.Play("t", 1) // after a scrape, so that the rates are above zero
 	ask(`cutcard_hands_total{client="dev",outcome="played"} == 1`, false)
+	a.PlayFaceDown("face-down", 1)
+	ask(`cutcard_hands_total{client="dev",outcome="played"} == 2`, false)
 
 	queries := dashboardQueries(t, instance)
 	for _, query := range queries {
 		ask(query, false)
+		if strings.Contains(query, "cutcard_request_seconds") {
+			ask("("+query+`) and on (route) cutcard_request_seconds_count{route=~"v2_.+"} > 0`, false)
+		}
 	}
 	for _, rule := range alertRules(t, "alerts.yml") {
 		ask(rule.Expr, true)
