@@ -58,7 +58,7 @@ func (s *session) ready() error {
 // lacksHMAC tells a token that has no HMAC, or none for such a key, from one that failed by chance.
 func (s *session) lacksHMAC(failure error) bool {
 	offered, err := s.lib.mechanisms(s.slot)
-	return err == nil && !(offered[pkcs11.CKM_SHA256_HMAC] && offered[pkcs11.CKM_GENERIC_SECRET_KEY_GEN]) ||
+	return err == nil && (!offered[pkcs11.CKM_SHA256_HMAC] || !offered[pkcs11.CKM_GENERIC_SECRET_KEY_GEN]) ||
 		refusedTemplate(failure) || isCode(failure, pkcs11.CKR_KEY_TYPE_INCONSISTENT, pkcs11.CKR_MECHANISM_INVALID)
 }
 
@@ -81,7 +81,8 @@ func (s *session) checkUnused() error {
 	}
 	for _, class := range []uint{pkcs11.CKO_SECRET_KEY, pkcs11.CKO_PRIVATE_KEY} {
 		if _, err := s.find(class, s.logLabel()); err == nil || errors.Is(err, errAmbiguous) {
-			return fmt.Errorf("%w: %q has the %s %s; %s", ErrKeyUsed, s.cfg.Label, classNames[class], s.logLabel(), advice)
+			return fmt.Errorf("%w: %q has the %s %s; %s",
+				ErrKeyUsed, s.cfg.Label, classNames[class], s.logLabel(), advice)
 		} else if !errors.Is(err, ErrNoKey) {
 			return err
 		}

@@ -44,7 +44,9 @@ func CheckEKChain(ek *x509.Certificate, intermediates, trusted []*x509.Certifica
 	leaf := *ek
 	leaf.UnhandledCriticalExtensions = slices.DeleteFunc(slices.Clone(ek.UnhandledCriticalExtensions),
 		oidSubjectAltName.Equal)
-	options := x509.VerifyOptions{Roots: roots, Intermediates: links, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageAny}}
+	options := x509.VerifyOptions{
+		Roots: roots, Intermediates: links, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageAny},
+	}
 	if _, err := leaf.Verify(options); err != nil {
 		return fmt.Errorf("the EK certificate, issued by %q, is not vouched for by the roots given: %w", ek.Issuer, err)
 	}

@@ -17,7 +17,8 @@ type Escrow struct {
 // Read returns the keys in the config's order. Load leaves this out, so that a bad file stops no admin command.
 func (e Escrow) Read() (keys []facedown.Key, err error) {
 	if len(e.Keys) > proof.MaxEscrowKeys {
-		return nil, fmt.Errorf("there are %d escrow keys, but a hand can name at most %d", len(e.Keys), proof.MaxEscrowKeys)
+		return nil, fmt.Errorf("there are %d escrow keys, but a hand can name at most %d",
+			len(e.Keys), proof.MaxEscrowKeys)
 	}
 	for _, path := range e.Keys {
 		key, err := textfile.EscrowKey(path)

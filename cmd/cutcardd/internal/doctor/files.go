@@ -95,7 +95,7 @@ func (c *check) permissions(cfg *config.Config) {
 func (c *check) escrow(escrow config.Escrow) {
 	keys, err := escrow.Read()
 	if err != nil {
-		c.fail(err.Error(), "correct escrow.keys; each file holds one public key, and this user must be able to read it")
+		c.fail(err.Error(), "correct escrow.keys; each file must hold one public key, and be readable by this user")
 	}
 	for i, key := range keys {
 		c.add(OK, fmt.Sprintf("%s holds the key %s", escrow.Keys[i], key), "")
