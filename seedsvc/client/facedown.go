@@ -43,7 +43,7 @@ type FeedStep struct {
 
 // Feed returns a seat's feed, with the history so far. An onlooker's seat is facedown.Nobody.
 func (h *FaceDownHand) Feed(seat int, history string) Feed {
-	feed := Feed{Commit: h.commit, Locks: h.locks, History: history}
+	feed := Feed{Commit: h.commit, Locks: h.locks, Steps: []FeedStep{}, History: history}
 	for _, step := range h.steps {
 		feed.Steps = append(feed.Steps, FeedStep{step.Receipt, step.Cards, dealtTo(&step, seat).Envelope})
 	}

@@ -32,6 +32,7 @@ type notes struct {
 type notedFinding struct {
 	Code     string `json:"code"`
 	Severity string `json:"severity"`
+	Step     *int   `json:"step,omitzero"` // an index of the file's steps, which leave out the commit
 	Message  string `json:"message"`
 }
 
@@ -64,11 +65,14 @@ func (h *hand) evidence(findings []Finding) evidence {
 		e.Player.Actions = append(e.Player.Actions, h.Actions[turn])
 	}
 	for _, finding := range findings {
-		severity := "warning"
+		noted := notedFinding{Code: finding.Code, Severity: "warning", Message: finding.Message}
 		if finding.Failure {
-			severity = "failure"
+			noted.Severity = "failure"
 		}
-		e.Player.Findings = append(e.Player.Findings, notedFinding{finding.Code, severity, finding.Message})
+		if finding.step > 0 {
+			noted.Step = new(finding.step - 1)
+		}
+		e.Player.Findings = append(e.Player.Findings, noted)
 	}
 	return e
 }

@@ -10,6 +10,8 @@ type Finding struct {
 	Failure bool
 	// Message is a sentence for the player.
 	Message string
+
+	step int // the one at fault, counted from the commit; 0 for none
 }
 
 // The codes are those of the JavaScript package's guard.
@@ -49,7 +51,8 @@ var (
 )
 
 func newFinding(code, message string) Finding {
-	return Finding{code, !slices.Contains(blocking, code) && !slices.Contains(harmless, code), message}
+	failure := !slices.Contains(blocking, code) && !slices.Contains(harmless, code)
+	return Finding{Code: code, Failure: failure, Message: message}
 }
 
 func (f Finding) stopsPlay() bool { return !slices.Contains(harmless, f.Code) }

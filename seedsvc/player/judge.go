@@ -18,6 +18,7 @@ type judge struct {
 	rules    Rules
 	lines    []string
 	point    Point // after the steps that it has been through
+	step     int   // the one that it is at
 	findings []Finding
 }
 
@@ -31,7 +32,9 @@ func (h *hand) judge(rules Rules) (findings []Finding, waits bool) {
 }
 
 func (j *judge) find(code, format string, args ...any) {
-	j.findings = append(j.findings, newFinding(code, fmt.Sprintf(format, args...)))
+	finding := newFinding(code, fmt.Sprintf(format, args...))
+	finding.step = j.step
+	j.findings = append(j.findings, finding)
 }
 
 func (j *judge) actions() {
@@ -66,6 +69,7 @@ func (j *judge) outcome() {
 func (j *judge) steps() bool {
 	whole := true
 	for i, step := range j.records.Steps {
+		j.step = i
 		if draw, ok := step.Record.(*proof.Draw); ok && !j.draw(draw, i < j.Fed) {
 			return false
 		}

@@ -178,6 +178,11 @@ func TestWhatTheHouseDoesWrongIsFound(t *testing.T) {
 			if failed := strings.Contains(c.codes, "!"); judged.FaceDown.Verdict == proof.Invalid || (len(judged.Notes.Differences) > 0) != failed {
 				t.Errorf("the evidence is %s, with the notes %+v", judged.FaceDown.Verdict, judged.Notes)
 			}
+			for _, point := range judged.Notes.Differences {
+				if point.Code == "peek" && !strings.Contains(point.Records, "seat 0 shows") {
+					t.Errorf("the evidence does not point at the peek: %+v", point)
+				}
+			}
 		})
 	}
 }

@@ -1,6 +1,8 @@
 package player_test
 
 import (
+	"bytes"
+	"encoding/json"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -67,7 +69,15 @@ func (g *table) take(steps ...client.FaceDownStep) {
 	must.Do(g.server.DoFaceDown(g.t.Context(), steps...))
 }
 
-func (g *table) feed() client.Feed { return g.hand.Feed(0, g.history) }
+// feed goes through JSON, as a game server would send it.
+func (g *table) feed() (feed client.Feed) {
+	text := must.Get(json.Marshal(g.hand.Feed(0, g.history)))
+	if bytes.Contains(text, []byte(`":null`)) {
+		g.t.Errorf("the JavaScript guard would refuse %s", text)
+	}
+	must.Do(json.Unmarshal(text, &feed))
+	return feed
+}
 
 // restart comes before each feed and sweep, so that all the player knows must have been stored.
 func (g *table) restart() {
