@@ -168,6 +168,17 @@ func (s *Server) psql(database string, statements ...string) (string, error) {
 	return output(s.command("psql", args...))
 }
 
+// DumpTo backs the database up with pg_dump, and restores it on another server.
+func (s *Server) DumpTo(other *Server) error {
+	dump := filepath.Join(s.Dir, "dump.sql")
+	_, err := output(s.command("pg_dump", "--host="+s.Dir, "--port="+strconv.Itoa(s.Port), "--username=postgres",
+		"--file="+dump, "cutcard"))
+	if err == nil {
+		_, err = other.SQL(`\include ` + dump)
+	}
+	return err
+}
+
 // Freeze makes the server as silent as a host that has lost power. Crash ends that.
 func (s *Server) Freeze() error {
 	pids, err := s.SQL("SELECT pid FROM pg_stat_activity WHERE pid <> pg_backend_pid()")

@@ -14,7 +14,6 @@ import (
 	"net/http/httputil"
 	"regexp"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 
@@ -77,30 +76,19 @@ func secretsOf(t *testing.T, hand *rig.FaceDown, key *ecdh.PrivateKey) (seed shu
 	return seed, salts
 }
 
-// All that anyone could see of four hands is gathered first: one that is forgotten, one closed, one in play and one
-// committed. It is searched once their closes have put the seeds in escrow.
-func TestNoFaceDownCardCanBeSeen(t *testing.T) {
-	t.Parallel()
-	t.Run("SQLite", func(t *testing.T) {
-		b := newBox(t)
-		searchFaceDown(t, b, func(map[string][]byte) string { return b.Path("data/cutcard.db-wal") })
-	})
-	t.Run("PostgreSQL", func(t *testing.T) {
-		b, server := emptyBox(t), closedAtEnd(t, must.Get(pgtest.Start("fsync=off")))
-		b.usePostgres(server.URL())
-		b.write("trust", b.Admin("init").Want(t, 0))
-		searchFaceDown(t, b, func(seen map[string][]byte) string {
-			rows := must.Get(server.SQL("SET xmlbinary = hex", "SELECT database_to_xml(true, false, '')"))
-			seen["the database"] = regexp.MustCompile(`>([0-9A-F]{2})+<`).ReplaceAllFunc([]byte(rows), func(value []byte) []byte {
-				return must.Get(hex.AppendDecode(nil, value[1:len(value)-1]))
-			})
-			return "the database"
-		})
+// rowsOf returns every row of every table, with binary values as their bytes.
+func rowsOf(database *pgtest.Server) []byte {
+	rows := must.Get(database.SQL("SET xmlbinary = hex", "SELECT database_to_xml(true, false, '')"))
+	return regexp.MustCompile(`>([0-9A-F]{2})+<`).ReplaceAllFunc([]byte(rows), func(value []byte) []byte {
+		return must.Get(hex.AppendDecode(nil, value[1:len(value)-1]))
 	})
 }
 
-// gatherStore adds the store's bytes to what was seen, if they are not among the box's files, and names their place.
-func searchFaceDown(t *testing.T, b *box, gatherStore func(seen map[string][]byte) string) {
+// All that anyone could see of four hands is gathered first: one that is forgotten, one closed, one in play and one
+// committed. It is searched once their closes have put the seeds in escrow.
+func TestNoFaceDownCardCanBeSeen(t *testing.T) { onEachStore(t, searchFaceDown) }
+
+func searchFaceDown(t *testing.T, b *box, database *pgtest.Server) {
 	escrowKey := b.escrowToNewKey()
 	b.EditConfig("", otherClients)
 	b.serve()
@@ -114,9 +102,10 @@ func searchFaceDown(t *testing.T, b *box, gatherStore func(seen map[string][]byt
 		inPlay.Draw(1, "", slices.Concat(down(1, facedown.Nobody), up(3), down(2, 0), down(1, 1))...), ahead.Steps()[0],
 	}
 	b.DoFaceDown(slices.Concat(steps, steps, hands[0].Steps(), hands[1].Steps())...)
-	onSQLite := strings.Contains(b.read("cutcard.toml"), "data_dir")
-	if onSQLite {
+	stores := []string{"the database"}
+	if database == nil {
 		b.Admin("backup", b.Path("backup")).Want(t, 0)
+		stores = []string{b.Path("data/cutcard.db-wal"), b.Path("backup/cutcard.db")}
 	}
 	b.awaitPublished(site, "t/4", "commit")
 
@@ -147,7 +136,9 @@ func searchFaceDown(t *testing.T, b *box, gatherStore func(seen map[string][]byt
 	}
 	seen["the publisher's log"] = []byte(b.publisher.Output())
 	b.killAndGather(seen)
-	store := gatherStore(seen)
+	if database != nil {
+		seen["the database"] = rowsOf(database)
+	}
 
 	b.serve()
 	b.DoFaceDown(inPlay.Void("", "closing"), ahead.Void("", "closing"))
@@ -171,11 +162,7 @@ func searchFaceDown(t *testing.T, b *box, gatherStore func(seen map[string][]byt
 	if allowed != 9+9+3+3 {
 		t.Errorf("the game server was given %d cards", allowed)
 	}
-	public := []string{store, "published hand 3", "another client's [GET /v2/tables/t/hands/3 ]", "another client's [GET " + bundle + " ]"}
-	if onSQLite {
-		public = append(public, b.Path("backup/cutcard.db"))
-	}
-	for _, place := range public {
+	for _, place := range append(stores, "published hand 3", "another client's [GET /v2/tables/t/hands/3 ]", "another client's [GET "+bundle+" ]") {
 		if !holds(seen[place], *inPlay.Seeds[0]) {
 			t.Errorf("the search is blind: a disclosed seed is not in %s", place)
 		}

@@ -12,6 +12,23 @@ import (
 	"github.com/cutcard/cutcard/shuffle/testdata/must"
 )
 
+// onEachStore gives a test a new box on SQLite, where database is nil, and then one on PostgreSQL.
+func onEachStore(t *testing.T, test func(t *testing.T, b *box, database *pgtest.Server)) {
+	t.Parallel()
+	t.Run("SQLite", func(t *testing.T) { test(t, newBox(t), nil) })
+	t.Run("PostgreSQL", func(t *testing.T) {
+		b, database := boxOnPostgres(t)
+		test(t, b, database)
+	})
+}
+
+func boxOnPostgres(t *testing.T) (*box, *pgtest.Server) {
+	b, database := emptyBox(t), closedAtEnd(t, must.Get(pgtest.Start()))
+	b.usePostgres(database.URL())
+	b.write("trust", b.Admin("init").Want(t, 0))
+	return b, database
+}
+
 // inPlay is a face-down table with one hand at the flop, and the next committed.
 type inPlay struct{ dealt, next *rig.FaceDown }
 
@@ -37,13 +54,16 @@ func (p inPlay) finishOn(b *box) {
 	}
 }
 
-func TestFaceDownHandsOutlastACrashAndAPause(t *testing.T) {
-	t.Parallel()
-	b := newBox(t)
-	disk := b.withFaultyDisk()
+func TestFaceDownHandsOutlastACrashAndAPause(t *testing.T) { onEachStore(t, crashAndPauseFaceDown) }
+
+func crashAndPauseFaceDown(t *testing.T, b *box, database *pgtest.Server) {
+	crash := func() { b.Kill(); database.Crash(); rig.Check(t, database.Run()) }
+	if database == nil {
+		crash = b.withFaultyDisk().cutPower
+	}
 	b.serve()
 	crashed := b.startFaceDown("t")
-	disk.cutPower()
+	crash()
 	b.serve()
 	crashed.finishOn(b)
 
@@ -60,9 +80,9 @@ func TestFaceDownHandsOutlastACrashAndAPause(t *testing.T) {
 	}
 }
 
-func TestAnOperatorVoidsFaceDownHands(t *testing.T) {
-	t.Parallel()
-	b := newBox(t)
+func TestAnOperatorVoidsFaceDownHands(t *testing.T) { onEachStore(t, voidFaceDown) }
+
+func voidFaceDown(t *testing.T, b *box, _ *pgtest.Server) {
 	b.EditConfig("[listen]", "[limits]\nvoid_age = \"1ms\"\n\n[listen]")
 	b.serve()
 	p := b.startFaceDown("t")
@@ -125,6 +145,8 @@ func TestFaceDownHandsMoveToPostgresAndOutlastATakeover(t *testing.T) {
 	standby.Admin("join", "--checkpoint", standby.write("joined", leader.Admin("checkpoint").Want(t, 0))).Want(t, 0)
 	standby.launch()
 	p := leader.startFaceDown("t")
+	restored := closedAtEnd(t, must.Get(pgtest.Start("fsync=off")))
+	rig.Check(t, server.DumpTo(restored))
 	leader.Kill()
 	awaitPage(t, standby.Appliance, "/readyz", 200)
 	standby.Client = client.New(standby.Socket, leader.Trust)
@@ -133,4 +155,13 @@ func TestFaceDownHandsMoveToPostgresAndOutlastATakeover(t *testing.T) {
 	if total := standby.Audit(standby.Socket).Total; total != (proof.Counts{Played: 4}) {
 		t.Errorf("the log has %+v", total)
 	}
+
+	// The dump can be exported. It lacks the later draws, so it must never deal them again.
+	rig.Run(t, "cutcardd", "export", restored.URL(), standby.Path("tiles")).Want(t, 0)
+	if total := standby.Audit(standby.Path("tiles")).Total; total != (proof.Counts{Played: 2, Open: 2}) {
+		t.Errorf("the dump has %+v", total)
+	}
+	standby.Stop()
+	standby.EditConfig(server.URL(), restored.URL())
+	standby.Admin("serve").Want(t, 1, "rollback")
 }

@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	"github.com/cutcard/cutcard/cmd/internal/test/rig"
-	"github.com/cutcard/cutcard/seedsvc/testdata/pgtest"
 	"github.com/cutcard/cutcard/shuffle/testdata/must"
 )
 
@@ -18,8 +17,6 @@ var postgresFaults = map[string]func(*soak){
 }
 
 func soakOnPostgres(t *testing.T) *soak {
-	s := &soak{box: emptyBox(t), database: closedAtEnd(t, must.Get(pgtest.Start()))}
-	s.usePostgres(s.database.URL())
-	s.write("trust", s.Admin("init").Want(t, 0))
-	return s
+	b, database := boxOnPostgres(t)
+	return &soak{box: b, database: database}
 }
