@@ -41,7 +41,8 @@ func CheckHistory(storage Storage, checkpoints []string) (vkey string, err error
 			return "", err
 		}
 		known := mark.Mark{Size: seen.Size, Root: seen.Root}
-		if err := sequencer.Extends(loaded, known, "a signed checkpoint"); err != nil && !errors.Is(err, tree.ErrPruned) {
+		err = sequencer.Extends(loaded, known, "a signed checkpoint")
+		if err != nil && !errors.Is(err, tree.ErrPruned) { // Open passes over that one too
 			return "", err
 		}
 	}

@@ -24,10 +24,10 @@ import (
 
 func development(cfg *seedsvc.Config) { cfg.Origin = proof.DevelopmentPrefix + "test" }
 
-func (b *box) playHands(table string, first, last int) {
+func (b *box) playHands(first, last int) {
 	var ops []string
 	for n := first; n <= last; n++ {
-		at := fmt.Sprintf(`"table":%q,"hand":%d`, table, n)
+		at := fmt.Sprintf(`"table":"t","hand":%d`, n)
 		ops = append(ops, `{"op":"commit",`+at+`}`, `{"op":"deal","seats":[{},{}],`+at+`}`, `{"op":"reveal",`+at+`}`)
 	}
 	if _, reply := b.call("POST", "/v1/batch", `{"ops":[`+strings.Join(ops, ",")+`]}`); strings.Contains(string(reply), `"error"`) {
@@ -77,14 +77,14 @@ func (a *archive) auditWith(b *box, location string, played int64) {
 	}
 	audit := proof.NewAudit(b.trust)
 	must.Do(audit.Advance(string(must.Get(read("checkpoint"))), read))
-	if report := audit.Report(); report.Verdict != proof.Valid || int64(report.Total.Played) != played {
+	if report := audit.Report(); report.Verdict != proof.Valid || report.Total.Played != played {
 		b.t.Errorf("the audit found %+v and %+v", report.Total, report.Findings)
 	}
 }
 
 func TestAPrunedHandIsArchivedOnEveryRoute(t *testing.T) {
 	b := newBox(t, development)
-	b.playHands("t", 1, 200)
+	b.playHands(1, 200)
 	for _, body := range []string{`{}`, `{"size":-1}`, `{"size":603}`} {
 		b.refused(wire.BadRequest, "602 records", "POST", "/v1/log/copied", body)
 	}
@@ -114,7 +114,7 @@ func TestAPrunedHandIsArchivedOnEveryRoute(t *testing.T) {
 
 func TestARealLogHasAMinimumAge(t *testing.T) {
 	b := newBox(t)
-	b.playHands("t", 1, 100)
+	b.playHands(1, 100)
 	if got := new(archive).copyAndPrune(b); got.Pruned != 0 || !strings.Contains(got.HeldBy, (7*24*time.Hour).String()) {
 		t.Error(got)
 	}
@@ -125,7 +125,7 @@ func TestAPrunedLogIsBackedUpMovedAndMigrated(t *testing.T) {
 	old := must.Get(b.Checkpoint())
 	b.step("t-open/hands/1/commit", "")
 	dealt := b.step("t-open/hands/1/deal", `{"seats":[{},{}]}`)
-	b.playHands("t", 1, 200)
+	b.playHands(1, 200)
 	archived.copyAndPrune(b)
 	backup := filepath.Join(t.TempDir(), "backup")
 	must.Do(seedsvc.Backup(b.cfg.DataDir, backup))
@@ -137,7 +137,7 @@ func TestAPrunedLogIsBackedUpMovedAndMigrated(t *testing.T) {
 	b.cfg.MarkFile += "2"
 	must.Do(seedsvc.Join(b.cfg.Storage, last))
 	b.start()
-	b.playHands("t", 201, 300)
+	b.playHands(201, 300)
 	archived.copyAndPrune(b)
 
 	b.stop()
@@ -153,19 +153,19 @@ func TestAPrunedLogIsBackedUpMovedAndMigrated(t *testing.T) {
 		t.Error("the open hand has another deck")
 	}
 	b.step("t-open/hands/1/reveal", "")
-	b.playHands("t", 301, 400)
+	b.playHands(301, 400)
 	archived.copyAndPrune(b)
 	archived.auditWith(b, b.cfg.Postgres, 401)
 }
 
 func TestLostRecordsAreNotTakenForPrunedOnes(t *testing.T) {
 	b := newBox(t, development)
-	b.playHands("t", 1, 100)
+	b.playHands(1, 100)
 	new(archive).copyAndPrune(b)
-	b.playHands("t", 101, 200)
+	b.playHands(101, 200)
 	b.stop()
 	db := must.Get(sql.Open("sqlite3", filepath.Join(b.cfg.DataDir, "cutcard.db")))
-	must.Get(db.Exec("DELETE FROM runs WHERE first < 512"))
+	must.Get(db.Exec("DELETE FROM runs WHERE first < 512; DELETE FROM tiles WHERE level = 0"))
 	must.Do(db.Close())
 	_, err := seedsvc.Export(b.cfg.DataDir, filepath.Join(t.TempDir(), "tiles"))
 	if err == nil || !strings.Contains(err.Error(), "does not say that they were pruned") {

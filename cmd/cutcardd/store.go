@@ -121,7 +121,7 @@ empty database. DATA_DIR is the old folder, and is left as it is. Open hands go 
 		Args: cobra.ExactArgs(1),
 	}, func(cmd *cobra.Command, cfg *config.Config, args []string) error {
 		moved, err := seedsvc.Migrate(args[0], cfg.Storage())
-		return say(cmd, err, "Copied the log of %d records of %s, and checked all that it holds against its checkpoint.",
+		return say(cmd, err, "Copied the log of %d records of %s, and checked what it holds against its checkpoint.",
 			moved.Size, moved.Origin)
 	})
 }

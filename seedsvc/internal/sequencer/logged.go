@@ -3,6 +3,9 @@ package sequencer
 import (
 	"context"
 	"fmt"
+	"slices"
+
+	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/cutcard/cutcard/seedsvc/internal/hand"
 	"github.com/cutcard/cutcard/seedsvc/internal/state"
@@ -92,30 +95,50 @@ func (r *reader) fromPage(h *located) (none state.Steps, _ error) {
 }
 
 func (r *reader) Read(index int64) (hand.Entry, error) {
-	texts, err := r.view.tree.Records(index, index+1)
-	if err != nil && index < r.pruned() {
-		texts = make([][]byte, 1)
-		texts[0], _, err = r.view.tree.Kept(index)
-	}
+	text, err := fromStore(r, index, func() ([]byte, error) {
+		texts, err := r.view.tree.Records(index, index+1)
+		return slices.Concat(texts...), err
+	}, func() ([]byte, error) {
+		text, _, err := r.view.tree.Kept(index)
+		return text, err
+	})
 	if err != nil {
-		return hand.Entry{}, r.missing(err)
+		return hand.Entry{}, err
 	}
-	record, err := proof.ParseAnyRecord(texts[0])
+	record, err := proof.ParseAnyRecord(text)
 	if err != nil {
 		return hand.Entry{}, r.Damaged("record %d: %v", index, err)
 	}
-	return hand.Entry{Index: index, Text: texts[0], Record: record}, nil
+	return hand.Entry{Index: index, Text: text, Record: record}, nil
 }
 
 func (r *reader) Prove(index int64) (proof.Proof, error) {
-	path, err := r.view.tree.Prove(index)
-	if err != nil && index < r.pruned() {
-		_, path, err = r.view.tree.Kept(index)
+	path, err := fromStore(r, index, func() (tlog.RecordProof, error) {
+		return r.view.tree.Prove(index)
+	}, func() (tlog.RecordProof, error) {
+		_, path, err := r.view.tree.Kept(index)
+		return path, err
+	})
+	return proof.Proof{Index: index, Path: path, Checkpoint: r.view.Checkpoint}, err
+}
+
+// fromStore looks for a record in its bundle, or below the minimum index among the kept ones.
+// That index may rise at any moment, and may take the whole hand with it.
+func fromStore[T any](r *reader, index int64, inBundle, kept func() (T, error)) (found T, err error) {
+	if index >= r.pruned() {
+		if found, err = inBundle(); err == nil {
+			return found, nil
+		}
 	}
-	if err != nil {
-		return proof.Proof{}, r.missing(err)
+	if index < r.pruned() {
+		if found, err = kept(); err == nil {
+			return found, nil
+		}
 	}
-	return proof.Proof{Index: index, Path: path, Checkpoint: r.view.Checkpoint}, nil
+	if archived := r.archived(); archived != nil {
+		return found, archived
+	}
+	return found, r.unreadable(err)
 }
 
 // archived refuses a hand whose close is pruned.
@@ -125,14 +148,6 @@ func (r *reader) archived() error {
 			"`cutcard find` gets them from the archive", h.Hand, h.Table)
 	}
 	return nil
-}
-
-// missing explains a failed read. The hand may have been pruned since it was opened.
-func (r *reader) missing(err error) error {
-	if archived := r.archived(); archived != nil {
-		return archived
-	}
-	return r.unreadable(err)
 }
 
 func (r *reader) Damaged(format string, args ...any) error {

@@ -63,14 +63,18 @@ func (s *Sequencer) Tile(tile tlog.Tile) ([]byte, error) {
 	if !released.Has(tile) {
 		return nil, wire.NotFound.Errorf("the log has %d records, which do not reach that tile", released.Size())
 	}
-	data, err := released.Read(tile)
-	if pruned := s.pruned(); tile.L <= 0 && tile.N < pruned/bundleLength { // asked last, as it may just have risen
-		return nil, wire.Archived.Errorf("the records before %d have left the appliance; read them from its archive", pruned)
+	gone := func() bool { return tile.L <= 0 && tile.N < s.pruned()/bundleLength }
+	if !gone() {
+		data, err := released.Read(tile)
+		if err == nil {
+			return data, nil
+		}
+		if !gone() { // or else it was pruned during the read
+			return nil, s.unreadable(err)
+		}
 	}
-	if err != nil {
-		return nil, s.unreadable(err)
-	}
-	return data, nil
+	return nil, wire.Archived.Errorf(
+		"the records before %d have left the appliance; read them from its archive", s.pruned())
 }
 
 // Tables lists tables in order of name.

@@ -46,7 +46,8 @@ func (s *paired) tend() {
 // holds more back, so a leader spends few writes on it, and a failure is left for the next call.
 func (s *paired) noteMark() {
 	size, mode := s.cfg.Mark.Get().Size, s.View().mode
-	moved := size/bundleLength != s.notedSize/bundleLength && (mode == standingBy || time.Since(s.notedAt) > time.Minute)
+	due := mode == standingBy || time.Since(s.notedAt) > time.Minute
+	moved := due && size/bundleLength != s.notedSize/bundleLength
 	if mode != stopped && (moved || s.notedAt.IsZero()) && s.cfg.Lease.NoteMark(s.cfg.Box, size) == nil {
 		s.notedSize, s.notedAt = size, time.Now()
 	}

@@ -23,12 +23,10 @@ func Copy(to, from Store) error {
 	if err := copyLog(to, from, first, head.Size); err != nil {
 		return err
 	}
-	if first > 0 {
-		kept := func(s Store, after Kept) ([]Kept, error) { return s.Kept(after.Index+1, copyRows) } // no hand has record 0
-		keep := func(rows []Kept) Batch { return Batch{Pruning: Pruning{Keep: rows}} }
-		if err := copyAll(to, from, "kept records", kept, keep); err != nil {
-			return err
-		}
+	kept := func(s Store, after Kept) ([]Kept, error) { return s.Kept(after.Index+1, copyRows) } // no hand has record 0
+	keep := func(rows []Kept) Batch { return Batch{Pruning: Pruning{Keep: rows}} }
+	if err := copyAll(to, from, "kept records", kept, keep); err != nil {
+		return err
 	}
 	tables := func(s Store, after Table) ([]Table, error) { return s.List(after.Name, false, copyRows) }
 	if err := copyAll(to, from, "tables", tables, func(rows []Table) Batch { return Batch{Tables: rows} }); err != nil {

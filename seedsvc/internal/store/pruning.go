@@ -23,9 +23,11 @@ func (p Pruning) Empty() bool {
 	return p.From == p.Before && len(p.Pages)+len(p.Keep)+len(p.Unkeep) == 0
 }
 
-// First implements Log.
+// First implements Log. It goes by the tiles, since PostgreSQL would step over every deleted run
+// that is not yet vacuumed. Without a tile of leaves, there is only the last bundle.
 func (r Reads) First() (index int64, err error) {
-	err = r.Query.Row([]any{&index}, "SELECT coalesce(min(first), 0) FROM runs")
+	err = r.Query.Row([]any{&index}, `SELECT coalesce(
+		(SELECT min(n) FROM tiles WHERE level = 0) * 256, (SELECT max(first) FROM runs), 0)`)
 	return index - index%proof.TileWidth, err
 }
 

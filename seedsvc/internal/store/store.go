@@ -29,7 +29,7 @@ type Log interface {
 	Entries(first, end int64) ([][]byte, error)
 	// Tile returns a stored tile's hashes, or nil.
 	Tile(level int, n int64) ([]byte, error)
-	// Kept returns up to limit kept records in order, from the given index on. It needs format 2.
+	// Kept returns up to limit kept records in order, from the given index on.
 	Kept(from int64, limit int) ([]Kept, error)
 }
 

@@ -102,6 +102,7 @@ func usesSpaceAgain(t *testing.T, s store.Store, size func() int) {
 	for round := range int64(12) {
 		batch.Previous, batch.Head = batch.Head.Sealed, store.Head{Size: (round + 1) * 4096, Sealed: []byte{1}}
 		batch.Pruning = store.Pruning{Before: round * 4096}
+		batch.Tiles = []store.Tile{{N: round * 16, Hashes: []byte{1}}}
 		must.Do(s.Append(batch))
 		same(t, must.Get(s.First()), round*4096)
 		sizes = append(sizes, size())

@@ -99,7 +99,7 @@ func BenchmarkGrowthCostOfPruning(b *testing.B) {
 		}
 		dealStep(b, a) // so that every step that is timed finds space to use again
 		dealStep(b, a)
-		var ratios, seconds []float64
+		var ratios, slowest, seconds []float64
 		for range 5 {
 			pruneTo(int64(logSize(a)))
 			alone := dealStep(b, a)
@@ -113,10 +113,11 @@ func BenchmarkGrowthCostOfPruning(b *testing.B) {
 			beside := dealStep(b, a)
 			both.Wait()
 			ratios = append(ratios, beside.HandsPerSecond/alone.HandsPerSecond)
+			slowest = append(slowest, beside.Latency.Max/alone.Latency.Max)
 		}
 		fmt.Printf("on %s, pruning a hand for each one dealt leaves dealing %.0f%% of its rate (%.0f%% to %.0f%%; goal: 80%%), "+
-			"and takes %.1f s for %d hands\n",
-			store, 100*median(ratios), 100*slices.Min(ratios), 100*slices.Max(ratios), median(seconds), *prunedHands/40)
+			"makes the slowest call %.1f times as long, and takes %.1f s for %d hands\n",
+			store, 100*median(ratios), 100*slices.Min(ratios), 100*slices.Max(ratios), median(slowest), median(seconds), *prunedHands/40)
 		discard(b, a)
 	}
 }

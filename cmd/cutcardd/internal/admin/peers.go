@@ -82,7 +82,9 @@ func peerUID(conn net.Conn) (uint32, error) {
 	}
 	var peer *unix.Ucred
 	var optionErr error
-	err = raw.Control(func(fd uintptr) { peer, optionErr = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED) })
+	err = raw.Control(func(fd uintptr) {
+		peer, optionErr = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED)
+	})
 	if err = cmp.Or(err, optionErr); err != nil {
 		return 0, err
 	}

@@ -28,13 +28,15 @@ const appendBatch = `WITH moved AS (
 )`
 
 // andPrune goes on from appendBatch. Autovacuum makes the space of the deleted rows free again.
+// Pages are looked up one by one, as a join that was planned while they were few would read them all.
 const andPrune = `, old_runs AS (
 	DELETE FROM runs USING moved WHERE first >= $20 AND first < $21
 ), old_tiles AS (
 	DELETE FROM tiles USING moved WHERE level = 0 AND n >= $20::bigint / 256 AND n < $21::bigint / 256
 ), old_pages AS (
-	DELETE FROM pages USING moved, ROWS FROM (unnest($22::text[]), unnest($23::bigint[])) batch (name, n)
-	WHERE pages.name = batch.name COLLATE "C" AND pages.n = batch.n
+	DELETE FROM pages USING moved WHERE pages.ctid = ANY (ARRAY(
+		SELECT (SELECT ctid FROM pages WHERE name = batch.name AND n = batch.n)
+		FROM ROWS FROM (unnest($22::text[]), unnest($23::bigint[])) batch (name, n)))
 ), old_kept AS (
 	DELETE FROM kept USING moved WHERE n = ANY ($24)
 ), new_kept AS (

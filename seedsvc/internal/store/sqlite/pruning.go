@@ -32,6 +32,15 @@ func prune(tx *sql.Tx, p store.Pruning) error {
 	return err
 }
 
+// Kept implements store.Log, for a store of format 1 too, which a migration reads as it is.
+func (s *Store) Kept(from int64, limit int) ([]store.Kept, error) {
+	var format int
+	if err := s.Query.Row([]any{&format}, "PRAGMA user_version"); err != nil || format == 1 {
+		return nil, err
+	}
+	return s.Reads.Kept(from, limit)
+}
+
 // FreeIn returns what Free would tell the writer of the store in dir.
 func FreeIn(dir string) (uint64, error) {
 	s, err := OpenToRead(dir)
