@@ -11,16 +11,23 @@ import (
 )
 
 // register gives the caller's registry all of the service's metrics as one collector, which Shutdown takes back.
-func (s *Service) register(own *prometheus.Registry, callers prometheus.Registerer) (undo func(), _ error) {
+func (s *Service) register(own *prometheus.Registry, callers prometheus.Registerer) error {
 	if callers == nil {
-		return func() {}, nil
+		return nil
 	}
 	own.MustRegister(statusCollector{s})
 	if err := callers.Register(own); err != nil {
-		return func() {}, fmt.Errorf("seedsvc: Config.Metrics may be in use by another open service; "+
+		return fmt.Errorf("seedsvc: Config.Metrics may be in use by another open service; "+
 			"give each its own labels with prometheus.WrapRegistererWith: %w", err)
 	}
-	return func() { callers.Unregister(own) }, nil
+	s.metrics, s.registeredWith = own, callers
+	return nil
+}
+
+func (s *Service) unregister() {
+	if s.registeredWith != nil {
+		s.registeredWith.Unregister(s.metrics)
+	}
 }
 
 // A statusCollector turns the status into gauges, at each scrape.

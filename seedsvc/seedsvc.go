@@ -101,7 +101,8 @@ type Service struct {
 	sequencer *sequencer.Sequencer
 	api       *api.Server
 
-	unregister func() // its metrics
+	metrics        *prometheus.Registry
+	registeredWith prometheus.Registerer
 }
 
 // Open opens an existing log for dealing. It creates nothing, and refuses a store
@@ -136,7 +137,7 @@ func Open(cfg Config) (_ *Service, err error) {
 		StallTimeout:   20 * time.Second,
 	})
 	s.api.SetEscrow(slices.Clone(cfg.Escrow))
-	if s.unregister, err = s.register(own, cfg.Metrics); err != nil {
+	if err = s.register(own, cfg.Metrics); err != nil {
 		return nil, errors.Join(err, s.Shutdown(context.Background()))
 	}
 	return s, s.api.SetClients(peers(cfg.Clients))
