@@ -71,7 +71,17 @@ export interface Note {
 
 const MAX_REFUSED = 8;
 
-export const chainOf = ({ commit, steps }: Note): Chain => new Chain(commit, commit.index, steps);
+const chains = new WeakMap<Note, Chain>();
+
+/** Each check asks for the chain, so it is parsed again only when it has changed. The last id vouches for the rest. */
+export function chainOf(note: Note): Chain {
+  const { commit, steps } = note;
+  const known = chains.get(note);
+  if (known?.lastId === (steps.at(-1) ?? commit).id) return known;
+  const chain = new Chain(commit, commit.index, steps);
+  chains.set(note, chain);
+  return chain;
+}
 
 export function hear(note: Note): void {
   note.heard = Date.now();
