@@ -29,7 +29,7 @@ test-poker: poker-parts browsers
 	cd $(POKER) && npm test
 
 soak-poker: poker-parts
-	POKER_HANDS=$(POKER_HANDS) node $(POKER)/test/soak.test.js
+	node $(POKER)/test/soak/main.js $(POKER_HANDS)
 
 lint-poker: build-poker
 	$(JS)/node_modules/.bin/eslint --max-warnings 0 --config $(JS)/eslint.config.js $(POKER)

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
 import { BROWSERS, launch, PHONE } from "../../../shuffle/web/test/browsers.js";
-import { Line, Rig, until } from "./rig.js";
+import { Line, Rig, sum, until } from "./rig.js";
 import { play, Visitor } from "./visitor.js";
 
 /** Each cheat, the guard's finding, its words on the screen, and the exit status of `cutcard verify`. */
@@ -17,7 +17,6 @@ const CHEATS = [
   ["payout", "wrong-payout", /but by the rules/, 1],
 ];
 
-const sum = (numbers) => numbers.reduce((a, b) => a + Number(b), 0);
 const every = async (visitors, selector) =>
   (await Promise.all(visitors.map((visitor) => visitor.has(selector)))).every(Boolean);
 

@@ -12,8 +12,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { Appliance, program } from "../../../shuffle/js/test/appliance.js";
 
-const NEVER_MS = 2 ** 30;
+export const NEVER_MS = 2 ** 30;
 const PATIENCE_MS = 300_000;
+
+export const sum = (numbers) => numbers.reduce((a, b) => a + Number(b), 0);
 
 /** Gives the condition's first truthy value. */
 export async function until(condition) {
