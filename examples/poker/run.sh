@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: [PORT=5252] [PUBLISHER_PORT=5253] examples/poker/run.sh FOLDER
+# Usage: [PORT=5252] [PUBLISHER_PORT=5253] [PUBLISHER_URL=URL] examples/poker/run.sh FOLDER
 #
 # Runs the poker room on a development appliance, with its publisher. The log, the tables and the hand files stay in
 # FOLDER, so the next run goes on where this one ended. If one program ends, so do the others.
@@ -40,6 +40,7 @@ until [ -S "$data/appliance/game.sock" ] && [ -s "$data/appliance/trust" ]; do t
 "$bin/cutcard-publish" --config "$data/publish.toml" >"$data/publisher.log" 2>&1 &
 running="$running $!"
 echo "Check saved evidence with: bin/cutcard verify --trust $data/appliance/trust FILE"
-node "$here/dist/server/main.js" "$data/appliance/game.sock" "$data/appliance/trust" "http://$publisher/" "$data/room" &
+node "$here/dist/server/main.js" "$data/appliance/game.sock" "$data/appliance/trust" \
+	"${PUBLISHER_URL:-http://$publisher/}" "$data/room" &
 running="$running $!"
 while true; do tick 1; done

@@ -87,7 +87,13 @@ export class Holdem {
       this.#apply(seat, yield { kind: "action", seat, choices: this.#choices(seat) });
     }
     yield* this.#returnUncalled();
-    for (const seat of this.seats) Object.assign(seat, { bet: 0, acted: undefined, answered: undefined });
+  }
+
+  /** A street's bets lie in front of the seats until the next cards come, so that its last call can be seen. */
+  #gather(): void {
+    for (const seat of this.seats) {
+      Object.assign(seat, { bet: 0, answered: undefined, acted: seat.folded ? seat.acted : undefined });
+    }
   }
 
   #nextToAct(first: number): number | undefined {
@@ -142,6 +148,7 @@ export class Holdem {
   *#turn(count: number): Script {
     const positions = run(this.seats.length * HOLE + this.board.length, count);
     yield { kind: "draw", moves: [{ move: "up", count }], positions };
+    this.#gather();
     this.board.push(...this.#faces(positions));
   }
 
@@ -150,6 +157,7 @@ export class Holdem {
     if (hidden.length === 0) return;
     const moves = hidden.map((seat): Move => ({ move: "show", position: seat * HOLE, count: HOLE }));
     yield { kind: "draw", moves, positions: hidden.flatMap(holePositions) };
+    this.#gather();
     for (const seat of hidden) this.#seat(seat).shown = this.#faces(holePositions(seat));
   }
 
@@ -165,13 +173,12 @@ export class Holdem {
   }
 
   *#payout(): Script {
+    this.#gather();
     const all = pots(this.seats);
     for (const [i, pot] of all.entries()) {
       const source = all.length === 1 ? "" : i === 0 ? " from the main pot" : ` from side pot ${i}`;
-      for (const { seat, chips } of split(
-        pot.chips,
-        this.#best(this.#live().filter((seat) => pot.seats.includes(seat))),
-      )) {
+      const winners = this.#best(this.#live().filter((seat) => pot.seats.includes(seat)));
+      for (const { seat, chips } of split(pot.chips, winners)) {
         yield { kind: "line", line: `seat ${seat} wins ${chips}${source}`, pays: true };
         this.#seat(seat).stack += chips;
         this.#seat(seat).won += chips;

@@ -37,7 +37,7 @@ function start({ site, trust, table }: BotOrder, token: string): Promise<Player>
         if (player.scene !== scene) onChange(player);
       });
   };
-  const guard = { trust, player: "bot", storage: new FolderStore(folderOf(token)) };
+  const guard = { trust, player: "bot", pollMs: 0, storage: new FolderStore(folderOf(token)) };
   return Player.open({ table, send: connect(site, token), guard, onChange });
 }
 
@@ -46,15 +46,13 @@ async function play(player: Player): Promise<void> {
   if (scene.room.you?.out) await player.tell({ do: "sit-in" });
   if (scene.choices.length === 0) return;
   await sleep(thinkMs + randomInt(thinkMs + 1));
-  await player.act(
-    scene,
-    decide(scene, (limit) => randomInt(limit)),
-  );
+  await player.act(scene, decide(scene, randomInt));
 }
 
 process.on("message", (order: BotOrder) => {
-  for (const token of order.tokens)
+  for (const token of order.tokens) {
     if (!bots.has(token)) bots.set(token, { table: order.table, player: start(order, token) });
+  }
   for (const [token, { table, player }] of bots) {
     if (table !== order.table || order.tokens.includes(token)) continue;
     bots.delete(token);

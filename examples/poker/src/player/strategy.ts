@@ -16,28 +16,33 @@ export const isWinning = (mine: string[], { seats, board }: Position): boolean =
   seats.every(({ shown }) => !shown || strength([...mine, ...board]) >= strength([...shown, ...board]));
 
 export function decide({ hand, choices }: Scene, random: Random): Action {
-  const { mine, position } = hand!;
+  const { mine, position, terms } = hand!;
   const [, stay, raise] = choices;
   if (stay?.verb === "shows") return { verb: isWinning(mine, position) ? "shows" : "mucks" };
 
-  const pot = position.seats.reduce((sum, { paid }) => sum + paid, 0);
+  const { seats, board, setup } = position;
+  const pot = seats.reduce((sum, { paid }) => sum + paid, 0);
   const call = stay && "min" in stay ? stay.min : 0;
-  const confidence = equity(mine, position.board, random) + (random(21) - 10) / 100;
+  const rivals = seats.filter(({ folded }) => !folded).length - 1;
+  // It wants a better hand against more rivals, at a worse price, and for more of its stack.
+  const wanted = 0.32 + 0.02 * rivals + (0.25 * call) / (pot + call) + (0.22 * call) / seats[terms.seat!]!.stack;
+  const edge = equity(mine, board, random) + (random(11) - 5) / 100 - wanted;
+
   const bluffs = call === 0 && random(10) === 0;
-  if (raise && "min" in raise && (confidence > 0.68 + call / pot / 2 || bluffs)) {
-    const chips =
-      raise.min + position.setup.smallBlind * Math.floor((pot * random(60)) / 100 / position.setup.smallBlind);
-    return { verb: raise.verb, chips: Math.min(chips, raise.max) };
+  if (raise && "min" in raise && (edge > 0.26 || bluffs)) {
+    const extra = setup.smallBlind * Math.floor((pot * (0.3 + random(40) / 100)) / setup.smallBlind);
+    return { verb: raise.verb, chips: Math.min(raise.min + extra, raise.max) };
   }
   if (call === 0) return { verb: "checks" };
-  return confidence ** 1.4 > call / (pot + call) ? { verb: "calls", chips: call } : { verb: "folds" };
+  return edge > 0 ? { verb: "calls", chips: call } : { verb: "folds" };
 }
 
 /** How often `mine` holds up against one unknown hand. */
 function equity(mine: string[], board: string[], random: Random): number {
+  const unseen = DECK.filter((card) => !mine.includes(card) && !board.includes(card));
   let wins = 0;
   for (let sample = 0; sample < SAMPLES; sample++) {
-    const rest = DECK.filter((card) => !mine.includes(card) && !board.includes(card));
+    const rest = [...unseen];
     const take = (count: number): string[] =>
       Array.from({ length: count }, () => rest.splice(random(rest.length), 1)[0]!);
     const full = [...board, ...take(5 - board.length)];

@@ -58,11 +58,13 @@ export class Table extends HonestTable {
 
   protected override async step(): Promise<number> {
     const [trick, hand] = [this.#trick, this.#inPlay()];
-    if (trick?.caught && hand && hand.number === trick.hand) {
+    // A step that got no answer must go again as it was.
+    if (!trick || !hand || this.stalled) return super.step();
+    if (trick.caught && hand.number === trick.hand) {
       hand.ending = { void: "caught-cheating" };
       return this.progress();
     }
-    if (!trick || trick.hand !== undefined || !hand || seatOf(hand, trick.victim) < 0) return super.step();
+    if (trick.hand !== undefined || seatOf(hand, trick.victim) < 0) return super.step();
     const done = this.#cheat(trick, hand, seatOf(hand, trick.victim));
     if (done === false) return super.step();
     trick.hand ??= hand.number;
@@ -89,10 +91,7 @@ export class Table extends HonestTable {
         return seats[seat]!.folded && secretly(show);
       case "key":
         if (hand.commit || !ticket.pledge) return false;
-        ticket.key = generateKeyPairSync("x25519")
-          .publicKey.export({ format: "der", type: "spki" })
-          .toString("hex")
-          .slice(-64);
+        ticket.key = houseKey();
         return true;
       case "swap":
         trick.step = hand.steps.length;
@@ -139,6 +138,11 @@ export class Table extends HonestTable {
     const { hand } = this.state;
     return hand && !hand.ending ? hand : undefined;
   }
+}
+
+function houseKey(): string {
+  const { x } = generateKeyPairSync("x25519").publicKey.export({ format: "jwk" });
+  return Buffer.from(x!, "base64url").toString("hex");
 }
 
 /** Gives each winning to the seat on the winner's left. */

@@ -144,7 +144,7 @@ export class Dealer extends EventEmitter {
 
   #begin(): number {
     const { state, house } = this;
-    const pause = state.hand?.ending?.stacks ? this.#left(5 * house.pauseMs) : 0;
+    const pause = state.hand ? this.#left(5 * house.pauseMs) : 0;
     if (pause) return pause;
 
     const before = JSON.stringify(state.sitters);
