@@ -115,7 +115,7 @@ export async function parseTrust(text: string): Promise<Trust> {
   for (const [i, line] of text.replace(/^\uFEFF/, "").split(/\r?\n/).entries()) {
     const words = line.match(/[^ \t]+/g);
     try {
-      need(!/[^\t -~\x80-\uFFFF]/.test(line), "it has a control character: save the file as UTF-8 text");
+      need(!/[^\t -~\x80-\uFFFF]/.test(line), "it has a control character: save the file as UTF-8 text, with line feeds");
       if (words && !words[0].startsWith("#")) await policy.add(words);
     } catch (error) {
       throw error instanceof UnreadableError ? new UnreadableError(`trust file, line ${i + 1}: ${error.message}`) : error;
