@@ -25,7 +25,10 @@ export function checkPlay(before: Checked | undefined, sent: Play | undefined, v
   const taken = view.turn === before?.view.turn ? undefined : sent;
   const earlier = taken?.do === "next-shoe" ? undefined : before;
   const due = earlier?.view.shoe.number ?? (before?.view.shoe.number ?? 0) + 1;
-  insist(number === due && view.table === (before?.view.table ?? view.table), "The house changed the shoe or the table.");
+  insist(
+    number === due && view.table === (before?.view.table ?? view.table),
+    "The house changed the shoe or the table.",
+  );
 
   const asked = taken?.do === "bet" ? [taken.bet] : MOVES.filter((move) => move === taken?.do);
   const obeyed = JSON.stringify(choices(view.shoe)) === JSON.stringify([...choices(earlier?.view.shoe), ...asked]);
@@ -39,7 +42,10 @@ export function checkPlay(before: Checked | undefined, sent: Play | undefined, v
 
   const opening = earlier?.opening ?? before?.view.balance ?? BUY_IN;
   const { balance } = chips(opening, rounds);
-  insist(view.balance === balance, `The house says that you have ${view.balance} chips, but by the rules you have ${balance}.`);
+  insist(
+    view.balance === balance,
+    `The house says that you have ${view.balance} chips, but by the rules you have ${balance}.`,
+  );
   return { view, opening };
 }
 

@@ -4,10 +4,7 @@ import type { Receipt } from "cutcard";
 import type { Move, Round } from "./rules.js";
 
 export type Action =
-  | { do: "next-shoe" | Move }
-  | { do: "seed"; seed: string }
-  | { do: "bet"; bet: number }
-  | { do: "cheat"; on: boolean };
+  { do: "next-shoe" | Move } | { do: "seed"; seed: string } | { do: "bet"; bet: number } | { do: "cheat"; on: boolean };
 
 /** An action is taken only at the turn that it was chosen for, so one that comes twice is played once. */
 export type Play = Action & { turn: number };

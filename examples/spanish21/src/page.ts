@@ -20,8 +20,12 @@ async function show(seat: Seat): Promise<void> {
 }
 
 /** Does a task only at the table that is on the screen, which another tab may have left. */
-const atTable = (task: Task): Task => (seat) =>
-  seat.notes.latest?.view.table === shown?.table ? task(seat) : Promise.reject(new Refusal("You are at a new table now."));
+const atTable =
+  (task: Task): Task =>
+  (seat) =>
+    seat.notes.latest?.view.table === shown?.table
+      ? task(seat)
+      : Promise.reject(new Refusal("You are at a new table now."));
 
 const act = (seat: Seat, action: Action): Promise<void> => seat.act(action, (shown as View).turn);
 
@@ -34,7 +38,10 @@ async function playToCutCard(seat: Seat): Promise<void> {
     turn = shown.turn;
     const position = shown.shoe.rounds.slice(-1).map(play)[0];
     const hand = position?.hands[position.active];
-    await act(seat, hand ? { do: score(hand.cards).total < 17 ? "hit" : "stand" } : { do: "bet", bet: Math.min(...BETS) });
+    await act(
+      seat,
+      hand ? { do: score(hand.cards).total < 17 ? "hit" : "stand" } : { do: "bet", bet: Math.min(...BETS) },
+    );
   }
 }
 
@@ -42,7 +49,9 @@ async function run(task: Task): Promise<void> {
   document.body.ariaBusy = String((busy = true));
   const settled = new Promise((resolve) => setTimeout(resolve, SETTLE_MS));
   say("");
-  await withSeat((seat) => task(seat).finally(() => show(seat))).catch((error: Error) => say(error.message, !(error instanceof Refusal)));
+  await withSeat((seat) => task(seat).finally(() => show(seat))).catch((error: Error) =>
+    say(error.message, !(error instanceof Refusal)),
+  );
   await settled;
   document.body.ariaBusy = String((busy = false));
 }

@@ -14,7 +14,8 @@ const VERDICTS: Record<Report["status"], string> = {
 
 export const element = <E extends HTMLElement>(id: string): E => document.getElementById(id) as E;
 
-const LOST = "The server no longer has your table. It was restarted, or it freed your seat while you were away. " +
+const LOST =
+  "The server no longer has your table. It was restarted, or it freed your seat while you were away. " +
   "The shoe and your chips there are gone.";
 const REFILLED = `You ran out of chips, so the house gave you ${BUY_IN} more.`;
 
@@ -24,7 +25,11 @@ export function say(problem: string, mayRetry = false): void {
   if (mayRetry) element("new-table").hidden = false;
 }
 
-function make<K extends keyof HTMLElementTagNameMap>(tag: K, className: string, ...children: (Node | string)[]): HTMLElementTagNameMap[K] {
+function make<K extends keyof HTMLElementTagNameMap>(
+  tag: K,
+  className: string,
+  ...children: (Node | string)[]
+): HTMLElementTagNameMap[K] {
   const made = Object.assign(document.createElement(tag), { className });
   made.append(...children);
   return made;
@@ -37,7 +42,12 @@ function cardFace(card: Card | null): HTMLElement {
 }
 
 function fan(cards: (Card | null)[], caption: string, className = ""): HTMLElement {
-  return make("div", `hand ${className}`, make("div", "cards", ...cards.map(cardFace)), make("p", "caption", `${score(cards).total}${caption}`));
+  return make(
+    "div",
+    `hand ${className}`,
+    make("div", "cards", ...cards.map(cardFace)),
+    make("p", "caption", `${score(cards).total}${caption}`),
+  );
 }
 
 function result({ stake, net }: PlayerHand): string {
@@ -50,14 +60,24 @@ function renderTable({ view: { balance, cheat, shoe } }: Checked, stopped: boole
   element("balance").textContent = String(balance);
   element<HTMLInputElement>("cheat").checked = cheat;
   element("dealer").replaceChildren(...(dealer ? [fan(dealer, "")] : []));
-  element("player").replaceChildren(...hands.map((hand, i) => fan(hand.cards, result(hand), i === active ? "active" : "")));
+  element("player").replaceChildren(
+    ...hands.map((hand, i) => fan(hand.cards, result(hand), i === active ? "active" : "")),
+  );
 
   const out = cardsOut(shoe.rounds);
   element("shoe").textContent = `Shoe ${shoe.number} · ${out} of ${SHOE_SIZE} cards out`;
   element("out").style.width = `${(100 * out) / SHOE_SIZE}%`;
   element("cut").style.left = `${(100 * CUT_CARD) / SHOE_SIZE}%`;
 
-  const phase = stopped ? "" : isSpent(shoe.rounds) ? "retired" : !shoe.deal ? "seeding" : legal.length > 0 ? "moving" : "betting";
+  const phase = stopped
+    ? ""
+    : isSpent(shoe.rounds)
+      ? "retired"
+      : !shoe.deal
+        ? "seeding"
+        : legal.length > 0
+          ? "moving"
+          : "betting";
   for (const id of PHASES) element(id).hidden = id !== phase;
   const enable = (id: string, enabled: boolean): boolean => (element<HTMLButtonElement>(id).disabled = !enabled);
   const canRaise = balance >= (shoe.rounds.at(-1)?.bet ?? 0);
@@ -84,16 +104,28 @@ function renderGuard(report: Report | undefined, earlier: [string, Report][]): v
   const failed = hasCode("wrong-card");
   const shown = Object.keys(player?.shown ?? {}).length;
   element("step-commit").className = report ? "done" : "";
-  element("step-seed").className = hasCode("seed-missing") ? "bad" : deal && player?.seed && !hasCode("seed-late") ? "done" : "";
+  element("step-seed").className = hasCode("seed-missing")
+    ? "bad"
+    : deal && player?.seed && !hasCode("seed-late")
+      ? "done"
+      : "";
   element("step-cards").className = !reveal ? "" : failed ? "bad" : "done";
   element("step-cards").textContent = !reveal
     ? `${shown} cards noted, to be checked when the cut card comes out.`
     : `${failed ? "Not all" : "All"} ${shown} cards shown are confirmed by the revealed shoe.`;
 
   element("earlier").replaceChildren(
-    ...earlier.reverse().map(([name, past]) =>
-      make("li", past.status, make("b", "", `${name}: ${VERDICTS[past.status]}. `), ...past.findings.map(({ message }) => `${message} `), evidenceLink(past)),
-    ),
+    ...earlier
+      .reverse()
+      .map(([name, past]) =>
+        make(
+          "li",
+          past.status,
+          make("b", "", `${name}: ${VERDICTS[past.status]}. `),
+          ...past.findings.map(({ message }) => `${message} `),
+          evidenceLink(past),
+        ),
+      ),
   );
 }
 
@@ -105,9 +137,12 @@ export function render({ latest, foul, lost, former }: Notes, reports: Report[])
   if (latest) renderTable(latest, stopped);
   else for (const id of PHASES) element(id).hidden = true;
   element("new-table").hidden = !stopped;
-  element("notice").textContent = foul ?? (lost ? LOST : latest && chips(latest.opening, rounds).refilled ? REFILLED : "");
+  element("notice").textContent =
+    foul ?? (lost ? LOST : latest && chips(latest.opening, rounds).refilled ? REFILLED : "");
   renderGuard(current, [
     ...former.map((report): [string, Report] => [`An earlier table, shoe ${report.hand}`, report]),
-    ...reports.filter((report) => report !== current).map((report): [string, Report] => [`Shoe ${report.hand}`, report]),
+    ...reports
+      .filter((report) => report !== current)
+      .map((report): [string, Report] => [`Shoe ${report.hand}`, report]),
   ]);
 }

@@ -97,7 +97,7 @@ export function play({ bet, moves, cards }: Round): Position {
   const dealerHasBlackjack = score(dealer).total === 21;
 
   for (const [active, hand] of hands.entries()) {
-    for (let standing = dealerHasBlackjack; !standing; ) {
+    for (let standing = dealerHasBlackjack; !standing;) {
       if (hand.cards.length === 1) hand.cards.push(draw());
       if (score(hand.cards).total >= 21) break;
       const legal = legalMoves(hand, hands.length);

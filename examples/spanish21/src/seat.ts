@@ -51,10 +51,12 @@ export class Seat {
   async sync(): Promise<void> {
     const { notes } = this;
     if (notes.foul || notes.lost) return;
-    const { view } = await this.#send(notes.pending ?? { do: notes.latest ? "look" : "sit" }).catch((error: unknown) => {
-      if (error instanceof Refusal) delete notes.pending;
-      throw error;
-    });
+    const { view } = await this.#send(notes.pending ?? { do: notes.latest ? "look" : "sit" }).catch(
+      (error: unknown) => {
+        if (error instanceof Refusal) delete notes.pending;
+        throw error;
+      },
+    );
     if (!view) {
       notes.lost = true;
       return this.#leave();
@@ -96,7 +98,9 @@ export class Seat {
   async reports(): Promise<Report[]> {
     const { latest, foul } = this.notes;
     const reports = latest ? await (await this.#guard(latest.view.table)).reports() : [];
-    return reports.map((report) => (foul && report.hand === latest?.view.shoe.number ? withFoul(report, foul) : report));
+    return reports.map((report) =>
+      foul && report.hand === latest?.view.shoe.number ? withFoul(report, foul) : report,
+    );
   }
 
   /** Asks for the shoe's reveal, to check the cards that were shown. Without it, the guard reports them as unchecked. */
@@ -118,7 +122,9 @@ export class Seat {
     try {
       return (await connect(location.href, this.notes.token)(request, new AbortController().signal)) as Reply;
     } catch (cause) {
-      throw cause instanceof Refusal ? cause : new Error("The table did not answer. Trying again plays nothing twice.", { cause });
+      throw cause instanceof Refusal
+        ? cause
+        : new Error("The table did not answer. Trying again plays nothing twice.", { cause });
     }
   }
 }
@@ -127,5 +133,10 @@ export class Seat {
 function withFoul(report: Report, message: string): Report {
   const finding = { code: "conflict", severity: "failure", message } as const;
   const player = { ...report.evidence.player, findings: [finding] };
-  return { ...report, status: "failed", findings: [finding, ...report.findings], evidence: { ...report.evidence, player } };
+  return {
+    ...report,
+    status: "failed",
+    findings: [finding, ...report.findings],
+    evidence: { ...report.evidence, player },
+  };
 }

@@ -55,9 +55,10 @@ async function voidAbandonedShoes(): Promise<void> {
 const file = (path: string): Buffer => readFileSync(new URL(path, import.meta.url));
 const site = await serve({
   port: setting("PORT", 2121, 65535),
-  answer: (player, request) => answer(player, request as Request).catch((error: unknown) => {
-    throw error instanceof RangeError ? new Refusal(error.message) : error;
-  }),
+  answer: (player, request) =>
+    answer(player, request as Request).catch((error: unknown) => {
+      throw error instanceof RangeError ? new Refusal(error.message) : error;
+    }),
   files: {
     "/": ["text/html", file("../public/index.html")],
     "/style.css": ["text/css", file("../public/style.css")],

@@ -16,7 +16,10 @@ export class Table {
   #swapped = false;
   #queue: Promise<unknown> = Promise.resolve();
 
-  constructor(private readonly appliance: Client, readonly name: string) {}
+  constructor(
+    private readonly appliance: Client,
+    readonly name: string,
+  ) {}
 
   /** Takes an action if this is its turn. A step that the appliance did not answer is sent again at the next call. */
   view(action?: Play): Promise<View> {
@@ -49,7 +52,10 @@ export class Table {
   }
 
   async #commit(number: number): Promise<Shoe> {
-    const { receipt } = await this.appliance.commit(this.name, number, { ...GAME, context: await hashText(HOUSE_RULES) });
+    const { receipt } = await this.appliance.commit(this.name, number, {
+      ...GAME,
+      context: await hashText(HOUSE_RULES),
+    });
     return { number, commit: receipt, rounds: [] };
   }
 
@@ -68,13 +74,18 @@ export class Table {
       case "seed": {
         demand(!shoe.deal, "The shoe is shuffled already.");
         demand(typeof action.seed === "string", "The shuffle needs your seed.");
-        const { cards, receipt } = await this.appliance.deal(this.name, shoe.number, { seats: [{ seed: action.seed }] });
+        const { cards, receipt } = await this.appliance.deal(this.name, shoe.number, {
+          seats: [{ seed: action.seed }],
+        });
         this.#cards = cards.map(cardId);
         shoe.deal = receipt;
         return;
       }
       case "bet":
-        demand(shoe.deal && !inPlay(rounds) && !isSpent(rounds) && BETS.includes(action.bet), "That bet is not open now.");
+        demand(
+          shoe.deal && !inPlay(rounds) && !isSpent(rounds) && BETS.includes(action.bet),
+          "That bet is not open now.",
+        );
         if (this.#cheat && !this.#swapped) this.#swapHoleCard(cardsOut(rounds));
         return this.#advance(shoe, rounds, action.bet, []);
       default: {

@@ -6,7 +6,10 @@ import { VerificationError } from "./errors.js";
 /** Signed text that fails its check and shows damage. That accuses nobody. */
 export class DamagedError extends VerificationError {
   constructor(what: string, mark: string) {
-    super(`${what} ${mark}, so it was damaged when it was copied or saved; fetch it again, and save it without an editor or a chat program`, "undecided");
+    super(
+      `${what} ${mark}, so it was damaged when it was copied or saved; fetch it again, and save it without an editor or a chat program`,
+      "undecided",
+    );
   }
 }
 
@@ -38,12 +41,23 @@ export const recordDamage = (record: string): DamagedError | undefined => linesD
 function checkpointDamage(note: string): DamagedError | undefined {
   const [text, signatures = ""] = cutAtBlank(note);
   const damage = linesDamage("the checkpoint", text) ?? linesDamage("the checkpoint", signatures, NOT_GRAPHIC);
-  if (damage || signatures.split("\n").slice(0, -1).every((line) => line.startsWith("\u2014 "))) return damage;
+  if (
+    damage ||
+    signatures
+      .split("\n")
+      .slice(0, -1)
+      .every((line) => line.startsWith("\u2014 "))
+  )
+    return damage;
   return new DamagedError("the checkpoint", "has a signature line that does not begin with an em dash and a space");
 }
 
 /** `isSigned` tells whether a trusted key signed this very note. If so it is undamaged, however malformed. */
-export async function receiptDamage(record: string, proof: string, isSigned: (note: string) => Promise<boolean>): Promise<DamagedError | undefined> {
+export async function receiptDamage(
+  record: string,
+  proof: string,
+  isSigned: (note: string) => Promise<boolean>,
+): Promise<DamagedError | undefined> {
   const [head, note] = cutAtBlank(proof);
   const damage = recordDamage(record) ?? linesDamage("the proof", head);
   return damage ?? (note === undefined || (await isSigned(note)) ? undefined : checkpointDamage(note));

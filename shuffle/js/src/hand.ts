@@ -5,7 +5,16 @@ import { cardName, dealPoker, seatsFit } from "./cards.js";
 import { check, UnreadableError } from "./errors.js";
 import type { HandFile } from "./handfile.js";
 import { checkOneLog, verifyReceipt, type Logged } from "./receipt.js";
-import { parseCommit, parseDeal, parseReveal, type Commit, type Deal, type Outcome, type Reveal, type Step } from "./record.js";
+import {
+  parseCommit,
+  parseDeal,
+  parseReveal,
+  type Commit,
+  type Deal,
+  type Outcome,
+  type Reveal,
+  type Step,
+} from "./record.js";
 import { deckSeed, genesis, hashSeed, seededShuffle } from "./shuffle.js";
 import { nearMisses, refusePasted } from "./slips.js";
 import { isDevelopment, type Trust } from "./trust.js";
@@ -31,7 +40,10 @@ export interface Hand {
 
 export async function checkGenesis(commit: Commit, origin: string): Promise<void> {
   if (commit.hand > 1) return;
-  check(commit.prevHash === (await hashSeed(await genesis(origin, commit.table))), "hand 1 does not start from the table's genesis");
+  check(
+    commit.prevHash === (await hashSeed(await genesis(origin, commit.table))),
+    "hand 1 does not start from the table's genesis",
+  );
 }
 
 function checkSequence(steps: (Step & Logged)[]): void {
@@ -49,7 +61,11 @@ export async function checkSeeds(reveal: Reveal, commit: Commit): Promise<void> 
   check((await hashSeed(reveal.prevSeed)) === commit.prevHash, "the revealed previous seed is not the committed one");
 }
 
-async function dealtCards(commit: Commit, deal: Deal, reveal: Reveal): Promise<Pick<Hand, "cards" | "seats" | "board">> {
+async function dealtCards(
+  commit: Commit,
+  deal: Deal,
+  reveal: Reveal,
+): Promise<Pick<Hand, "cards" | "seats" | "board">> {
   const seed = await deckSeed(reveal.serverSeed, reveal.prevSeed, deal.seats);
   const cards = (await seededShuffle(seed, commit.deck, commit.decks)).map(cardName);
   return { cards, ...(commit.layout !== "shoe" && dealPoker(cards, commit.layout, deal.seats.length)) };
@@ -120,7 +136,9 @@ async function refuseSlip(hand: Hand, typed: string, seat?: number): Promise<voi
   for (const [seed, how] of nearMisses(typed)) {
     const [giver] = await givers(hand, seed, seat);
     if (giver === undefined) continue;
-    throw new UnreadableError(`that is nearly the seed of seat ${giver}, which differs in ${how}; give it exactly as you sent it`);
+    throw new UnreadableError(
+      `that is nearly the seed of seat ${giver}, which differs in ${how}; give it exactly as you sent it`,
+    );
   }
   const { commit, deal, reveal } = hand;
   const hashed = isHex(typed) && (await hashSeed(typed));
@@ -139,6 +157,9 @@ export async function checkPlayerSeed(hand: Hand, seed: string, seat?: number): 
   if (length === 0) await refuseSlip(hand, seed, seat);
   if (!hand.deal && !hand.reveal) return;
   check(hand.deal, "the hand has no deal, so the seed is not in it");
-  check(length > 0, seat === undefined ? "no seat gave that seed" : `the deal does not have the player's seed at seat ${seat}`);
+  check(
+    length > 0,
+    seat === undefined ? "no seat gave that seed" : `the deal does not have the player's seed at seat ${seat}`,
+  );
   check(length === 1, "several seats gave that seed: say which seat was yours");
 }

@@ -55,7 +55,10 @@ function parseJson(text: string): unknown {
   try {
     value = JSON.parse(text);
   } catch (cause) {
-    throw new UnreadableError(`the hand file is not JSON (${(cause as Error).message}): give the whole file, from { to }`, { cause });
+    throw new UnreadableError(
+      `the hand file is not JSON (${(cause as Error).message}): give the whole file, from { to }`,
+      { cause },
+    );
   }
   refuseAmbiguity(text);
   return value;
@@ -74,18 +77,25 @@ const isListOf = (value: unknown, isItem: (item: never) => boolean): boolean =>
   value === undefined || value === null || (Array.isArray(value) && (value as never[]).every(isItem));
 
 const hasOpeningShape = (opening: Opening | null): boolean =>
-  Number.isInteger(opening?.position) && Number.isInteger(opening?.piece) && isHex(opening?.salt) && isText(opening.card);
+  Number.isInteger(opening?.position) &&
+  Number.isInteger(opening?.piece) &&
+  isHex(opening?.salt) &&
+  isText(opening.card);
 
 /** Reads the outline of a hand file of either version. What it holds is still to be checked. */
 export function readHandFile(input: HandFile | FaceDownFile | string): HandFile & FaceDownFile {
-  const file = (typeof input === "string" ? parseJson(input.replace(/^\uFEFF/, "")) : input) as (HandFile & FaceDownFile) | null;
+  const file = (typeof input === "string" ? parseJson(input.replace(/^\uFEFF/, "")) : input) as
+    (HandFile & FaceDownFile) | null;
   const faceDown = isFaceDown(file?.commit?.record);
   if (!(faceDown ? [file?.commit] : [file?.commit, file?.deal, file?.reveal]).every(hasReceiptShape)) {
     throw new UnreadableError('a receipt in the hand file is not of the form {"record": "…", "proof": "…"}');
   }
   if (!file?.commit?.record && !file?.commit?.proof) throw new UnreadableError('the hand file has no "commit"');
   if (!faceDown) return file;
-  if (![file.proof, file.locks, file.history].every(isText) || !isListOf(file.steps, (step) => typeof step === "string")) {
+  if (
+    ![file.proof, file.locks, file.history].every(isText) ||
+    !isListOf(file.steps, (step) => typeof step === "string")
+  ) {
     throw new UnreadableError('in the hand file, "proof", "locks", "history" and each of the "steps" must be text');
   }
   if (!fromBase64(file.locks ?? "")) throw new UnreadableError('in the hand file, "locks" is not base64');

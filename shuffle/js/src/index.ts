@@ -1,6 +1,16 @@
 export type { Chain } from "./anchor.js";
 export type { Hex } from "./bytes.js";
-export { cardId, cardName, dealPoker, newShoe, type Card, type Deck, type Game, type Layout, type PokerDeal } from "./cards.js";
+export {
+  cardId,
+  cardName,
+  dealPoker,
+  newShoe,
+  type Card,
+  type Deck,
+  type Game,
+  type Layout,
+  type PokerDeal,
+} from "./cards.js";
 export { UnreadableError, VerificationError } from "./errors.js";
 export type { FaceDownGame, Opening, Ticket } from "./facedown/deck.js";
 export type { Feed } from "./facedown/feed.js";

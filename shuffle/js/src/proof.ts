@@ -58,7 +58,10 @@ function parseSignature(line: string): Signature {
 
 export function parseNote(note: string): Note {
   const end = note.lastIndexOf("\n\n");
-  check(end >= 0 && note.endsWith("\n") && isWellFormed(note) && !/[^\n -\uFFFF]/.test(note), "a checkpoint is malformed");
+  check(
+    end >= 0 && note.endsWith("\n") && isWellFormed(note) && !/[^\n -\uFFFF]/.test(note),
+    "a checkpoint is malformed",
+  );
   const lines = note.slice(end + 2, -1).split("\n");
   check(lines.length <= MAX_SIGNATURES, `a checkpoint has more than ${MAX_SIGNATURES} signatures`);
   return { text: note.slice(0, end + 1), signatures: lines.map(parseSignature) };
@@ -80,7 +83,11 @@ export function parseProof(text: string): Proof {
   check(match, "a proof is malformed");
   const [, extra = "", index = "", path = "", note = ""] = match;
   check(fromBase64(extra), "a proof's extra line is not base64");
-  return { index: parseNumber(index), path: path.split("\n").slice(0, -1).map(parseHash), checkpoint: parseCheckpoint(note) };
+  return {
+    index: parseNumber(index),
+    path: path.split("\n").slice(0, -1).map(parseHash),
+    checkpoint: parseCheckpoint(note),
+  };
 }
 
 /** RFC 9162, section 2.1.3.2. */

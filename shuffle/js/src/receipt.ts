@@ -34,9 +34,13 @@ async function signers(keys: Key[], { text, signatures }: Note): Promise<Set<Key
 /** Checks a checkpoint's signatures, and returns whether they meet the quorum. */
 async function verifyCheckpoint(checkpoint: Checkpoint, trust: Trust): Promise<boolean> {
   const keys = trust.logs.filter(({ name }) => name === checkpoint.origin);
-  if (keys.length === 0) throw new VerificationError(`the trust file does not name the log ${checkpoint.origin}`, "undecided");
+  if (keys.length === 0)
+    throw new VerificationError(`the trust file does not name the log ${checkpoint.origin}`, "undecided");
   const logs = await signers(trust.logs, checkpoint);
-  check(keys.some((key) => logs.has(key)), "the log's trusted key did not sign the checkpoint");
+  check(
+    keys.some((key) => logs.has(key)),
+    "the log's trusted key did not sign the checkpoint",
+  );
   return trust.quorum(await signers(trust.witnesses, checkpoint));
 }
 
@@ -53,14 +57,19 @@ function verifyCheckpointOnce(checkpoint: Checkpoint, trust: Trust): Promise<boo
 
 async function prove(record: string, text: string, trust: Trust, origin?: string): Promise<Logged> {
   const proof = parseProof(text);
-  check(origin === undefined || origin === proof.checkpoint.origin, `a receipt is from ${proof.checkpoint.origin}, not ${origin}`);
+  check(
+    origin === undefined || origin === proof.checkpoint.origin,
+    `a receipt is from ${proof.checkpoint.origin}, not ${origin}`,
+  );
   const witnessed = await verifyCheckpointOnce(proof.checkpoint, trust);
   check(isWellFormed(record) && (await includes(proof, record)), "a record is not in the signed log");
   return { ...proof, record, witnessed };
 }
 
 async function isSigned(note: string, { logs, witnesses }: Trust): Promise<boolean> {
-  return !(await whyNot(async () => check((await signers([...logs, ...witnesses], parseNote(note))).size > 0, "nobody signed it")));
+  return !(await whyNot(async () =>
+    check((await signers([...logs, ...witnesses], parseNote(note))).size > 0, "nobody signed it"),
+  ));
 }
 
 /** Checks that a receipt's record is in a trusted log: in the one called `origin`, if that is given. */
@@ -68,7 +77,10 @@ export async function verifyReceipt(receipt: unknown, trust: Trust, origin?: str
   const { record, proof } = (receipt ?? {}) as Record<string, unknown>;
   check(typeof record === "string" && typeof proof === "string", "a receipt needs a record and a proof");
   const logged = await prove(record, proof, trust, origin).catch(async (error: unknown) => {
-    throw (error instanceof VerificationError && (await receiptDamage(record, proof, (note) => isSigned(note, trust)))) || error;
+    throw (
+      (error instanceof VerificationError && (await receiptDamage(record, proof, (note) => isSigned(note, trust)))) ||
+      error
+    );
   });
   check(utf8(record).length <= MAX_RECORD_BYTES, "a record is over 16 KiB");
   return logged;

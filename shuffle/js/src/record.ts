@@ -36,12 +36,22 @@ const TIME = "\\d{4}-\\d\\d-\\d\\dT\\d\\d:\\d\\d:\\d\\d\\.\\d{3}Z";
 
 /** A step's record: the lines that all steps share, around those of its kind. */
 export const grammar = (version: number, kind: string, body: string): RegExp =>
-  new RegExp(`^cutcard/v${version} ${kind}\ntime (${TIME})\ntable (${TABLE})\nhand ([1-9]\\d*)\n${body}(?:context (${HEX})\n)?$`);
+  new RegExp(
+    `^cutcard/v${version} ${kind}\ntime (${TIME})\ntable (${TABLE})\nhand ([1-9]\\d*)\n${body}(?:context (${HEX})\n)?$`,
+  );
 
 const GRAMMAR = {
-  commit: grammar(1, "commit", `deck (${NAME}) ([1-9]\\d*)\nlayout (${NAME})\nseed-hash (${HEX})\nprev-hash (${HEX})\n`),
+  commit: grammar(
+    1,
+    "commit",
+    `deck (${NAME}) ([1-9]\\d*)\nlayout (${NAME})\nseed-hash (${HEX})\nprev-hash (${HEX})\n`,
+  ),
   deal: grammar(1, "deal", `seed-hash (${HEX})\n((?:seat (?:-|(?!0{64})${HEX})\n)*)`),
-  reveal: grammar(1, "reveal", `outcome (played|(?:voided|unused) ${NAME})\nserver-seed (${HEX})\nprev-seed (${HEX})\n`),
+  reveal: grammar(
+    1,
+    "reveal",
+    `outcome (played|(?:voided|unused) ${NAME})\nserver-seed (${HEX})\nprev-seed (${HEX})\n`,
+  ),
 };
 
 export function checkTable(name: string): void {
@@ -63,11 +73,18 @@ export function parseStep(kind: string, form: RegExp, record: string): [Step, ..
 }
 
 export const needsNewerVersion = (what: string): VerificationError =>
-  new VerificationError(`the commit has ${what} that this version does not know: use a newer version of Cutcard`, "undecided");
+  new VerificationError(
+    `the commit has ${what} that this version does not know: use a newer version of Cutcard`,
+    "undecided",
+  );
 
 export function parseCommit(record: string): Commit {
   if (/^(?!cutcard\/v1 (commit|deal|reveal|event)\n)[ -~]+\n/.test(record)) throw needsNewerVersion("a first line");
-  const [step, deck = "", count, layout = "", seedHash = "", prevHash = ""] = parseStep("commit", GRAMMAR.commit, record);
+  const [step, deck = "", count, layout = "", seedHash = "", prevHash = ""] = parseStep(
+    "commit",
+    GRAMMAR.commit,
+    record,
+  );
   if (!isDeck(deck) || !isLayout(layout)) throw needsNewerVersion("a deck or layout");
   const decks = Number(count);
   check(decks <= (layout === "shoe" ? MAX_DECKS : 1), "the commit's number of decks does not go with its layout");
@@ -76,7 +93,10 @@ export function parseCommit(record: string): Commit {
 
 export function parseDeal(record: string): Deal {
   const [step, seedHash = "", lines = ""] = parseStep("deal", GRAMMAR.deal, record);
-  const seats = lines.split("\n").slice(0, -1).map((line) => (line === "seat -" ? null : line.slice("seat ".length)));
+  const seats = lines
+    .split("\n")
+    .slice(0, -1)
+    .map((line) => (line === "seat -" ? null : line.slice("seat ".length)));
   return { ...step, seedHash, seats };
 }
 

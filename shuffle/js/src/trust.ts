@@ -71,11 +71,17 @@ class Policy {
 
   /** The first of the `types` allowed is the one under which an Ed25519 key signs. */
   async #key(vkey: string, types: [number, ...number[]]): Promise<Key> {
-    need(!isHex(vkey), "this is a bare key in hex, as in a Sigsum policy: a trust file has vkeys, name+id+key, so ask the key's owner for theirs");
+    need(
+      !isHex(vkey),
+      "this is a bare key in hex, as in a Sigsum policy: a trust file has vkeys, name+id+key, so ask the key's owner for theirs",
+    );
     const [, name = "", id = "", base64 = ""] = /^([^\p{White_Space}+]+)\+([0-9a-fA-F]{8})\+(.+)$/u.exec(vkey) ?? [];
     const [type = 0, ...bytes] = fromBase64(base64) ?? [];
     const raw = new Uint8Array(bytes);
-    need(types.includes(type) && raw.length === KEY_BYTES[type], "expected a vkey, name+id+key, of Ed25519 or for a witness of ML-DSA-44");
+    need(
+      types.includes(type) && raw.length === KEY_BYTES[type],
+      "expected a vkey, name+id+key, of Ed25519 or for a witness of ML-DSA-44",
+    );
     need(id.toLowerCase() === (await keyId(name, type, raw)), "the key does not match its id: copy it again");
     need(!this.#keys.has(toHex(raw)), "this key is listed twice");
     this.#keys.add(toHex(raw));
@@ -91,7 +97,8 @@ class Policy {
       this.#grouped.add(name);
       return this.#find(name);
     });
-    const k = threshold === "all" ? members.length : threshold === "any" ? 1 : /^\d+$/.test(threshold) ? Number(threshold) : 0;
+    const k =
+      threshold === "all" ? members.length : threshold === "any" ? 1 : /^\d+$/.test(threshold) ? Number(threshold) : 0;
     need(k >= 1 && k <= members.length, "a group needs all, any or a number, then at least that many members");
     return (cosigned) => members.filter((member) => member(cosigned)).length >= k;
   }
@@ -112,13 +119,21 @@ export async function parseTrust(text: string): Promise<Trust> {
   need(typeof text === "string", "give the trust file as text");
   need(text.length <= MAX_TRUST_LENGTH, "the trust file is over 256 KiB");
   const policy = new Policy();
-  for (const [i, line] of text.replace(/^\uFEFF/, "").split(/\r?\n/).entries()) {
+  for (const [i, line] of text
+    .replace(/^\uFEFF/, "")
+    .split(/\r?\n/)
+    .entries()) {
     const words = line.match(/[^ \t]+/g);
     try {
-      need(!/[^\t -~\x80-\uFFFF]/.test(line), "it has a control character: save the file as UTF-8 text, with line feeds");
+      need(
+        !/[^\t -~\x80-\uFFFF]/.test(line),
+        "it has a control character: save the file as UTF-8 text, with line feeds",
+      );
       if (words && !words[0].startsWith("#")) await policy.add(words);
     } catch (error) {
-      throw error instanceof UnreadableError ? new UnreadableError(`trust file, line ${i + 1}: ${error.message}`) : error;
+      throw error instanceof UnreadableError
+        ? new UnreadableError(`trust file, line ${i + 1}: ${error.message}`)
+        : error;
     }
   }
   const { logs, witnesses, quorum } = policy;

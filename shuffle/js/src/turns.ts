@@ -6,7 +6,10 @@ const queues = new WeakMap<object, Promise<unknown>>();
 /** Runs the tasks of one owner one at a time, in the order given. */
 export function inTurn<T>(owner: object, task: () => Promise<T>): Promise<T> {
   const result = Promise.resolve(queues.get(owner)).then(task);
-  queues.set(owner, result.catch(() => undefined));
+  queues.set(
+    owner,
+    result.catch(() => undefined),
+  );
   return result;
 }
 

@@ -24,7 +24,11 @@ export interface PlayerSeed {
 
 type AnyFile = HandFile | FaceDownFile;
 
-async function checkFile(file: AnyFile, trust: Trust, player: PlayerSeed): Promise<{ hand: Hand | FaceDownHand; witnessed: boolean }> {
+async function checkFile(
+  file: AnyFile,
+  trust: Trust,
+  player: PlayerSeed,
+): Promise<{ hand: Hand | FaceDownHand; witnessed: boolean }> {
   const { seed, seat, commit } = player;
   if (isFaceDownFile(file)) {
     if (![seed, commit].every((hex) => hex === undefined || isHex(hex))) {
@@ -44,17 +48,30 @@ async function checkFile(file: AnyFile, trust: Trust, player: PlayerSeed): Promi
  * Text is typed as version 1. Where it may be face down, call `verifyHand<Hand | FaceDownHand>`, and look at `version`.
  */
 export function verifyHand<H extends Hand | FaceDownHand = Hand>(
-  handFile: (HandFile & { steps?: never }) | string, trustText: string, player?: PlayerSeed): Promise<Verification<H>>;
-export function verifyHand(handFile: FaceDownFile, trustText: string, player?: PlayerSeed): Promise<Verification<FaceDownHand>>;
-export async function verifyHand(handFile: AnyFile | string, trustText: string, player: PlayerSeed = {}): Promise<Verification<Hand | FaceDownHand>> {
+  handFile: (HandFile & { steps?: never }) | string,
+  trustText: string,
+  player?: PlayerSeed,
+): Promise<Verification<H>>;
+export function verifyHand(
+  handFile: FaceDownFile,
+  trustText: string,
+  player?: PlayerSeed,
+): Promise<Verification<FaceDownHand>>;
+export async function verifyHand(
+  handFile: AnyFile | string,
+  trustText: string,
+  player: PlayerSeed = {},
+): Promise<Verification<Hand | FaceDownHand>> {
   if (player.seed !== undefined) seedBytes(player.seed);
   if (player.seat !== undefined) checkRange("seat", player.seat, 0, Number.MAX_SAFE_INTEGER);
-  if (player.seat !== undefined && player.seed === undefined) throw new RangeError("a seat needs the seed that it gave");
+  if (player.seat !== undefined && player.seed === undefined)
+    throw new RangeError("a seat needs the seed that it gave");
   const file = readHandFile(handFile);
   const trust = await parseTrust(trustText);
   try {
     const { hand, witnessed } = await checkFile(file, trust, player);
-    if (!witnessed) return { verdict: "undecided", reason: "too few witnesses cosigned: get the hand file from the publisher" };
+    if (!witnessed)
+      return { verdict: "undecided", reason: "too few witnesses cosigned: get the hand file from the publisher" };
     return { verdict: hand.outcome ? "valid" : "open", ...hand };
   } catch (error) {
     if (error instanceof DamagedError) throw new UnreadableError(error.message);

@@ -15,19 +15,24 @@ interface Batch {
   reply: Promise<BatchReply | Refusal>;
 }
 
-export const byteCount = (ops: string[]): number => ops.reduce((sum, op) => sum + Buffer.byteLength(op) + ",".length, 0);
+export const byteCount = (ops: string[]): number =>
+  ops.reduce((sum, op) => sum + Buffer.byteLength(op) + ",".length, 0);
 
 /** Merges the calls of one turn of the event loop. One call's ops stay together and in order. */
 export class Batcher {
   #filling?: Batch;
 
-  constructor(readonly transport: Transport, readonly path: string) {}
+  constructor(
+    readonly transport: Transport,
+    readonly path: string,
+  ) {}
 
   /** Makes one attempt at ops that are already JSON. */
   async attempt(ops: string[]): Promise<BatchReply | Refusal> {
     const bytes = byteCount(ops);
     let batch = this.#filling;
-    if (!batch || batch.ops.length + ops.length > MAX_BATCH_OPS || batch.bytes + bytes > MAX_OPS_BYTES) batch = this.#filling = this.#start();
+    if (!batch || batch.ops.length + ops.length > MAX_BATCH_OPS || batch.bytes + bytes > MAX_OPS_BYTES)
+      batch = this.#filling = this.#start();
     const end = batch.ops.push(...ops);
     batch.bytes += bytes;
     const reply = await batch.reply;

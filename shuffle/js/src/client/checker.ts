@@ -10,7 +10,16 @@ import { deckSeed, seatHash, seedBytes, seededShuffle } from "../shuffle.js";
 import type { Trust } from "../trust.js";
 import { handKey, handPath, OpenHands, type Protocol } from "./steps.js";
 import type { Transport } from "./transport.js";
-import type { CommitParams, CommitReply, DealParams, DealReply, HandId, Op, RevealParams, RevealReply } from "./wire.js";
+import type {
+  CommitParams,
+  CommitReply,
+  DealParams,
+  DealReply,
+  HandId,
+  Op,
+  RevealParams,
+  RevealReply,
+} from "./wire.js";
 
 interface OpenHand {
   commit: Commit;
@@ -23,10 +32,14 @@ export class Checker implements Protocol<Op> {
   readonly hexMembers = ["context"];
   readonly #open = new OpenHands<OpenHand>();
 
-  constructor(readonly transport: Transport, readonly trust: Trust) {}
+  constructor(
+    readonly transport: Transport,
+    readonly trust: Trust,
+  ) {}
 
   screen(op: Op): void {
-    if (op.op === "deal") for (const { seed } of op.seats ?? []) if (seed !== undefined && seed !== null) seedBytes(seed);
+    if (op.op === "deal")
+      for (const { seed } of op.seats ?? []) if (seed !== undefined && seed !== null) seedBytes(seed);
   }
 
   check(op: Op, reply: object): Promise<void> {
@@ -47,7 +60,9 @@ export class Checker implements Protocol<Op> {
   async deal(id: HandId, reply: DealReply, params?: DealParams): Promise<void> {
     const [deal] = await readReply(this.trust, id, reply, parseDeal);
     if (params) {
-      const seats = (params.seats ?? []).map(async ({ seed }) => (typeof seed === "string" ? seatHash(deal.seedHash, seed) : null));
+      const seats = (params.seats ?? []).map(async ({ seed }) =>
+        typeof seed === "string" ? seatHash(deal.seedHash, seed) : null,
+      );
       check(same(deal.seats, await Promise.all(seats)), "the deal's receipt does not have the seeds that were sent");
       checkContext(deal, params);
     }
@@ -60,7 +75,9 @@ export class Checker implements Protocol<Op> {
 
   async #commit(op: HandId & CommitParams, reply: CommitReply): Promise<void> {
     const [commit, { checkpoint }] = await readReply(this.trust, op, reply, parseCommit);
-    const isAsked = (["deck", "decks", "layout"] as const).every((name) => commit[name] === (op[name] ?? DEFAULT_GAME[name]));
+    const isAsked = (["deck", "decks", "layout"] as const).every(
+      (name) => commit[name] === (op[name] ?? DEFAULT_GAME[name]),
+    );
     check(isAsked && commit.seedHash === reply.seed_hash, "the commit's receipt is for another game or seed");
     checkContext(commit, op);
     await checkGenesis(commit, checkpoint.origin);
@@ -70,7 +87,10 @@ export class Checker implements Protocol<Op> {
   async #reveal(op: HandId & RevealParams, reply: RevealReply): Promise<void> {
     const [reveal] = await readReply(this.trust, op, reply, parseReveal);
     const { serverSeed, prevSeed, outcome } = reveal;
-    check(same([reply.server_seed, reply.prev_seed, reply.outcome], [serverSeed, prevSeed, outcome]), "the reveal differs from its receipt");
+    check(
+      same([reply.server_seed, reply.prev_seed, reply.outcome], [serverSeed, prevSeed, outcome]),
+      "the reveal differs from its receipt",
+    );
     check(reveal.voidReason === (op.void ?? undefined), "the hand closed in another way than was asked");
     checkContext(reveal, op);
     const { commit, dealt } = await this.#recall(op);
@@ -97,7 +117,11 @@ export class Checker implements Protocol<Op> {
 
 /** Checks that a reply's receipt is signed and is of this hand, and returns its record. */
 export async function readReply<S extends Step>(
-  trust: Trust, id: HandId, reply: HandId & { receipt: unknown }, parse: (record: string) => S): Promise<[S, Logged]> {
+  trust: Trust,
+  id: HandId,
+  reply: HandId & { receipt: unknown },
+  parse: (record: string) => S,
+): Promise<[S, Logged]> {
   const logged = await verifyReceipt(reply.receipt, trust);
   const step = parse(logged.record);
   check(handKey(step) === handKey(id) && handKey(reply) === handKey(id), "the reply is for another hand");
@@ -113,5 +137,8 @@ async function checkCards(reply: DealReply, { deck, decks, layout }: Game, seats
   const cards = (await seededShuffle(reply.deck_seed, deck, decks)).map(cardName);
   check(same(reply.cards, cards), "the deal's cards do not follow from its deck seed");
   if (layout === "shoe") return;
-  check(same({ seats: reply.seats, board: reply.board }, dealPoker(cards, layout, seats)), "the deal's seats or board are not its cards");
+  check(
+    same({ seats: reply.seats, board: reply.board }, dealPoker(cards, layout, seats)),
+    "the deal's seats or board are not its cards",
+  );
 }

@@ -25,11 +25,19 @@ type StepReply = Pick<CloseReply, "table" | "hand" | "receipt"> & Partial<DrawRe
 function isAsked(step: FaceDownStep, op: FaceDownOp): boolean {
   switch (op.op) {
     case "deal":
-      return step.kind === "deal" && same(step.seeds, (op.seats ?? []).map(({ seed }) => seed ?? null));
+      return (
+        step.kind === "deal" &&
+        same(
+          step.seeds,
+          (op.seats ?? []).map(({ seed }) => seed ?? null),
+        )
+      );
     case "draw":
       return step.kind === "draw" && step.draw === op.draw && sameMoves(step.moves, op.moves);
     case "close":
-      return step.kind === "close" && step.voidReason === (op.void ?? undefined) && same(step.missing, op.missing ?? []);
+      return (
+        step.kind === "close" && step.voidReason === (op.void ?? undefined) && same(step.missing, op.missing ?? [])
+      );
     case "commit":
       return false;
   }
@@ -41,7 +49,10 @@ export class FaceDownChecker implements Protocol<FaceDownOp> {
   readonly hexMembers = ["context", "pledge", "key", "seed"];
   readonly #open = new OpenHands<OpenHand>();
 
-  constructor(readonly transport: Transport, readonly trust: Trust) {}
+  constructor(
+    readonly transport: Transport,
+    readonly trust: Trust,
+  ) {}
 
   screen(op: FaceDownOp): void {
     if (op.op !== "commit" && op.op !== "deal") return;
@@ -74,14 +85,19 @@ export class FaceDownChecker implements Protocol<FaceDownOp> {
 
   async #commit(op: HandId & Params["commit"], reply: FaceDownCommitReply): Promise<void> {
     const [commit, { record, index }] = await readReply(this.trust, op, reply, parseFaceDownCommit);
-    const tickets = (seats: typeof op.seats = []): unknown => seats.map(({ pledge, key }) => [pledge ?? null, key ?? null]);
+    const tickets = (seats: typeof op.seats = []): unknown =>
+      seats.map(({ pledge, key }) => [pledge ?? null, key ?? null]);
     check(sameGame(commit, op) && commit.ref === (op.ref ?? undefined), "the commit's receipt is for another game");
-    check(same(tickets(commit.seats), tickets(op.seats)), "the commit's receipt does not have the tickets that were sent");
+    check(
+      same(tickets(commit.seats), tickets(op.seats)),
+      "the commit's receipt does not have the tickets that were sent",
+    );
     checkContext(commit, op);
     const chain = new Chain({ record, id: await recordId(record) }, Number(index));
     const before = this.#open.get(handKey({ table: op.table, hand: op.hand - 1 }))?.chain;
     check(!before || before.id === commit.after?.id, "the commit does not follow the table's commit before");
-    if (reply.locks === undefined) return check((await this.#recall(op)).chain.close, "the commit came without its locks");
+    if (reply.locks === undefined)
+      return check((await this.#recall(op)).chain.close, "the commit came without its locks");
     const locks = await readLocks(reply.locks, commit);
     const known = this.#open.get(handKey(op));
     check(chain.id === (known?.chain.id ?? chain.id), "the appliance signed two commits for one hand");
@@ -94,7 +110,10 @@ export class FaceDownChecker implements Protocol<FaceDownOp> {
     const { chain } = await checkRecords(file, this.trust);
     check(handKey(chain.commit) === handKey(id), "the reply is for another hand");
     const seen = this.#open.get(handKey(id))?.chain.lastId ?? chain.id;
-    check([chain, ...chain.steps].some((entry) => entry.id === seen), "the appliance signed two records for one step");
+    check(
+      [chain, ...chain.steps].some((entry) => entry.id === seen),
+      "the appliance signed two records for one step",
+    );
     const open = { chain, ...(file.locks && { locks: await readLocks(file.locks, chain.commit) }) };
     this.#open.set(handKey(id), open);
     return open;

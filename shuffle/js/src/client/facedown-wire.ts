@@ -14,12 +14,13 @@ export interface Params {
   close: { void?: string; missing?: number[]; context?: Hex };
 }
 
-export type FaceDownOp = HandId & (
-  | ({ op: "commit" } & Params["commit"])
-  | ({ op: "deal" } & Params["deal"])
-  | ({ op: "draw"; draw: number } & Params["draw"])
-  | ({ op: "close" } & Params["close"])
-);
+export type FaceDownOp = HandId &
+  (
+    | ({ op: "commit" } & Params["commit"])
+    | ({ op: "deal" } & Params["deal"])
+    | ({ op: "draw"; draw: number } & Params["draw"])
+    | ({ op: "close" } & Params["close"])
+  );
 
 export interface FaceDownCommitReply extends HandId {
   receipt: Receipt;

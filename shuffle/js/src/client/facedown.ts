@@ -4,7 +4,15 @@ import { checkFaceDown } from "../facedown/verify.js";
 import type { FaceDownFile } from "../handfile.js";
 import type { Trust } from "../trust.js";
 import { FaceDownChecker } from "./facedown-checker.js";
-import type { CloseReply, DrawReply, FaceDownCommitReply, FaceDownDealReply, FaceDownOp, FaceDownReplies, Params } from "./facedown-wire.js";
+import type {
+  CloseReply,
+  DrawReply,
+  FaceDownCommitReply,
+  FaceDownDealReply,
+  FaceDownOp,
+  FaceDownReplies,
+  Params,
+} from "./facedown-wire.js";
 import { handKey, handPath, Steps } from "./steps.js";
 import type { Transport } from "./transport.js";
 
@@ -47,7 +55,9 @@ export class FaceDownClient {
   /** Reads a hand's deal again, as after a restart. */
   async dealt(table: string, hand: number): Promise<FaceDownDealReply> {
     const reply = await this.#checker.transport.get<FaceDownDealReply>(`${handPath(2, { table, hand })}/deal`);
-    await this.#checker.step({ table, hand }, reply, ({ kind }) => check(kind === "deal", "the reply is for another step"));
+    await this.#checker.step({ table, hand }, reply, ({ kind }) =>
+      check(kind === "deal", "the reply is for another step"),
+    );
     return reply;
   }
 
@@ -55,7 +65,9 @@ export class FaceDownClient {
   async drawn(table: string, hand: number, draw: number): Promise<DrawReply> {
     checkRange("draw", draw, 1, Number.MAX_SAFE_INTEGER);
     const reply = await this.#checker.transport.get<DrawReply>(`${handPath(2, { table, hand })}/draws/${draw}`);
-    await this.#checker.step({ table, hand }, reply, (step) => check(step.kind === "draw" && step.draw === draw, "the reply is for another step"));
+    await this.#checker.step({ table, hand }, reply, (step) =>
+      check(step.kind === "draw" && step.draw === draw, "the reply is for another step"),
+    );
     return reply;
   }
 
@@ -71,9 +83,17 @@ export class FaceDownClient {
 /** What one seat may have of a hand's replies. Without a seat, it is what anyone may. */
 export function feedFor(
   seat: number | undefined,
-  { commit, steps, history }: { commit: FaceDownCommitReply; steps: (FaceDownDealReply | DrawReply | CloseReply)[]; history: string },
+  {
+    commit,
+    steps,
+    history,
+  }: { commit: FaceDownCommitReply; steps: (FaceDownDealReply | DrawReply | CloseReply)[]; history: string },
 ): Feed {
-  const forSeat = ({ receipt, cards, seats }: Partial<DrawReply> & Pick<DrawReply, "receipt">): Feed["steps"][number] => {
+  const forSeat = ({
+    receipt,
+    cards,
+    seats,
+  }: Partial<DrawReply> & Pick<DrawReply, "receipt">): Feed["steps"][number] => {
     const envelope = seat === undefined ? undefined : seats?.[seat]?.envelope;
     return { receipt, ...(cards && { cards }), ...(envelope && { envelope }) };
   };

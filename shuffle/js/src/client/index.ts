@@ -8,7 +8,17 @@ import { FaceDownClient } from "./facedown.js";
 import { handPath, Steps } from "./steps.js";
 import { Transport, type TransportOptions } from "./transport.js";
 import { ApplianceError } from "./wire.js";
-import type { CommitParams, CommitReply, DealParams, DealReply, Op, Replies, RevealParams, RevealReply, TableState } from "./wire.js";
+import type {
+  CommitParams,
+  CommitReply,
+  DealParams,
+  DealReply,
+  Op,
+  Replies,
+  RevealParams,
+  RevealReply,
+  TableState,
+} from "./wire.js";
 
 export { ApplianceError };
 export type { CommitParams, CommitReply, DealParams, DealReply, Op, RevealParams, RevealReply, TableState };

@@ -23,7 +23,10 @@ const MAX_OP_BYTES = 128 * 1024;
 export class Steps<Op extends HandId> {
   readonly #batcher: Batcher;
 
-  constructor(readonly transport: Transport, readonly protocol: Protocol<Op>) {
+  constructor(
+    readonly transport: Transport,
+    readonly protocol: Protocol<Op>,
+  ) {
     this.#batcher = new Batcher(transport, `/v${protocol.version}/batch`);
   }
 
@@ -77,7 +80,8 @@ export class Steps<Op extends HandId> {
       handPath(this.protocol.version, op);
       this.protocol.screen(op);
       const text = JSON.stringify(op, (name, value: unknown) => {
-        if (!isWellFormed(name) || (typeof value === "string" && !isWellFormed(value))) throw new RangeError("the step has an unpaired surrogate");
+        if (!isWellFormed(name) || (typeof value === "string" && !isWellFormed(value)))
+          throw new RangeError("the step has an unpaired surrogate");
         return this.protocol.hexMembers.includes(name) && isHex(value) ? plainHex(value) : value;
       });
       return Buffer.byteLength(text) > MAX_OP_BYTES ? new RangeError("the step is over 128 KiB") : text;

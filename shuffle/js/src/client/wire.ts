@@ -26,7 +26,8 @@ export interface HandId {
   hand: number;
 }
 
-export type Op = HandId & (({ op: "commit" } & CommitParams) | ({ op: "deal" } & DealParams) | ({ op: "reveal" } & RevealParams));
+export type Op = HandId &
+  (({ op: "commit" } & CommitParams) | ({ op: "deal" } & DealParams) | ({ op: "reveal" } & RevealParams));
 
 export interface CommitReply extends HandId {
   seed_hash: Hex;
@@ -63,7 +64,8 @@ export interface TableState {
   open: { hand: number; state: "committed" | "dealt"; draws?: number }[];
 }
 
-export type ErrorCode = "bad_request" | "forbidden" | "not_found" | "out_of_order" | "conflict" | "too_large" | "overloaded" | "unavailable";
+export type ErrorCode =
+  "bad_request" | "forbidden" | "not_found" | "out_of_order" | "conflict" | "too_large" | "overloaded" | "unavailable";
 
 export interface Refusal {
   error: { code: ErrorCode; message: string };

@@ -30,7 +30,11 @@ export class Chain {
   #turned = new Set<number>();
 
   /** `index` is the commit's place in the log. */
-  constructor(commit: Entry, readonly index: number, steps: Entry[] = []) {
+  constructor(
+    commit: Entry,
+    readonly index: number,
+    steps: Entry[] = [],
+  ) {
     this.commit = parseFaceDownCommit(commit.record);
     this.id = commit.id;
     this.names = pieceNames(this.commit);
@@ -79,7 +83,10 @@ export class Chain {
     if (!this.deal) return [];
     for (const [seat, { pledge }] of this.commit.seats.entries()) {
       const seed = this.deal.seeds[seat];
-      check(pledge ? await seedMatches(pledge, seed) : seed === null, `the deal's seed at seat ${seat} is not what was pledged`);
+      check(
+        pledge ? await seedMatches(pledge, seed) : seed === null,
+        `the deal's seed at seat ${seat} is not what was pledged`,
+      );
     }
     return cutOf(this.id, this.deal.seeds, this.names.length);
   }
@@ -106,7 +113,10 @@ export class Chain {
     const turned = new Set(this.#turned);
     let top = this.#top;
     for (const move of draw.moves) {
-      const fits = move.move === "show" ? move.position + move.count <= top : move.position === top && top + move.count <= this.names.length;
+      const fits =
+        move.move === "show"
+          ? move.position + move.count <= top
+          : move.position === top && top + move.count <= this.names.length;
       check(fits, `draw ${draw.draw} moves cards that are not there`);
       const positions = run(move.position, move.count);
       if (move.move !== "show") top += move.count;
@@ -116,7 +126,10 @@ export class Chain {
         draw.faceDown[move.seat]?.push(...positions);
         continue;
       }
-      check(!positions.some((position) => turned.has(position)), `draw ${draw.draw} shows a card that is face up already`);
+      check(
+        !positions.some((position) => turned.has(position)),
+        `draw ${draw.draw} shows a card that is face up already`,
+      );
       for (const position of positions) turned.add(position);
       draw.faceUp.push(...positions);
     }
@@ -125,9 +138,17 @@ export class Chain {
   }
 
   #checkClose({ outcome, missing, escrow }: Close): void {
-    check((outcome === "unused") === !this.deal, `the hand closed as ${outcome}, but has ${this.deal ? "a" : "no"} deal`);
-    const named = missing.every((seat, i) => outcome === "unused" && this.commit.seats[seat]?.pledge && seat > (missing[i - 1] ?? -1));
+    check(
+      (outcome === "unused") === !this.deal,
+      `the hand closed as ${outcome}, but has ${this.deal ? "a" : "no"} deal`,
+    );
+    const named = missing.every(
+      (seat, i) => outcome === "unused" && this.commit.seats[seat]?.pledge && seat > (missing[i - 1] ?? -1),
+    );
     check(named, "the close names seats as missing that cannot be");
-    check(escrow.length === this.commit.escrow.length, "the close does not have one escrow for each of the commit's keys");
+    check(
+      escrow.length === this.commit.escrow.length,
+      "the close does not have one escrow for each of the commit's keys",
+    );
   }
 }

@@ -44,11 +44,26 @@ export interface LockedDeck {
 
 const LOCK_BYTES = 32;
 
-export function wholeGame({ deck = "standard", decks, size = 0, jokers = 0, layout = "flop", hole }: FaceDownGame): WholeGame {
-  return { deck, decks: decks ?? (deck === "numbers" ? 0 : 1), size, jokers, layout, hole: hole ?? (layout === "flop" ? 2 : 0) };
+export function wholeGame({
+  deck = "standard",
+  decks,
+  size = 0,
+  jokers = 0,
+  layout = "flop",
+  hole,
+}: FaceDownGame): WholeGame {
+  return {
+    deck,
+    decks: decks ?? (deck === "numbers" ? 0 : 1),
+    size,
+    jokers,
+    layout,
+    hole: hole ?? (layout === "flop" ? 2 : 0),
+  };
 }
 
-export const sameGame = (a: FaceDownGame, b: FaceDownGame): boolean => JSON.stringify(wholeGame(a)) === JSON.stringify(wholeGame(b));
+export const sameGame = (a: FaceDownGame, b: FaceDownGame): boolean =>
+  JSON.stringify(wholeGame(a)) === JSON.stringify(wholeGame(b));
 
 export const run = (first: number, count: number): number[] => Array.from({ length: count }, (_, i) => first + i);
 
@@ -57,7 +72,8 @@ export function pieceNames({ deck, decks, size, jokers }: WholeGame): string[] {
   return [...newShoe(deck, decks).map(cardName), ...Array<string>(jokers).fill("joker")];
 }
 
-export const pledgeOf = async (seed: Hex): Promise<Hex> => toHex(await sha256(utf8("cutcard/v2 pledge"), fromHex(seed)));
+export const pledgeOf = async (seed: Hex): Promise<Hex> =>
+  toHex(await sha256(utf8("cutcard/v2 pledge"), fromHex(seed)));
 
 /** Whether `seed`, which may be anything that a player sent, is the one that was pledged. */
 export async function seedMatches(pledge: Hex, seed: unknown): Promise<boolean> {
@@ -72,7 +88,10 @@ export async function cutOf(commitId: Hex, seeds: (Hex | null)[], pieces: number
 
 export async function readLocks(base64: unknown, commit: WholeGame & { locks: Hex }): Promise<Bytes> {
   const locks = typeof base64 === "string" ? fromBase64(base64) : undefined;
-  check(locks?.length === 2 * LOCK_BYTES * pieceNames(commit).length, "the locks are not two for each card of the deck");
+  check(
+    locks?.length === 2 * LOCK_BYTES * pieceNames(commit).length,
+    "the locks are not two for each card of the deck",
+  );
   check(toHex(await sha256(locks)) === commit.locks, "the locks are not the committed ones");
   return locks;
 }
@@ -86,15 +105,21 @@ export async function checkOpening({ names, locks, cut }: LockedDeck, opening: O
   const [slot, card] = [cut[position], names[piece]];
   check(slot !== undefined && card !== undefined, "a card's opening is outside the deck");
   const opens = async (lock: number, label: string, to: number): Promise<boolean> =>
-    toHex(await sha256(utf8(label), fromHex(salt), u16(to))) === toHex(locks.slice(lock * LOCK_BYTES, (lock + 1) * LOCK_BYTES));
-  const holds = (await opens(slot, "cutcard/v2 slot", piece)) && (await opens(names.length + piece, "cutcard/v2 piece", slot));
+    toHex(await sha256(utf8(label), fromHex(salt), u16(to))) ===
+    toHex(locks.slice(lock * LOCK_BYTES, (lock + 1) * LOCK_BYTES));
+  const holds =
+    (await opens(slot, "cutcard/v2 slot", piece)) && (await opens(names.length + piece, "cutcard/v2 piece", slot));
   check(holds, `the card at position ${position} does not fit the locks`);
   check((opening.card ?? card) === card, `the card at position ${position} is not the one that its opening names`);
   return { position, piece, salt: toHex(fromHex(salt)), card };
 }
 
 /** Checks that a step's openings hold, and are of exactly the positions that its record gives. */
-export async function checkOpenings(deck: LockedDeck, openings: unknown, positions: number[]): Promise<Required<Opening>[]> {
+export async function checkOpenings(
+  deck: LockedDeck,
+  openings: unknown,
+  positions: number[],
+): Promise<Required<Opening>[]> {
   const given = (Array.isArray(openings) ? openings : []) as (Opening | null)[];
   const exact = given.length === positions.length && given.every((opening, i) => opening?.position === positions[i]);
   check(exact, "the cards are not at the positions that the record gives");

@@ -11,7 +11,8 @@ const MAX_LINES = 4096;
 export function splitHistory(text: string): string[] {
   const lines = text.split("\n");
   check(lines.pop() === "" && isWellFormed(text), "the history is not whole lines");
-  if (lines.length > MAX_LINES) throw new UnreadableError(`the history has over ${MAX_LINES} lines: check it with cutcard verify`);
+  if (lines.length > MAX_LINES)
+    throw new UnreadableError(`the history has over ${MAX_LINES} lines: check it with cutcard verify`);
   return lines;
 }
 

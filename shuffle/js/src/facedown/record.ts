@@ -57,20 +57,36 @@ const COUNT = "[1-9]\\d*";
 const AFTER = `after (${N}) (${HEX})\n`;
 const OR_NONE = `(?:-|${HEX})`;
 
-const COMMIT = grammar(2, "commit", `(?:${AFTER})?(?:ref (${TABLE})\n)?deck (${NAME}) (${COUNT})\n(?:jokers (${COUNT})\n)?` +
-  `layout (${NAME}) (${N})\nlocks (${HEX})\n((?:seat ${OR_NONE} ${OR_NONE}\n)*)((?:escrow ${HEX}\n){0,2})`);
+const COMMIT = grammar(
+  2,
+  "commit",
+  `(?:${AFTER})?(?:ref (${TABLE})\n)?deck (${NAME}) (${COUNT})\n(?:jokers (${COUNT})\n)?` +
+    `layout (${NAME}) (${N})\nlocks (${HEX})\n((?:seat ${OR_NONE} ${OR_NONE}\n)*)((?:escrow ${HEX}\n){0,2})`,
+);
 const DEAL = grammar(2, "deal", `${AFTER}((?:seed ${OR_NONE}\n)*)`);
-const DRAW = grammar(2, "draw", `${AFTER}draw (${COUNT})\n((?:(?:up|show) ${N} ${COUNT}\n|down ${N} ${COUNT} (?:-|${N})\n){1,64})`);
-const CLOSE = grammar(2, "close",
-  `${AFTER}outcome (played|(?:voided|unused) ${NAME})\n((?:missing ${N}\n)*)((?:escrow [0-9a-f]{160}\n){0,2})`);
+const DRAW = grammar(
+  2,
+  "draw",
+  `${AFTER}draw (${COUNT})\n((?:(?:up|show) ${N} ${COUNT}\n|down ${N} ${COUNT} (?:-|${N})\n){1,64})`,
+);
+const CLOSE = grammar(
+  2,
+  "close",
+  `${AFTER}outcome (played|(?:voided|unused) ${NAME})\n((?:missing ${N}\n)*)((?:escrow [0-9a-f]{160}\n){0,2})`,
+);
 
-export const isFaceDown = (record: unknown): boolean => typeof record === "string" && record.trimStart().startsWith("cutcard/v2");
+export const isFaceDown = (record: unknown): boolean =>
+  typeof record === "string" && record.trimStart().startsWith("cutcard/v2");
 
 /** A record's RFC 6962 leaf hash. */
 export const recordId = async (record: string): Promise<Hex> => toHex(await sha256([0], utf8(record)));
 
 /** The words of each line. */
-const rows = (lines = ""): string[][] => lines.split("\n").slice(0, -1).map((line) => line.split(" "));
+const rows = (lines = ""): string[][] =>
+  lines
+    .split("\n")
+    .slice(0, -1)
+    .map((line) => line.split(" "));
 
 function link(index = "", id = ""): Link {
   check(Number.isSafeInteger(Number(index)), "a record names an index that is too large");
@@ -79,7 +95,8 @@ function link(index = "", id = ""): Link {
 
 function checkFit(commit: FaceDownCommit): void {
   const { deck, decks, size, jokers, layout, hole, seats } = commit;
-  const isDeckSize = deck === "numbers" ? size >= 2 && size <= MAX_NUMBERS && jokers === 0 : decks <= MAX_DECKS && jokers <= MAX_JOKERS;
+  const isDeckSize =
+    deck === "numbers" ? size >= 2 && size <= MAX_NUMBERS && jokers === 0 : decks <= MAX_DECKS && jokers <= MAX_JOKERS;
   check(isDeckSize, "the commit's deck has a size that is not allowed");
   const pieces = pieceNames(commit).length;
   const left = pieces - seats.length * hole;
@@ -88,14 +105,23 @@ function checkFit(commit: FaceDownCommit): void {
 }
 
 export function parseFaceDownCommit(record: string): FaceDownCommit {
-  if (/^(?!cutcard\/(v1 (commit|deal|reveal|event)|v2 (commit|deal|draw|close))\n)[ -~]+\n/.test(record)) throw needsNewerVersion("a first line");
+  if (/^(?!cutcard\/(v1 (commit|deal|reveal|event)|v2 (commit|deal|draw|close))\n)[ -~]+\n/.test(record))
+    throw needsNewerVersion("a first line");
   // A later layout may add lines, so these two are read before the rest.
   const named = (line: string): string | undefined => new RegExp(`\n${line} (${NAME})[ \n]`).exec(record)?.[1];
   const [deck = "standard", layout = "flop"] = [named("deck"), named("layout")];
-  if (!(isDeck(deck) || deck === "numbers") || (layout !== "flop" && layout !== "free")) throw needsNewerVersion("a deck or layout");
+  if (!(isDeck(deck) || deck === "numbers") || (layout !== "flop" && layout !== "free"))
+    throw needsNewerVersion("a deck or layout");
 
-  const [step, index, id, ref, , count, jokers = 0, , hole, locks = "", seats, escrow] = parseStep("commit", COMMIT, record);
-  check((id === undefined) === (step.hand === 1), "a commit must name the one before it, unless it is the table's first");
+  const [step, index, id, ref, , count, jokers = 0, , hole, locks = "", seats, escrow] = parseStep(
+    "commit",
+    COMMIT,
+    record,
+  );
+  check(
+    (id === undefined) === (step.hand === 1),
+    "a commit must name the one before it, unless it is the table's first",
+  );
   const commit: FaceDownCommit = {
     ...step,
     ...(id && { after: link(index, id) }),
@@ -116,13 +142,20 @@ export function parseFaceDownCommit(record: string): FaceDownCommit {
 
 function parseMove([move, first, count, seat]: string[]): Move & { position: number } {
   const cards = { position: Number(first), count: Number(count) };
-  return move === "down" ? { move, ...cards, seat: seat === "-" ? -1 : Number(seat) } : { move: move as "up" | "show", ...cards };
+  return move === "down"
+    ? { move, ...cards, seat: seat === "-" ? -1 : Number(seat) }
+    : { move: move as "up" | "show", ...cards };
 }
 
 export function parseFaceDownStep(record: string): FaceDownStep {
   if (record.startsWith("cutcard/v2 deal\n")) {
     const [step, index, id, seeds] = parseStep("deal", DEAL, record);
-    return { kind: "deal", ...step, after: link(index, id), seeds: rows(seeds).map(([, seed = "-"]) => (seed === "-" ? null : seed)) };
+    return {
+      kind: "deal",
+      ...step,
+      after: link(index, id),
+      seeds: rows(seeds).map(([, seed = "-"]) => (seed === "-" ? null : seed)),
+    };
   }
   if (record.startsWith("cutcard/v2 draw\n")) {
     const [step, index, id, draw, moves] = parseStep("draw", DRAW, record);
@@ -149,4 +182,5 @@ export function asked(move: Move): Move {
   return move.move === "down" ? { move: "down", count, seat: move.seat } : { move: move.move, count };
 }
 
-export const sameMoves = (a: Move[], b: Move[]): boolean => JSON.stringify(a.map(asked)) === JSON.stringify(b.map(asked));
+export const sameMoves = (a: Move[], b: Move[]): boolean =>
+  JSON.stringify(a.map(asked)) === JSON.stringify(b.map(asked));

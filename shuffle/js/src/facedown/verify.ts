@@ -56,10 +56,16 @@ export async function checkRecords(file: FaceDownFile, trust: Trust, wantOrigin?
   // Each step is vouched for by the next, so damage is looked for from the last one back.
   for (let i = entries.length - 1; i > 0; i--) {
     if (parseFaceDownStep(steps[i] as string).after.id === entries[i - 1]?.id) continue;
-    throw recordDamage(steps[i - 1] as string) ?? new VerificationError(`step ${i + 1} does not follow the one before it in the file`);
+    throw (
+      recordDamage(steps[i - 1] as string) ??
+      new VerificationError(`step ${i + 1} does not follow the one before it in the file`)
+    );
   }
   for (const entry of entries) chain.add(entry);
-  check(chain.steps.every(({ after }) => after.index < last.index), "the steps were logged out of order");
+  check(
+    chain.steps.every(({ after }) => after.index < last.index),
+    "the steps were logged out of order",
+  );
   return { chain, cut: await chain.cut(), origin, witnessed: first.witnessed && last.witnessed };
 }
 
@@ -90,7 +96,8 @@ async function checkHistory({ history }: FaceDownFile, chain: Chain): Promise<(n
   if (history === undefined || history === null) return [];
   return tie(history, chain).catch(async (error: unknown) => {
     for (const guess of undamagedHistories(history)) {
-      if (!(await whyNot(() => tie(guess, chain)))) throw new DamagedError("the history", "has changed line endings, dashes or spaces");
+      if (!(await whyNot(() => tie(guess, chain))))
+        throw new DamagedError("the history", "has changed line endings, dashes or spaces");
     }
     throw error;
   });
@@ -118,8 +125,10 @@ async function checkSeed(chain: Chain, seed: Hex, seat?: number): Promise<void> 
 async function checkPlayer(chain: Chain, { seed, seat, commit }: PlayerSeed): Promise<void> {
   if (commit !== undefined) {
     const id = plainHex(commit);
-    if (seed && [id, chain.id].includes(plainHex(seed))) throw new UnreadableError("the commit's id is given as the seed");
-    if (chain.steps.some((step) => step.id === id)) throw new UnreadableError("that is the id of a later step, not of the commit");
+    if (seed && [id, chain.id].includes(plainHex(seed)))
+      throw new UnreadableError("the commit's id is given as the seed");
+    if (chain.steps.some((step) => step.id === id))
+      throw new UnreadableError("that is the id of a later step, not of the commit");
     check(id === chain.id, "this is not the commit for which the seed was disclosed");
   }
   if (seed !== undefined) await checkSeed(chain, seed, seat);

@@ -72,7 +72,10 @@ export class Guard {
    * Verifies a commitment, notes the player's seat, and only then makes the seed to send to the game server.
    * The same commitment and seat always get the same seed: given two, the house could choose between them.
    */
-  async seed(receipt: Receipt, options: HandTerms & { seat: number; phrase?: string }): Promise<{ hand: number; seed: string }> {
+  async seed(
+    receipt: Receipt,
+    options: HandTerms & { seat: number; phrase?: string },
+  ): Promise<{ hand: number; seed: string }> {
     const { seat, phrase = "" } = options;
     checkRange("seat", seat, 0, MAX_SEATS - 1);
     if (!isWellFormed(phrase) || utf8(phrase).length > MAX_PHRASE_BYTES) {
@@ -81,12 +84,14 @@ export class Guard {
     const { commit, seed } = await this.#update(async (book) => {
       const note = await this.#admit(book, receipt, options);
       note.seat ??= seat;
-      if (note.seat !== seat) throw fail(note, "conflict", `Your seat for this hand changed from ${note.seat} to ${seat}.`);
+      if (note.seat !== seat)
+        throw fail(note, "conflict", `Your seat for this hand changed from ${note.seat} to ${seat}.`);
       return note;
     });
     const { wait } = this.#options;
     // Outside the queue: the hand before this one is still being played.
-    const published = wait && !seed ? await awaitPublished(wait, this.#trust, this.#origin, commit, receipt.record) : undefined;
+    const published =
+      wait && !seed ? await awaitPublished(wait, this.#trust, this.#origin, commit, receipt.record) : undefined;
 
     return this.#update(async (book) => {
       const note = find(book, commit.hand);
@@ -95,7 +100,10 @@ export class Guard {
         Object.assign(note.file, published);
       }
       if (!note.seed) {
-        check(note.failures.length === 0 && !note.file.deal && !note.file.reveal, `hand ${commit.hand} can no longer take a seed`);
+        check(
+          note.failures.length === 0 && !note.file.deal && !note.file.reveal,
+          `hand ${commit.hand} can no longer take a seed`,
+        );
         note.seed = phrase ? `${randomHex()} ${phrase}` : randomHex();
       }
       return { hand: commit.hand, seed: note.seed };
@@ -214,9 +222,13 @@ export class Guard {
     checkTerms(commit, { game: terms.game ?? game, context: terms.context ?? context });
     if (known) return known;
 
-    check(commit.hand > book.latest, `hand ${commit.hand} is older than hand ${book.latest}: give the guard commitments in order`);
+    check(
+      commit.hand > book.latest,
+      `hand ${commit.hand} is older than hand ${book.latest}: give the guard commitments in order`,
+    );
     const broken = book.notes.find((note) => !follows(commit, note.commit));
-    if (broken) throw fail(broken, "conflict", `The commitment for hand ${commit.hand} does not follow from this one.`, receipt);
+    if (broken)
+      throw fail(broken, "conflict", `The commitment for hand ${commit.hand} does not follow from this one.`, receipt);
 
     const skipped = book.seated ? commit.hand - book.latest - 1 : 0;
     const note: Note = { commit, file: { commit: copy(receipt) }, skipped, failures: [], shown: {}, refused: [] };
@@ -234,9 +246,16 @@ export class Guard {
       throw fail(note, "bad-receipt", `The ${step} does not verify: ${error.message}.`, receipt);
     });
     const earlier = note.file[step];
-    if (earlier && earlier.record !== receipt.record) throw fail(note, "conflict", `The house signed two ${step}s for this hand.`, receipt);
+    if (earlier && earlier.record !== receipt.record)
+      throw fail(note, "conflict", `The house signed two ${step}s for this hand.`, receipt);
     const { deal, reveal, cards } = hand;
-    Object.assign(note, { file, seats: deal?.seats.length, outcome: reveal?.outcome, voidReason: reveal?.voidReason, cards: cards?.map(cardId) });
+    Object.assign(note, {
+      file,
+      seats: deal?.seats.length,
+      outcome: reveal?.outcome,
+      voidReason: reveal?.voidReason,
+      cards: cards?.map(cardId),
+    });
     return hand;
   }
 
@@ -247,8 +266,14 @@ export class Guard {
 
 function checkTerms(commit: Commit, { game, context }: HandTerms): void {
   const { deck, decks, layout } = { ...DEFAULT_GAME, ...game };
-  check(commit.deck === deck && commit.decks === decks && commit.layout === layout, "the commitment is for another game");
-  check(context === undefined || commit.context === plainHex(context), "the commitment does not pin the expected context");
+  check(
+    commit.deck === deck && commit.decks === decks && commit.layout === layout,
+    "the commitment is for another game",
+  );
+  check(
+    context === undefined || commit.context === plainHex(context),
+    "the commitment does not pin the expected context",
+  );
 }
 
 const follows = (later: Commit, earlier: Commit): boolean =>
@@ -258,7 +283,8 @@ const follows = (later: Commit, earlier: Commit): boolean =>
 function noteSeat(book: Notebook, note: Note, seats: (Hex | null)[], hash: Hex): void {
   const logged = seats[note.seat as number];
   if (logged === hash) return;
-  if (logged !== null || seats.includes(hash)) throw fail(note, "seed-missing", `Your seed is not in the deal at seat ${note.seat}.`);
+  if (logged !== null || seats.includes(hash))
+    throw fail(note, "seed-missing", `Your seed is not in the deal at seat ${note.seat}.`);
   note.lateSeeds ??= book.lateSeeds = (book.lateSeeds ?? 0) + 1;
 }
 

@@ -10,7 +10,8 @@ const VERSION = 1;
 const MAX_FAILURES = 16;
 
 export type FailureCode = "bad-receipt" | "conflict" | "seed-missing" | "early-cards" | "wrong-card";
-export type WarningCode = "voided" | "skipped" | "unrevealed" | "unfinished" | "unseeded" | "seed-late" | "no-deal" | "no-cards";
+export type WarningCode =
+  "voided" | "skipped" | "unrevealed" | "unfinished" | "unseeded" | "seed-late" | "no-deal" | "no-cards";
 
 export interface Finding {
   code: FailureCode | WarningCode;
@@ -70,12 +71,16 @@ export interface Notebook {
 export function readNotebook(stored: unknown): Notebook {
   if (stored === null || stored === undefined) return { version: VERSION, latest: 0, seated: false, notes: [] };
   const book = JSON.parse(stored as string) as Notebook | null;
-  if (book?.version !== VERSION) throw new UnreadableError("the guard's notes are from another version: update the game");
+  if (book?.version !== VERSION)
+    throw new UnreadableError("the guard's notes are from another version: update the game");
   return book;
 }
 
 /** The receipt without other members. A missing one becomes an empty one, which cannot verify. */
-export const copy = (receipt: Receipt | null | undefined): Receipt => ({ record: receipt?.record ?? "", proof: receipt?.proof ?? "" });
+export const copy = (receipt: Receipt | null | undefined): Receipt => ({
+  record: receipt?.record ?? "",
+  proof: receipt?.proof ?? "",
+});
 
 /** Notes a failure for good, and returns it as an error. */
 export function fail(note: Note, code: FailureCode, message: string, refused?: Receipt): VerificationError {
@@ -90,7 +95,14 @@ function wrongCards({ shown, cards }: Note): Finding[] {
   if (!cards) return [];
   return Object.entries(shown).flatMap(([position, name]): Finding[] => {
     const dealt = cardName(cards[Number(position)] as Card);
-    return dealt === name ? [] : [{ code: "wrong-card", message: `Card ${Number(position) + 1} was shown as ${name}, but the deck held ${dealt}.` }];
+    return dealt === name
+      ? []
+      : [
+          {
+            code: "wrong-card",
+            message: `Card ${Number(position) + 1} was shown as ${name}, but the deck held ${dealt}.`,
+          },
+        ];
   });
 }
 
@@ -101,12 +113,32 @@ function warnings(note: Note): Finding[] {
   const withheld = note.overdue && !note.outcome;
   const rules: [holds: unknown, WarningCode, string][] = [
     [note.skipped, "skipped", `${note.skipped} hand(s) just before hand ${hand} were never shown to you.`],
-    [note.seats !== undefined && !note.seed, "unseeded", "The cards were shuffled before you took part, so you gave no seed."],
-    [note.lateSeeds, "seed-late", `The hand was dealt without your seed, as when it comes late. That makes ${note.lateSeeds} at this table.`],
-    [note.voidReason, "voided", `The house gave this hand up ${note.outcome === "voided" ? "after" : "before"} the deal (${note.voidReason}).`],
-    [dealt && note.seats === undefined, "no-deal", "This hand was dealt, but the deal's receipt never reached you, so it is unchecked."],
+    [
+      note.seats !== undefined && !note.seed,
+      "unseeded",
+      "The cards were shuffled before you took part, so you gave no seed.",
+    ],
+    [
+      note.lateSeeds,
+      "seed-late",
+      `The hand was dealt without your seed, as when it comes late. That makes ${note.lateSeeds} at this table.`,
+    ],
+    [
+      note.voidReason,
+      "voided",
+      `The house gave this hand up ${note.outcome === "voided" ? "after" : "before"} the deal (${note.voidReason}).`,
+    ],
+    [
+      dealt && note.seats === undefined,
+      "no-deal",
+      "This hand was dealt, but the deal's receipt never reached you, so it is unchecked.",
+    ],
     [withheld, "unrevealed", "This hand was never revealed to you, so its cards are unchecked."],
-    [note.seed && !note.finished && (played || withheld), "unfinished", "You gave a seed, but never saw this hand finish."],
+    [
+      note.seed && !note.finished && (played || withheld),
+      "unfinished",
+      "You gave a seed, but never saw this hand finish.",
+    ],
     [played && Object.keys(note.shown).length === 0, "no-cards", "No card of this hand was shown to you."],
   ];
   return rules.filter(([holds]) => holds).map(([, code, message]) => ({ code, message }));

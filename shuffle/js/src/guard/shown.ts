@@ -21,17 +21,20 @@ export function noteShown(note: Note, cards: Shown, locate: Locate): void {
   for (const position of positions) checkRange("position", position, 0, length - 1);
   for (const [i, position] of positions.entries()) {
     const first = (note.shown[position] ??= names[i] as string);
-    if (first !== names[i]) fail(note, "wrong-card", `Card ${position + 1} was shown as ${first}, then as ${names[i]}.`);
+    if (first !== names[i])
+      fail(note, "wrong-card", `Card ${position + 1} was shown as ${first}, then as ${names[i]}.`);
   }
 }
 
-export const inHole = (seat?: number): Locate => (note, names) => {
-  const each = HOLE_CARDS[note.commit.layout];
-  const holder = seat ?? note.seat ?? NaN;
-  checkRange("the number of hole cards", names.length, each, each);
-  checkRange("seat", holder, 0, (note.seats ?? 0) - 1);
-  return run(holder * each, each);
-};
+export const inHole =
+  (seat?: number): Locate =>
+  (note, names) => {
+    const each = HOLE_CARDS[note.commit.layout];
+    const holder = seat ?? note.seat ?? NaN;
+    checkRange("the number of hole cards", names.length, each, each);
+    checkRange("seat", holder, 0, (note.seats ?? 0) - 1);
+    return run(holder * each, each);
+  };
 
 /** A board that departs from whole earlier ones at the start of a street is another run, from the next cards of the deck. */
 export const onBoard: Locate = (note, names) => {
@@ -40,7 +43,8 @@ export const onBoard: Locate = (note, names) => {
   if (names.length > BOARD_SIZE) return inOrder;
   const first = run(start, BOARD_SIZE);
   const boards = [first, ...(note.reruns ?? [])];
-  const departsAt = (board: number[]): number => names.findIndex((name, i) => name !== (note.shown[board[i] as number] ?? name));
+  const departsAt = (board: number[]): number =>
+    names.findIndex((name, i) => name !== (note.shown[board[i] as number] ?? name));
   const known = boards.find((board) => departsAt(board) < 0);
   if (known) return known.slice(0, names.length);
 

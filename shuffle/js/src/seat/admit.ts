@@ -27,19 +27,32 @@ export async function admit(book: Notebook, pinned: Pinned, terms: Terms, receip
   const { record, index } = await verifyReceipt(receipt, pinned.trust, pinned.origin);
   const entry = { record, id: await recordId(record), proof: receipt.proof, index: Number(index) };
   const { commit } = new Chain(entry, entry.index);
-  check(commit.table === pinned.table && commit.hand === terms.hand, `the commit is for hand ${commit.hand} of table ${commit.table}`);
+  check(
+    commit.table === pinned.table && commit.hand === terms.hand,
+    `the commit is for hand ${commit.hand} of table ${commit.table}`,
+  );
 
   const { hand, seat } = terms;
   const { latest, seated } = book.index;
   const note = book.add({
-    terms, commit: entry, steps: [], cut: [], cards: {},
-    history: [], hashes: await hashHistory([]), actions: [],
-    told: 0, judged: 0, linesChecked: 0, heard: Date.now(),
+    terms,
+    commit: entry,
+    steps: [],
+    cut: [],
+    cards: {},
+    history: [],
+    hashes: await hashHistory([]),
+    actions: [],
+    told: 0,
+    judged: 0,
+    linesChecked: 0,
+    heard: Date.now(),
     unpublished: pinned.hasPublisher,
     bygone: hand <= latest - 2,
     skipped: seated && seat !== undefined ? Math.max(hand - latest - 1, 0) : 0,
     unknownEscrow: !commit.escrow.every((key) => pinned.escrow.map(plainHex).includes(key)),
-    failures: [], refused: [],
+    failures: [],
+    refused: [],
   });
   await checkTerms(note, terms);
   checkFollows(await book.note(hand - 1), note);
@@ -91,13 +104,18 @@ export async function takeSeat(book: Notebook, note: Note): Promise<void> {
   const { pledge, key } = seats[seat] ?? {};
   const { tickets } = await book.wallet();
   const ticket = tickets.find((held) => (pledge ? held.pledge === pledge : held.key === key));
-  const isOwn = (other: (typeof seats)[number]): boolean => tickets.some((held) => held.pledge === other.pledge || held.key === other.key);
+  const isOwn = (other: (typeof seats)[number]): boolean =>
+    tickets.some((held) => held.pledge === other.pledge || held.key === other.key);
   if (seats.some((other, i) => i !== seat && isOwn(other))) {
     fail(note, "wrong-key", "The house put your ticket at a seat that is not yours.");
   } else if (ticket && ticket.key !== key) {
     fail(note, "wrong-key", "The house put a key that is not yours at your seat, so it could read your cards.");
   } else if (!ticket && isOwn({ key })) {
-    fail(note, "wrong-key", "The house put a pledge that is not yours at your seat, so it would cut the deck in your place.");
+    fail(
+      note,
+      "wrong-key",
+      "The house put a pledge that is not yours at your seat, so it would cut the deck in your place.",
+    );
   } else if (ticket) {
     note.keys = { pledge: ticket.pledge, key: ticket.key, privateKey: ticket.privateKey, actionKey: ticket.actionKey };
     ticket.retired = true;
@@ -120,7 +138,8 @@ export async function checkSeed(book: Notebook, note: Note): Promise<Held | unde
   note.disclosed = { seed, commit: disclosedFor.id };
   if (!isSpent) return ticket;
   const refused = (await book.note(disclosedFor.hand))?.commit;
-  const message = "The house dealt again after seeing your seed: " +
+  const message =
+    "The house dealt again after seeing your seed: " +
     `this deck has the ticket whose seed you disclosed for hand ${disclosedFor.hand}.`;
   fail(note, "ticket-reused", message, { proved: refused !== undefined, refused });
   return ticket;

@@ -9,12 +9,34 @@ import type { Receipt } from "../receipt.js";
 import { chainOf, type Note } from "./note.js";
 
 export type FailureCode =
-  | "peek" | "exposed-hand" | "early-card" | "hidden-step" | "wrong-key" | "false-card" | "ticket-reused" | "wrong-payout"
-  | "illegal-line" | "wrong-history" | "forged-action" | "wrong-terms" | "conflict" | "bad-record";
+  | "peek"
+  | "exposed-hand"
+  | "early-card"
+  | "hidden-step"
+  | "wrong-key"
+  | "false-card"
+  | "ticket-reused"
+  | "wrong-payout"
+  | "illegal-line"
+  | "wrong-history"
+  | "forged-action"
+  | "wrong-terms"
+  | "conflict"
+  | "bad-record";
 
 type WarningCode =
-  | "unopened" | "given-up" | "named-missing" | "dropped-action" | "unclosed" | "unpublished" | "unseen" | "uncut"
-  | "foreign-ticket" | "unknown-escrow" | "skipped" | "unreadable";
+  | "unopened"
+  | "given-up"
+  | "named-missing"
+  | "dropped-action"
+  | "unclosed"
+  | "unpublished"
+  | "unseen"
+  | "uncut"
+  | "foreign-ticket"
+  | "unknown-escrow"
+  | "skipped"
+  | "unreadable";
 
 export type SeatCode = FailureCode | WarningCode;
 
@@ -75,43 +97,72 @@ function unseenMessage(note: Note, chain: Chain): string {
   return `The public log has steps of this hand that never reached you, so they are unchecked.${shown ? " One turned your cards face up." : ""}`;
 }
 
-function warnings(note: Note, chain: Chain): SeatFinding[] {
-  const { close, commit } = chain;
+type Warning = [code: WarningCode, message: string, proved?: boolean];
+
+/** What is amiss with the commit, and with the player's part in the cut. */
+function* seatWarnings(note: Note, chain: Chain): Generator<Warning> {
   const { seat = -1 } = note.terms;
-  const disclosed = note.disclosed?.commit === chain.id;
-  const sound = note.failures.length === 0;
-  const told = chain.steps.slice(0, note.told);
-  const ownShut = note.keys && ownPositions(note, told).some((position) => !(position in note.cards));
-  const wasPlayed = (turn: number): boolean => note.actions.some((action) => action.turn === turn && action.line === note.history[turn]);
-  const dropped = note.actions.some(({ turn }) => !wasPlayed(turn) && (turn < note.history.length || (close && told.length === chain.steps.length)));
-  const overdue = note.silent || note.bygone;
-  const { pledge, key } = commit.seats[seat] ?? {};
-  const rules: [holds: unknown, WarningCode, message: string, proved?: boolean][] = [
-    [note.unreadable, "unreadable", `The game sent something that cannot be checked: ${note.unreadable}.`],
-    [note.skipped, "skipped", `${note.skipped} hand(s) just before this one never reached you.`],
-    [note.unknownEscrow, "unknown-escrow", "This hand's cards go to an escrow key that your client does not know.", true],
-    [sound && seat >= 0 && !note.keys, "foreign-ticket", key
-      ? "The key at your seat was not made on this device. Unless you made it on another, the house can read your cards."
-      : "Your seat has no key in this hand, so the house can read your cards."],
-    [note.keys && !pledge, "uncut", "You had no seed in this hand, so you did not cut the deck.", true],
-    [sound && note.keys && pledge && chain.deal && !disclosed, "uncut",
-      "Your seed was disclosed on another device, so this one cannot tell whether it cut this deck alone."],
-    [sound && !allOpen(note, told), "unopened", ownShut
-      ? "Your cards were dealt, but the house has not passed them on to you."
-      : "A card was turned face up, but the house has not passed it on to you."],
-    [close?.outcome === "voided", "given-up", `The house gave this hand up after the deal (${close?.voidReason}).`, true],
-    [close?.outcome === "unused" && disclosed, "given-up",
-      `The house gave this deck up after you disclosed your seed (${close?.voidReason}). That can be lag, but it also lets a house deal again.`],
-    [disclosed && close?.missing.includes(seat), "named-missing", "The house says that your seed never came, although you sent it."],
-    [dropped, "dropped-action", "An action of yours never reached the hand's history."],
-    [overdue && !close, "unclosed", "You never saw this hand close."],
-    [close && note.unpublished && note.silent, "unpublished", "This hand's close has not appeared in the public log."],
-    [(overdue || note.left) && note.told < chain.steps.length && !isChecked(note, chain), "unseen", unseenMessage(note, chain)],
-  ];
-  return rules.filter(([holds]) => holds).map(([, code, message, proved = false]) => ({ code, severity: "warning", proved, message }));
+  const { pledge, key } = chain.commit.seats[seat] ?? {};
+  if (note.skipped) yield ["skipped", `${note.skipped} hand(s) just before this one never reached you.`];
+  if (note.unknownEscrow) yield ["unknown-escrow", "This hand's cards go to an escrow key that you do not know.", true];
+  if (note.keys && !pledge) yield ["uncut", "You had no seed in this hand, so you did not cut the deck.", true];
+  if (note.failures.length > 0 || seat < 0) return;
+  if (!key) {
+    yield ["foreign-ticket", "Your seat has no key in this hand, so the house can read your cards."];
+  } else if (!note.keys) {
+    const risk = "Unless you made it on another, the house can read your cards.";
+    yield ["foreign-ticket", `The key at your seat was not made on this device. ${risk}`];
+  } else if (pledge && chain.deal && note.disclosed?.commit !== chain.id) {
+    yield ["uncut", "Your seed was disclosed on another device, so this one cannot tell that it cut this deck alone."];
+  }
 }
 
-const isChecked = (note: Note, chain: Chain): boolean => note.judged === chain.steps.length && allOpen(note, chain.steps);
+/** What has not reached the player, and how the hand ended. */
+function* playWarnings(note: Note, chain: Chain): Generator<Warning> {
+  const { close } = chain;
+  const told = chain.steps.slice(0, note.told);
+  if (note.unreadable) yield ["unreadable", `The game sent something that cannot be checked: ${note.unreadable}.`];
+  if (note.failures.length === 0 && !allOpen(note, told)) yield ["unopened", unopenedMessage(note, told)];
+
+  const disclosed = note.disclosed?.commit === chain.id;
+  if (close?.outcome === "voided") {
+    yield ["given-up", `The house gave this hand up after the deal (${close.voidReason}).`, true];
+  } else if (close?.outcome === "unused" && disclosed) {
+    const risk = "That can be lag, but it also lets a house deal again.";
+    yield ["given-up", `The house gave this deck up after you disclosed your seed (${close.voidReason}). ${risk}`];
+  }
+  if (disclosed && close?.missing.includes(note.terms.seat ?? -1)) {
+    yield ["named-missing", "The house says that your seed never came, although you sent it."];
+  }
+  if (hasDroppedAction(note, chain)) yield ["dropped-action", "An action of yours never reached the hand's history."];
+
+  const overdue = note.silent || note.bygone;
+  if (overdue && !close) yield ["unclosed", "You never saw this hand close."];
+  if (close && note.unpublished && note.silent) yield ["unpublished", "This hand's close is not in the public log."];
+  const isUnseen = note.told < chain.steps.length && !isChecked(note, chain);
+  if (isUnseen && (overdue || note.left)) yield ["unseen", unseenMessage(note, chain)];
+}
+
+function unopenedMessage(note: Note, told: Chain["steps"]): string {
+  return note.keys && ownPositions(note, told).some((position) => !(position in note.cards))
+    ? "Your cards were dealt, but the house has not passed them on to you."
+    : "A card was turned face up, but the house has not passed it on to you.";
+}
+
+/** Of several actions that the player sent for one turn, only one can be played. */
+function hasDroppedAction({ actions, history, told }: Note, chain: Chain): boolean {
+  const isWhole = chain.close !== undefined && told === chain.steps.length;
+  const wasPlayed = (at: number): boolean => actions.some(({ turn, line }) => turn === at && line === history[at]);
+  return actions.some(({ turn }) => (isWhole || turn < history.length) && !wasPlayed(turn));
+}
+
+function warnings(note: Note, chain: Chain): SeatFinding[] {
+  const all = [...seatWarnings(note, chain), ...playWarnings(note, chain)];
+  return all.map(([code, message, proved = false]) => ({ code, severity: "warning", proved, message }));
+}
+
+const isChecked = (note: Note, chain: Chain): boolean =>
+  note.judged === chain.steps.length && allOpen(note, chain.steps);
 
 /** As much of the history as the steps bear out. Any other would make the file invalid on the player's word. */
 function signedHistory({ history, hashes }: Note, chain: Chain): string | undefined {

@@ -71,7 +71,13 @@ export class SeatGuard {
       throw new RangeError("storage is needed here, since IndexedDB or Web Locks are missing");
     }
     const trust = await parseTrust(options.trust);
-    return new SeatGuard(options, { trust, origin: chooseOrigin(trust, options.origin), table, escrow, hasPublisher: Boolean(publisher) });
+    return new SeatGuard(options, {
+      trust,
+      origin: chooseOrigin(trust, options.origin),
+      table,
+      escrow,
+      hasPublisher: Boolean(publisher),
+    });
   }
 
   /** The next ticket and its spare. Send them to the game server on sitting down, and after each new commit. */
@@ -117,12 +123,18 @@ export class SeatGuard {
    */
   act(hand: number, action: string, turn?: number): Promise<{ line: string; turn: number }> {
     return this.#update(async (book) => {
-      if (!/^[^\r\n]{1,200}$/.test(action) || !isWellFormed(action)) throw new RangeError("an action is one line of up to 200 characters");
+      if (!/^[^\r\n]{1,200}$/.test(action) || !isWellFormed(action))
+        throw new RangeError("an action is one line of up to 200 characters");
       const note = await find(book, hand);
       const now = note.history.length;
       check(note.keys && viewOf(note, book.development).mayAct, `you cannot act in hand ${hand} now`);
       check(now === (turn ?? now), "the hand has moved on since you chose that action");
-      const line = await actionLine(note.keys, note.commit.id, note.hashes[now] as Hex, `seat ${note.terms.seat} ${action}`);
+      const line = await actionLine(
+        note.keys,
+        note.commit.id,
+        note.hashes[now] as Hex,
+        `seat ${note.terms.seat} ${action}`,
+      );
       if (!note.actions.some((sent) => sent.line === line)) note.actions.push({ line, turn: now, steps: note.judged });
       return { line, turn: now };
     });
@@ -150,7 +162,9 @@ export class SeatGuard {
 
   /** Looks in the publisher's log for each close that is awaited, and reports those that are ten minutes late. */
   async sweep(): Promise<void> {
-    const hands = await this.#update((book) => book.index.hands.filter(({ awaited, unfinished }) => awaited || unfinished));
+    const hands = await this.#update((book) =>
+      book.index.hands.filter(({ awaited, unfinished }) => awaited || unfinished),
+    );
     for (const { hand, awaited } of hands) {
       // Outside the turn, so that a slow publisher does not hold up play.
       const file = awaited ? await this.#published(hand) : undefined;
@@ -205,7 +219,9 @@ export class SeatGuard {
 
   /** Takes another device's secrets. Its cards open with the next feed. */
   importSecrets(secrets: string, key: string): Promise<void> {
-    return this.#update(async (book) => merge(await book.wallet(), JSON.parse(await decrypt(key, this.#label, secrets)) as Held[]));
+    return this.#update(async (book) =>
+      merge(await book.wallet(), JSON.parse(await decrypt(key, this.#label, secrets)) as Held[]),
+    );
   }
 
   /** Stops the sweeps. */
@@ -221,10 +237,12 @@ export class SeatGuard {
   /** Runs one change at a time. Nothing leaves, a seed least of all, until the change is stored. */
   async #update<T>(change: (book: Notebook) => T | Promise<T>): Promise<T> {
     const name = `${this.#label} ${JSON.stringify(this.#options.player)}`;
-    const [result, reports] = await inTurn(this.#storage, () => locked(name, async () => {
-      const book = await Notebook.open(this.#storage, name, isDevelopment(this.#pinned.origin));
-      return [await change(book), await book.save()] as const;
-    }));
+    const [result, reports] = await inTurn(this.#storage, () =>
+      locked(name, async () => {
+        const book = await Notebook.open(this.#storage, name, isDevelopment(this.#pinned.origin));
+        return [await change(book), await book.save()] as const;
+      }),
+    );
     for (const report of reports) this.#options.onReport?.(report);
     return result;
   }

@@ -17,7 +17,10 @@ import { openEnvelope } from "./secrets.js";
 const MAX_HISTORY_LENGTH = 128 * 1024;
 
 const twoRecords = (note: Note, refused: Receipt): void =>
-  fail(note, "conflict", "The house signed two different records for one step of this hand.", { proved: true, refused });
+  fail(note, "conflict", "The house signed two different records for one step of this hand.", {
+    proved: true,
+    refused,
+  });
 
 export async function takeFeed(note: Note, pinned: Pinned, feed: Feed): Promise<void> {
   const progress = (): number => note.told + note.history.length;
@@ -52,10 +55,15 @@ async function takeHistory(note: Note, lines: string[]): Promise<void> {
   note.history = lines;
 }
 
-const placeOf = (note: Note, receipt?: Receipt): number => note.steps.findIndex(({ record }) => record === receipt?.record);
+const placeOf = (note: Note, receipt?: Receipt): number =>
+  note.steps.findIndex(({ record }) => record === receipt?.record);
 
 /** Checks the receipts that the note lacks. */
-async function proveSteps(note: Note, { trust, origin, table }: Pinned, steps: Feed["steps"]): Promise<Map<string, Logged>> {
+async function proveSteps(
+  note: Note,
+  { trust, origin, table }: Pinned,
+  steps: Feed["steps"],
+): Promise<Map<string, Logged>> {
   const proved = new Map<string, Logged>();
   for (const step of steps) {
     if (placeOf(note, step?.receipt) >= 0) continue;
@@ -81,7 +89,12 @@ async function takeSteps(note: Note, steps: Feed["steps"], proved: Map<string, L
 }
 
 const hidden = (note: Note, refused?: Receipt): void =>
-  fail(note, "hidden-step", "The house took a step in this hand that it kept from you. Such a step can show it cards.", { refused });
+  fail(
+    note,
+    "hidden-step",
+    "The house took a step in this hand that it kept from you. Such a step can show it cards.",
+    { refused },
+  );
 
 /** Adds a signed record of this hand, or notes why it cannot come next. */
 async function extend(note: Note, logged: Logged, receipt: Receipt): Promise<void> {
@@ -100,7 +113,11 @@ async function extend(note: Note, logged: Logged, receipt: Receipt): Promise<voi
     note.steps.push(entry);
     note.proof = receipt.proof;
   });
-  if (fault) fail(note, "bad-record", `The house signed a record that breaks the protocol: ${fault}.`, { proved: true, refused: receipt });
+  if (fault)
+    fail(note, "bad-record", `The house signed a record that breaks the protocol: ${fault}.`, {
+      proved: true,
+      refused: receipt,
+    });
 }
 
 async function takeCards(note: Note, step: number, { cards, envelope }: Feed["steps"][number]): Promise<void> {
@@ -118,7 +135,8 @@ async function takeCards(note: Note, step: number, { cards, envelope }: Feed["st
     if (fault) fail(note, "false-card", `The house swapped ${whose}: ${fault}.`, { step });
   }
   if (cards?.length) await open("a face-up card", faceUp, () => cards);
-  if (envelope && keys) await open("a card of yours", faceDown[terms.seat ?? -1] ?? [], () => openEnvelope(keys, id, envelope));
+  if (envelope && keys)
+    await open("a card of yours", faceDown[terms.seat ?? -1] ?? [], () => openEnvelope(keys, id, envelope));
 }
 
 /** Compares the publisher's records with the note's, and takes those that go further. A file that does not verify is ignored. */
@@ -130,7 +148,8 @@ export async function takePublished(note: Note, { trust, origin, table }: Pinned
     if (chain.id !== note.commit.id) return twoRecords(note, file.commit);
     const { proof = "" } = file;
     const steps = chain.steps.map(({ id }, i) => ({ id, record: file.steps?.[i] as string }));
-    if (steps.some(({ id }, i) => id !== (note.steps[i]?.id ?? id))) return twoRecords(note, { record: steps.at(-1)?.record ?? "", proof });
+    if (steps.some(({ id }, i) => id !== (note.steps[i]?.id ?? id)))
+      return twoRecords(note, { record: steps.at(-1)?.record ?? "", proof });
     if (steps.length <= note.steps.length) return;
     Object.assign(note, { steps, proof, cut });
     hear(note);

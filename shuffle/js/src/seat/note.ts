@@ -89,7 +89,12 @@ export function hear(note: Note): void {
 }
 
 /** Notes a failure for good. The first of each code stands, unless signed records come to prove it. */
-export function fail(note: Note, code: FailureCode, message: string, more: { proved?: boolean; step?: number; refused?: Receipt } = {}): void {
+export function fail(
+  note: Note,
+  code: FailureCode,
+  message: string,
+  more: { proved?: boolean; step?: number; refused?: Receipt } = {},
+): void {
   const { proved = false, step, refused } = more;
   const known = note.failures.find((failure) => failure.code === code);
   if (known) known.proved ||= proved;

@@ -49,11 +49,20 @@ export class Notebook {
   #wallet?: Wallet;
   index!: Index;
 
-  private constructor(readonly storage: SeatStorage, readonly name: string, readonly development: boolean) {}
+  private constructor(
+    readonly storage: SeatStorage,
+    readonly name: string,
+    readonly development: boolean,
+  ) {}
 
   static async open(storage: SeatStorage, name: string, development: boolean): Promise<Notebook> {
     const book = new Notebook(storage, name, development);
-    book.index = (await book.#get<Index>("index")) ?? { latest: 0, seated: false, hands: [], past: { hands: 0, findings: {} } };
+    book.index = (await book.#get<Index>("index")) ?? {
+      latest: 0,
+      seated: false,
+      hands: [],
+      past: { hands: 0, findings: {} },
+    };
     return book;
   }
 
@@ -115,13 +124,18 @@ export class Notebook {
       unfinished: !closed || note.told < note.steps.length,
       awaited: !closed || note.unpublished,
     };
-    this.index.hands = [...this.index.hands.filter((other) => other.hand !== hand), summary].sort((a, b) => a.hand - b.hand);
+    this.index.hands = [...this.index.hands.filter((other) => other.hand !== hand), summary].sort(
+      (a, b) => a.hand - b.hand,
+    );
   }
 
   #prune(): void {
     const isDone = ({ status, awaited }: Summary): boolean => status === "verified" && !awaited;
     const sound = this.index.hands.filter(({ status }) => status !== "failed");
-    const old = [...sound.filter(isDone).slice(0, -VERIFIED_KEPT), ...sound.filter((hand) => !isDone(hand)).slice(0, -OTHERS_KEPT)];
+    const old = [
+      ...sound.filter(isDone).slice(0, -VERIFIED_KEPT),
+      ...sound.filter((hand) => !isDone(hand)).slice(0, -OTHERS_KEPT),
+    ];
     for (const summary of old) this.drop(summary);
   }
 
@@ -130,7 +144,8 @@ export class Notebook {
     this.#read.set(part, text);
     if (text === undefined) return undefined;
     const stored = JSON.parse(text) as { version: number; value: T } | null;
-    if (stored?.version !== VERSION) throw new UnreadableError("the guard's notes are from another version: update the game");
+    if (stored?.version !== VERSION)
+      throw new UnreadableError("the guard's notes are from another version: update the game");
     return stored.value;
   }
 

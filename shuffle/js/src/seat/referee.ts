@@ -39,7 +39,12 @@ export async function referee(note: Note, rules: Rules): Promise<void> {
     try {
       return rules({ terms: structuredClone(note.terms), history: note.history.slice(0, lines), moves, cards });
     } catch (error) {
-      return { foul: { code: "illegal-line", message: `The hand's history breaks the game's rules: ${(error as Error).message}.` } };
+      return {
+        foul: {
+          code: "illegal-line",
+          message: `The hand's history breaks the game's rules: ${(error as Error).message}.`,
+        },
+      };
     }
   };
 
@@ -72,7 +77,9 @@ async function checkActions(note: Note): Promise<void> {
 }
 
 function wrongHistory(note: Note, step: Taken): false {
-  fail(note, "wrong-history", `The house signed a ${step.kind} for another history than the one that you saw.`, { step: note.judged });
+  fail(note, "wrong-history", `The house signed a ${step.kind} for another history than the one that you saw.`, {
+    step: note.judged,
+  });
   return false;
 }
 
@@ -86,7 +93,8 @@ function allowsDraw(note: Note, chain: Chain, draw: Draw & Taken, lines: number 
     fail(note, foul.code, foul.message, { proved, step });
     return false;
   }
-  const isDue = (count: number): boolean => rulings.some(({ due = [] }) => sameMoves(draw.moves.slice(0, count), due.slice(0, count)));
+  const isDue = (count: number): boolean =>
+    rulings.some(({ due = [] }) => sameMoves(draw.moves.slice(0, count), due.slice(0, count)));
   const uncalled = draw.moves.find((_, i) => !isDue(i + 1));
   if (uncalled) blame(note, chain, uncalled, { proved, step });
   if (!proved) return wrongHistory(note, draw);
@@ -96,15 +104,31 @@ function allowsDraw(note: Note, chain: Chain, draw: Draw & Taken, lines: number 
   return false;
 }
 
-function blame(note: Note, chain: Chain, { move, position, count }: Draw["moves"][number], where: { proved: boolean; step: number }): void {
-  const touches = (positions: number[] = []): boolean => positions.some((other) => other >= position && other < position + count);
+function blame(
+  note: Note,
+  chain: Chain,
+  { move, position, count }: Draw["moves"][number],
+  where: { proved: boolean; step: number },
+): void {
+  const touches = (positions: number[] = []): boolean =>
+    positions.some((other) => other >= position && other < position + count);
   const owner = chain.commit.seats.findIndex((_, seat) => chain.steps.some(({ faceDown }) => touches(faceDown[seat])));
   if (move === "show" && touches(ownPositions(note, chain.steps))) {
-    fail(note, "peek", "The house looked at your cards: it turned them face up when the rules did not call for it.", where);
+    fail(
+      note,
+      "peek",
+      "The house looked at your cards: it turned them face up when the rules did not call for it.",
+      where,
+    );
   } else if (move === "show" && owner >= 0) {
     fail(note, "exposed-hand", "The house looked at another player's cards, which the rules kept face down.", where);
   } else {
-    fail(note, "early-card", `The house ${move === "down" ? "dealt" : "turned"} a card early, before the rules called for it.`, where);
+    fail(
+      note,
+      "early-card",
+      `The house ${move === "down" ? "dealt" : "turned"} a card early, before the rules called for it.`,
+      where,
+    );
   }
 }
 
@@ -116,6 +140,7 @@ function allowsClose(note: Note, close: Close & Taken, lines: number | null, ask
   const where = { proved: lines === note.history.length, step: note.judged };
   const { foul, over } = ask(note.judged, note.history.length);
   if (foul) fail(note, foul.code, foul.message, where);
-  else if (played && !over) fail(note, "illegal-line", "The house closed this hand as played before it was over.", where);
+  else if (played && !over)
+    fail(note, "illegal-line", "The house closed this hand as played before it was over.", where);
   return !foul && (!played || over === true);
 }

@@ -29,7 +29,8 @@ export function viewOf(note: Note, development: boolean): SeatView {
   const { terms, keys, history } = note;
   const stage = chain.close ? "closed" : chain.deal ? "dealt" : "committed";
   // A house could show an old hand, whose cards it knows, as if it were in play.
-  const playable = keys !== undefined && note.locks !== undefined && note.failures.length === 0 && !note.unknownEscrow && !note.bygone;
+  const playable =
+    keys !== undefined && note.locks !== undefined && note.failures.length === 0 && !note.unknownEscrow && !note.bygone;
   const names = (positions: number[]): string[] => positions.flatMap((position) => note.cards[position]?.card ?? []);
   return {
     hand: terms.hand,
@@ -37,7 +38,12 @@ export function viewOf(note: Note, development: boolean): SeatView {
     stage,
     ...(chain.close && { outcome: chain.close.outcome }),
     wantsSeed: playable && stage === "committed" && note.hasSeed === true,
-    mayAct: playable && stage === "dealt" && note.settled === true && note.judged === chain.steps.length && allOpen(note, chain.steps),
+    mayAct:
+      playable &&
+      stage === "dealt" &&
+      note.settled === true &&
+      note.judged === chain.steps.length &&
+      allOpen(note, chain.steps),
     cut: note.hasSeed === true || note.disclosed?.commit === chain.id,
     history,
     mine: names(ownPositions(note, chain.steps)),
