@@ -147,7 +147,7 @@ func TestMovesAgreeWithAModel(t *testing.T) {
 				play, down = next, want
 			}
 			for position := range 17 {
-				if play.Next != len(down) || play.IsDown(position) != (position < len(down) && down[position]) {
+				if play.Next != len(down) || play.isDown(position) != (position < len(down) && down[position]) {
 					t.Fatalf("%+v is not %v", play, down)
 				}
 			}

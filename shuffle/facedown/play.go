@@ -88,8 +88,8 @@ func (p Play) Draw(moves []Move) (Play, []Move, error) {
 	return after, placed, nil
 }
 
-// IsDown reports whether a position has been dealt face down, and has not been shown since.
-func (p Play) IsDown(position int) bool {
+// isDown reports whether a position has been dealt face down, and has not been shown since.
+func (p Play) isDown(position int) bool {
 	return position >= 0 && position < maxPieces && p.Down[position/8]&(1<<(position%8)) != 0
 }
 
@@ -129,7 +129,7 @@ func (p *Play) giveDown(count, seat int) Move {
 func (p *Play) show(first, count int) error {
 	for i := range count {
 		position := first + i
-		if !p.IsDown(position) {
+		if !p.isDown(position) {
 			return fmt.Errorf("position %d is not face down, so it cannot be shown", position)
 		}
 		p.Down[position/8] &^= 1 << (position % 8)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/cutcard/cutcard/cmd/internal/chain"
@@ -68,6 +69,7 @@ func NewFaceDownHand(c *evidence.Case, anchor *chain.Judgement) FaceDownHand {
 		h.addRecord(stepName(step.Record), step.Step, step.Index)
 	}
 	h.Story = story(c)
+	h.cardless = !slices.ContainsFunc(h.Cards, func(card proof.DealtCard) bool { return card.Name != "" })
 	return h
 }
 

@@ -33,6 +33,8 @@ type Judged struct {
 
 	Notes  *evidence.Notes  `json:"notes,omitzero"`
 	Anchor *chain.Judgement `json:"anchor,omitzero"` // if the user asked for it
+
+	cardless bool // the file opens no card
 }
 
 // Logged is when and where one step of a hand was logged.
@@ -135,6 +137,8 @@ func (j Judged) printVerdict(w io.Writer, ending string) {
 		line(w, "OPEN: sound so far, but not yet %s. Check it again once the hand is over.", ending)
 	case j.Verdict != proof.Valid:
 		line(w, "UNDECIDED (neither a pass nor an accusation): %s", j.Problem)
+	case *j.Outcome == proof.Played && j.cardless:
+		line(w, "VALID: played. These are the records alone, so no card was checked.")
 	case *j.Outcome == proof.Played:
 		line(w, "VALID: played. Compare these cards with those that you were shown.")
 	default:

@@ -121,6 +121,7 @@ func TestUnseal(t *testing.T) {
 	}
 	public := h.File(0)
 	public.Locks, public.Cards, public.History = nil, nil, nil
+	d.run("verify", d.save(public)).Want(t, 0, "VALID: played. These are the records alone")
 	own := h.File(1).Cards
 	var whole struct {
 		Deck []string `json:"deck"`
