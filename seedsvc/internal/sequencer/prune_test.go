@@ -1,9 +1,11 @@
 package sequencer
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -20,7 +22,7 @@ import (
 func TestPruningOnPostgres(t *testing.T) {
 	onPostgres(t, TestAHandIsWholeUntilItsCloseIsPruned, TestPruningTakesNobodysWordAlone, TestPruningWaitsForAPublisher,
 		TestPruningCutShortAtEachWrite, TestWhatIsLostIsNotCalledArchived, TestAnOutgrownCheckpointDoesNotStopAStart,
-		pruningWaitsForAStandby)
+		TestAReadDuringAPruningIsWholeOrArchived, pruningWaitsForAStandby)
 }
 
 // play plays a table's next hands in one batch.
@@ -227,6 +229,34 @@ func TestPruningCutShortAtEachWrite(t *testing.T) {
 		r.wantFiles("t", 254, 260, "valid")
 		r.wantFiles("stuck", 1, 1, "open")
 	}
+}
+
+func TestAReadDuringAPruningIsWholeOrArchived(t *testing.T) {
+	r := newRig(t)
+	r.take(commit("stuck", 1), deal("stuck", 1))
+	r.play("t", 1500)
+	ctx, pruned := context.WithCancel(t.Context())
+	var others sync.WaitGroup
+	for first := range uint64(3) {
+		others.Go(func() {
+			for n := first; ctx.Err() == nil; n = (n + 301) % 1500 {
+				if old, open := r.fileOf("t", n+1), r.fileOf("stuck", 1); old != "valid" && old != "archived" || open != "open" {
+					t.Errorf("hand %d is %s, and the open one %s", n+1, old, open)
+				}
+			}
+		})
+	}
+	archived := r.archived()
+	others.Go(func() {
+		for ctx.Err() == nil {
+			r.play("u", 1)
+		}
+	})
+	_, err := r.Prune(t.Context(), archived)
+	pruned()
+	others.Wait()
+	must.Do(err)
+	r.wantFiles("t", 1400, 1400, "archived")
 }
 
 func TestWhatIsLostIsNotCalledArchived(t *testing.T) {

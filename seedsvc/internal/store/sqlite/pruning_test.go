@@ -30,3 +30,11 @@ func TestFreePagesCountAsFree(t *testing.T) {
 		t.Errorf("Free leaves them out: %d", free)
 	}
 }
+
+func TestAStoreOfFormat1HasKeptNothing(t *testing.T) {
+	s := must.Get(Create(t.TempDir())) // its first batch would upgrade it
+	defer s.Close()
+	if kept, err := s.Kept(0, 1); kept != nil || err != nil {
+		t.Error(kept, err)
+	}
+}
