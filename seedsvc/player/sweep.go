@@ -119,7 +119,8 @@ func (p *Player) fetch(ctx context.Context, number uint64) (*proof.FaceDownHand,
 	if err != nil {
 		return nil, err
 	}
-	result := p.config.Trust.VerifyFaceDown(proof.FaceDownFile{Commit: file.Commit, Steps: file.Steps, Proof: file.Proof})
+	records := proof.FaceDownFile{Commit: file.Commit, Steps: file.Steps, Proof: file.Proof}
+	result := p.config.Trust.VerifyFaceDown(records)
 	if len(result.Hand.Steps) != 1+len(file.Steps) {
 		return nil, errors.New(result.Problem)
 	}

@@ -112,7 +112,7 @@ func (h *hand) sit(own *secrets, logged facedown.Ticket) {
 	case own.PledgedIn == 0:
 		own.PledgedIn, h.Cuts = h.Terms.Hand, true
 	case own.Disclosed && own.PledgedIn < h.Terms.Hand:
-		h.note(ticketReused, fmt.Sprintf("This deck has the pledge whose seed you disclosed for hand %d.", own.PledgedIn))
+		h.note(ticketReused, fmt.Sprintf("You had disclosed the seed of this pledge for hand %d.", own.PledgedIn))
 	default:
 		h.note(staleTicket, fmt.Sprintf("This pledge belongs to hand %d, so it gives no seed here.", own.PledgedIn))
 	}

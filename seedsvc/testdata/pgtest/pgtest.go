@@ -37,7 +37,8 @@ type Server struct {
 
 // Start creates a server, and waits until it answers. Settings are like "fsync=off".
 func Start(settings ...string) (*Server, error) {
-	s, err := create("initdb", "--no-sync", "--no-locale", "--encoding=UTF8", "--username=postgres", "--auth-local=trust", "--auth-host=scram-sha-256")
+	s, err := create("initdb", "--no-sync", "--no-locale", "--encoding=UTF8",
+		"--username=postgres", "--auth-local=trust", "--auth-host=scram-sha-256")
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +53,8 @@ func Start(settings ...string) (*Server, error) {
 
 // Replica copies the server. Once it is Run, the copy streams from it.
 func (s *Server) Replica() (*Server, error) {
-	return create("pg_basebackup", "--no-sync", "--checkpoint=fast", "--write-recovery-conf", "--username=postgres", "--host="+s.Dir, "--port="+strconv.Itoa(s.Port))
+	return create("pg_basebackup", "--no-sync", "--checkpoint=fast", "--write-recovery-conf",
+		"--username=postgres", "--host="+s.Dir, "--port="+strconv.Itoa(s.Port))
 }
 
 func create(program string, args ...string) (s *Server, err error) {
@@ -107,7 +109,8 @@ func output(cmd *exec.Cmd) (string, error) {
 
 // Run starts a server that is stopped, and waits until it answers.
 func (s *Server) Run(settings ...string) error {
-	args := []string{"-D", "data", "-k", s.Dir, "-p", strconv.Itoa(s.Port), "--listen_addresses=", "--dynamic_shared_memory_type=mmap"}
+	args := []string{"-D", "data", "-k", s.Dir, "-p", strconv.Itoa(s.Port),
+		"--listen_addresses=", "--dynamic_shared_memory_type=mmap"}
 	for _, setting := range settings {
 		args = append(args, "-c", setting)
 	}
@@ -161,7 +164,8 @@ func (s *Server) NewSchema() (name, url string, err error) {
 func (s *Server) SQL(statements ...string) (string, error) { return s.psql("cutcard", statements...) }
 
 func (s *Server) psql(database string, statements ...string) (string, error) {
-	args := []string{"-XAtq", "--set=ON_ERROR_STOP=1", "--host=" + s.Dir, "--port=" + strconv.Itoa(s.Port), "--username=postgres", "--dbname=" + database}
+	args := []string{"-XAtq", "--set=ON_ERROR_STOP=1", "--host=" + s.Dir, "--port=" + strconv.Itoa(s.Port),
+		"--username=postgres", "--dbname=" + database}
 	for _, statement := range statements {
 		args = append(args, "--command="+statement)
 	}
