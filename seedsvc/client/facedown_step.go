@@ -120,7 +120,8 @@ func hashOf(text string) *shuffle.Hash { return new(shuffle.Hash(sha256.Sum256([
 // matches checks that the log holds the step as it was asked for.
 func (s FaceDownStep) matches(logged proof.FaceDownStep) error {
 	commit, isCommit := logged.Record.(*proof.FaceDownCommit)
-	if !s.says(logged.Record) || !equal(logged.Context, s.op.Context) || isCommit && commit.Ref != wire.Or(s.op.Ref, "") {
+	otherRef := isCommit && commit.Ref != wire.Or(s.op.Ref, "")
+	if !s.says(logged.Record) || !equal(logged.Context, s.op.Context) || otherRef {
 		return unverified("the log holds the %s with other parameters", s.op.Op)
 	}
 	return nil

@@ -166,6 +166,7 @@ func (h *Hand) matches(step Step) error {
 	case wire.Reveal:
 		reasoned := asked.Void == nil && p.Reveal.Reason == "" || equal(asked.Void, &p.Reveal.Reason)
 		same = equal(p.Reveal.Context, asked.Context) && reasoned
+	case wire.Draw, wire.Close: // no Step is of these kinds
 	}
 	if !same {
 		return unverified("the log holds the %s with other parameters", step.kind)
