@@ -85,11 +85,12 @@ func (p *publisher) run(ctx context.Context, cfg *Config, logger *slog.Logger) e
 	log := logsource.Socket(ctx, cfg.Socket)
 	work.Go(func() error { return every(ctx, cfg.Interval.Duration, func() error { return p.round(ctx, log) }) })
 	if cfg.Chain != nil {
-		step := func() error {
-			p.monitor.anchored(p.anchorer.Step(ctx, p.mirror.Published(), time.Now()))
-			return nil
-		}
-		work.Go(func() error { return every(ctx, cfg.Chain.Poll.Duration, step) })
+		work.Go(func() error {
+			return every(ctx, cfg.Chain.Poll.Duration, func() error {
+				p.monitor.anchored(p.anchorer.Step(ctx, p.mirror.Published(), time.Now()))
+				return nil
+			})
+		})
 	}
 	return work.Wait()
 }
@@ -122,7 +123,7 @@ func (p *publisher) round(ctx context.Context, log *logsource.Log) error {
 	releaseErr := errors.Join(p.mirror.Reread(), p.mirror.Release(time.Now())) // neither waits for the other
 	p.monitor.task("release", releaseErr)
 	if err != nil || releaseErr != nil || !p.panel.Due() {
-		return nil
+		return nil //nolint:nilerr // the monitor has them, and the next round tries again
 	}
 	cosigned, err := p.panel.Cosign(ctx, head)
 	if err == nil {

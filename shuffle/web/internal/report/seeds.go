@@ -85,10 +85,10 @@ func (r *report) compare(serverSeed shuffle.Seed, typed string) *report {
 // misplaced recognises one of the form's own values in a box where it cannot belong.
 func (q seedsQuestion) misplaced(serverSeed, prevSeed shuffle.Seed) *report {
 	commitment := shuffle.Seed(serverSeed.Hash())
-	switch {
-	case prevSeed == commitment:
+	switch prevSeed {
+	case commitment:
 		return cannotRead(hashAsSeed, "“Previous seed” has this hand's commitment; it needs the seed before")
-	case prevSeed == serverSeed:
+	case serverSeed:
 		return cannotRead(slip, "“Previous seed” has this hand's server seed; it needs that of the hand before")
 	}
 	names := map[shuffle.Seed]string{
