@@ -38,7 +38,8 @@ changes the verdict, but if the anchor is not confirmed, 4 replaces 0 and 3.`,
 	}
 	flags := cmd.Flags()
 	cli.RequiredString(cmd, &v.trust, "trust", "the trust `FILE` that pins the log's key")
-	flags.StringVar(&v.claim.Seed, "seed", "", "require that exactly one seat gave this `SEED`: text, or hex if face down")
+	flags.StringVar(&v.claim.Seed, "seed", "",
+		"require that exactly one seat gave this `SEED`: text, or hex if face down")
 	flags.IntVar(&v.seat, "seat", 0, "require that seat `N`, counting from 0, gave the seed")
 	flags.StringVar(&v.claim.Commit, "commit", "", "require that the face-down hand's commit has this `ID`")
 	flags.BoolVar(&v.json, "json", false, "print JSON")

@@ -172,7 +172,8 @@ func checkKey(key KeyAttributes, policy *Policy) (string, error) {
 		"it is extractable under a wrap key":           key.Extractable,
 		"its HMAC key is extractable under a wrap key": key.HMACKeyExtractable,
 		"it was not made in this token":                !key.Local,
-		"it could once leave the token":                !key.AlwaysSensitive || !key.NeverExtractable && !key.Extractable,
+		"it could once leave the token": !key.AlwaysSensitive ||
+			!key.NeverExtractable && !key.Extractable,
 	} {
 		if holds {
 			copies = append(copies, cause)

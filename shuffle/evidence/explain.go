@@ -22,8 +22,8 @@ func (c *Case) explain(f finding, player testimony) string {
 		return c.explainTicket(player.Seat)
 	case "wrong-terms":
 		commit := r.Hand.Commit
-		return fmt.Sprintf("The commit has %d seats, deck %s %d, %d jokers, layout %s %d and ref %s.", len(commit.Seats),
-			commit.Game.Deck, commit.Game.Count, commit.Game.Jokers, commit.Game.Layout, commit.Game.Hole,
+		return fmt.Sprintf("The commit has %d seats, deck %s %d, %d jokers, layout %s %d and ref %s.",
+			len(commit.Seats), commit.Game.Deck, commit.Game.Count, commit.Game.Jokers, commit.Game.Layout, commit.Game.Hole,
 			cmp.Or(commit.Ref, "(none)"))
 	case "unopened":
 		return c.explainCards(player.Seat) + unsignedCards
@@ -70,7 +70,8 @@ func (c *Case) explainTicket(seat *int) string {
 
 func (c *Case) explainStep(i int) string {
 	r := c.FaceDown
-	sentence := fmt.Sprintf("Entry %d of the log is this step: %s.", r.Hand.Steps[i].Index, strings.Join(c.Tell(i), "; "))
+	sentence := fmt.Sprintf("Entry %d of the log is this step: %s.",
+		r.Hand.Steps[i].Index, strings.Join(c.Tell(i), "; "))
 	switch {
 	case r.Tied == nil || r.Tied[i] == proof.Untied:
 		return sentence + " The file has no history that the step is tied to, so its moment is the player's word."

@@ -32,7 +32,9 @@ func same[T comparable](a, b *T) bool { return a != nil && b != nil && *a == *b 
 
 func (c *Case) compareTicket(player testimony) {
 	hand, own := &c.FaceDown.Hand, player.Ticket
-	holders := seatsWhere(hand, func(t facedown.Ticket) bool { return same(t.Pledge, own.Pledge) || same(t.Key, own.Key) })
+	holders := seatsWhere(hand, func(t facedown.Ticket) bool {
+		return same(t.Pledge, own.Pledge) || same(t.Key, own.Key)
+	})
 	if len(holders) == 0 || player.Seat == nil {
 		return
 	}

@@ -106,8 +106,8 @@ func (c *Case) cutLimits() []string {
 	if len(pledged) == 0 {
 		return []string{"No seat pledged a seed, so nothing shows that the house did not choose the cards."}
 	}
-	count := fmt.Sprintf("%d of %d seats pledged a seed. The cut is fair if one of them kept it secret until the commit.",
-		len(pledged), len(hand.Commit.Seats))
+	count := fmt.Sprintf("%d of %d seats pledged a seed. ", len(pledged), len(hand.Commit.Seats)) +
+		"The cut is fair if one of them kept it secret until the commit."
 	switch {
 	case !c.seedChecked:
 		return []string{count, "No seed of yours was checked."}

@@ -95,7 +95,8 @@ func (a *Audit) findChanged(read TileReader) string {
 		hashes, _ := readLeaves(read, bundle)
 		for i := range min(len(entries), len(hashes)) {
 			if tlog.RecordHash(entries[i]) != hashes[i] {
-				return fmt.Sprintf("entry %d in %s disagrees with its hash tile", n*TileWidth+int64(i), TilePath(bundle))
+				return fmt.Sprintf("entry %d in %s disagrees with its hash tile",
+					n*TileWidth+int64(i), TilePath(bundle))
 			}
 		}
 	}

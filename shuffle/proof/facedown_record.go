@@ -95,7 +95,8 @@ func (d *Draw) check() error {
 	}
 	for _, m := range d.Moves {
 		known := m.Kind == facedown.Up || m.Kind == facedown.Down || m.Kind == facedown.Show
-		if !known || m.First < 0 || m.Count < 1 || m.Seat < facedown.Nobody || max(m.First, m.Count, m.Seat) > maxCount {
+		small := max(m.First, m.Count, m.Seat) <= maxCount
+		if !known || !small || m.First < 0 || m.Count < 1 || m.Seat < facedown.Nobody {
 			return errors.New("a move is up, down or show, with a position and at least one card")
 		}
 	}

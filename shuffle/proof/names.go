@@ -27,7 +27,8 @@ func CheckTable(table string) error { return checkLabel("table", table) }
 func checkLabel(what, label string) error {
 	allowed := func(c byte) bool { return alphanumeric(c) || c == '.' || c == '_' || c == ':' || c == '-' }
 	if !spelled(label, 64, allowed) || !alphanumeric(label[0]) {
-		return fmt.Errorf("%s %.70q must be 1 to 64 of A-Z a-z 0-9 . _ : - and begin with a letter or digit", what, label)
+		return fmt.Errorf("%s %.70q must be 1 to 64 of A-Z a-z 0-9 . _ : - and begin with a letter or digit",
+			what, label)
 	}
 	return nil
 }

@@ -92,7 +92,7 @@ func (p *policyParser) line(line string) error {
 // checkNotSigsum recognises the one difference of a Sigsum policy, which otherwise looks just like a trust file.
 func checkNotSigsum(key string) error {
 	if _, err := shuffle.ParseHex(key); err != nil {
-		return nil
+		return nil //nolint:nilerr // a vkey is not hex
 	}
 	return errors.New("the key is bare hex, as in a Sigsum policy; a trust file is a tlog-policy, " +
 		"whose keys are vkeys, name+id+base64; ask the log's or witness's operator for its vkey")

@@ -78,7 +78,7 @@ func (h *Hand) slip(typed string, seat int) error {
 	}
 	pasted, err := shuffle.ParseHex(typed)
 	if err != nil || pasted == (shuffle.Hash{}) {
-		return nil
+		return nil //nolint:nilerr // text that is not hex is no slip
 	}
 	deckSeed, _ := h.DeckSeed()
 	var name string
@@ -141,7 +141,8 @@ func (r *FaceDownResult) RequireSeed(seed shuffle.Seed, seat int) (found int, ok
 	case h.Close == nil:
 		found, check = seats[0], "your seed is pledged"
 	default:
-		failure, err = Undecided, fmt.Errorf("seat %d pledged that seed, but the hand was given up without a deal", seats[0])
+		failure = Undecided
+		err = fmt.Errorf("seat %d pledged that seed, but the hand was given up without a deal", seats[0])
 	}
 	return found, r.record(check, failure, err)
 }

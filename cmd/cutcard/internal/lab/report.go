@@ -148,7 +148,7 @@ func (r *Report) Summary() string {
 	summary := fmt.Sprintf("%s at %g%% confidence: p = %.3g, allowing for %d tests.",
 		strings.ToUpper(string(r.Verdict)), 100*(1-r.Alpha), r.AdjustedP, r.TestCount)
 	if r.Verdict == TooSmall {
-		summary = fmt.Sprintf("NO VERDICT: the sample is too small. The tests need %d known orders of one deck or shoe.",
+		summary = fmt.Sprintf("NO VERDICT: the sample is too small. The tests need %d readable hands of one deck.",
 			stats.MinShuffles)
 	}
 	if r.Log != nil && r.Log.FaceDown.Sealed > 0 {
