@@ -21,10 +21,9 @@ func (c *Case) explain(f finding, player testimony) string {
 	case "wrong-key", "foreign-ticket", "uncut":
 		return c.explainTicket(player.Seat)
 	case "wrong-terms":
-		commit := r.Hand.Commit
+		commit, game := r.Hand.Commit, r.Hand.Commit.Game
 		return fmt.Sprintf("The commit has %d seats, deck %s %d, %d jokers, layout %s %d and ref %s.",
-			len(commit.Seats), commit.Game.Deck, commit.Game.Count, commit.Game.Jokers, commit.Game.Layout, commit.Game.Hole,
-			cmp.Or(commit.Ref, "(none)"))
+			len(commit.Seats), game.Deck, game.Count, game.Jokers, game.Layout, game.Hole, cmp.Or(commit.Ref, "(none)"))
 	case "unopened":
 		return c.explainCards(player.Seat) + unsignedCards
 	case "false-card":
