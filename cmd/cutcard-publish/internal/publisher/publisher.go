@@ -87,11 +87,12 @@ func (p *publisher) run(ctx context.Context, cfg *Config, logger *slog.Logger) e
 		work.Go(func() error { return every(ctx, cfg.Interval.Duration, func() error { return p.keepRetired(ctx) }) })
 	}
 	if cfg.Chain != nil {
-		step := func() error {
-			p.monitor.anchored(p.anchorer.Step(ctx, p.current.Published(), time.Now()))
-			return nil
-		}
-		work.Go(func() error { return every(ctx, cfg.Chain.Poll.Duration, step) })
+		work.Go(func() error {
+			return every(ctx, cfg.Chain.Poll.Duration, func() error {
+				p.monitor.anchored(p.anchorer.Step(ctx, p.current.Published(), time.Now()))
+				return nil
+			})
+		})
 	}
 	return work.Wait()
 }
@@ -126,7 +127,7 @@ func (p *publisher) round(ctx context.Context) error {
 	releaseErr := c.release()
 	p.monitor.task("release", releaseErr)
 	if err != nil || releaseErr != nil || !c.panel.Due() {
-		return nil
+		return nil //nolint:nilerr // the monitor has them, and the next round tries again
 	}
 	p.monitor.task("publish", c.publish(ctx, head))
 	if c.Published().Checkpoint == head.Checkpoint {
