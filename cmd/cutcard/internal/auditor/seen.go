@@ -4,20 +4,27 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"errors"
 	"os"
 	"slices"
 
 	"github.com/syndtr/goleveldb/leveldb"
 	"github.com/syndtr/goleveldb/leveldb/opt"
+	"github.com/syndtr/goleveldb/leveldb/util"
 )
 
 // How many commitments are kept in memory. Tests lower it.
 var recentLimit = 1 << 18
 
-const maxSteps = 64
+const (
+	bytesPerSeek = 4096 // stepping through this much of the database costs about as much as one seek
+	pieceSize    = 4096 // of the state. As one value, it would be read whole by each seek that came near it
+)
 
-// stateKey is longer than a commitment, and sorts after them all.
-var stateKey = bytes.Repeat([]byte{0xff}, 17)
+// pieceKey is longer than a commitment, and sorts after them all. Piece 0 holds the number of the others.
+func pieceKey(n uint32) []byte {
+	return binary.BigEndian.AppendUint32(bytes.Repeat([]byte{0xff}, 16), n)
+}
 
 // seen is every seed hash and locks line of a log, with the entry that first had it. The latest are in memory, and
 // the rest in LevelDB, which takes random keys without a random write for each and maps no file into memory.
@@ -82,18 +89,21 @@ func (s *seen) check() (repeats []repeat, err error) {
 }
 
 func (s *seen) search(sorted []commitment) (repeats []repeat, err error) {
-	stored := s.db.NewIterator(nil, &opt.ReadOptions{DontFillCache: true})
+	sizes, err := s.db.SizeOf([]util.Range{{Limit: pieceKey(0)}})
+	if err != nil {
+		return nil, err
+	}
+	seek := sizes.Sum() > int64(len(sorted))*bytesPerSeek
+	stored := s.db.NewIterator(nil, nil)
 	defer stored.Release()
 	more := stored.First()
 	for i := 0; i < len(sorted) && more; i++ {
 		hash := sorted[i].hash[:]
-		// A seek costs as much as dozens of steps, so step to a key that is near.
-		for steps := 0; more && bytes.Compare(stored.Key(), hash) < 0; steps++ {
-			if steps < maxSteps {
-				more = stored.Next()
-			} else {
-				more = stored.Seek(hash)
-			}
+		if seek {
+			more = stored.Seek(hash)
+		}
+		for more && bytes.Compare(stored.Key(), hash) < 0 {
+			more = stored.Next()
 		}
 		if more && bytes.Equal(stored.Key(), hash) {
 			earlier, _ := binary.Varint(stored.Value())
@@ -101,6 +111,21 @@ func (s *seen) search(sorted []commitment) (repeats []repeat, err error) {
 		}
 	}
 	return repeats, stored.Error()
+}
+
+// state returns what was last stored beside the commitments, which is nothing in a new database.
+func (s *seen) state() (state []byte, err error) {
+	count, err := s.db.Get(pieceKey(0), nil)
+	if errors.Is(err, leveldb.ErrNotFound) {
+		return nil, nil
+	}
+	pieces, _ := binary.Uvarint(count)
+	for n := uint32(1); uint64(n) <= pieces && err == nil; n++ {
+		var piece []byte
+		piece, err = s.db.Get(pieceKey(n), nil)
+		state = append(state, piece...)
+	}
+	return state, err
 }
 
 // store moves the recent commitments to disk, once they are checked. They and the state are kept together or not at
@@ -133,8 +158,11 @@ func (s *seen) write(state []byte) (err error) {
 			return err
 		}
 	}
-	if err := change.Put(stateKey, state, nil); err != nil {
-		return err
+	pieces := slices.Collect(slices.Chunk(state, pieceSize))
+	for n, piece := range slices.Insert(pieces, 0, binary.AppendUvarint(nil, uint64(len(pieces)))) {
+		if err := change.Put(pieceKey(uint32(n)), piece, nil); err != nil {
+			return err
+		}
 	}
 	if err := change.Commit(); err != nil {
 		return err

@@ -12,7 +12,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/syndtr/goleveldb/leveldb"
 
 	"github.com/cutcard/cutcard/cmd/internal/logsource"
 	"github.com/cutcard/cutcard/shuffle/proof"
@@ -42,15 +41,15 @@ func (a *Auditor) Keep(dir string) (resumed bool, err error) {
 	}
 	var saved []byte
 	if err = a.seen.open(dir); err == nil {
-		saved, err = a.seen.db.Get(stateKey, nil)
+		saved, err = a.seen.state()
 	}
-	if resumed = err == nil; resumed {
+	if resumed = saved != nil; resumed && err == nil {
 		err = a.restore(saved)
 	}
 	if errors.Is(err, syscall.EAGAIN) {
 		return false, fmt.Errorf("another audit is using the state in %s", dir)
 	}
-	if err != nil && !errors.Is(err, leveldb.ErrNotFound) {
+	if err != nil {
 		return false, fmt.Errorf("cannot go on from the state in %s: %w", dir, err)
 	}
 	a.keeping = true

@@ -57,6 +57,7 @@ func BenchmarkGrowthPruned(b *testing.B) {
 	archived := func() float64 { return float64(prunable(a).Pruned) / 3 }
 	box, published, archivedBefore := folderSize(a.Path("data/cutcard.db")), folderSize(a.Path("state")), archived()
 	fmt.Printf("at %d hands: %.0f hands/s alone, %.0f MB on the box, %.0f MB at the publisher\n", hands, first, box/1e6, published/1e6)
+	auditArchive(b, a, archive)
 
 	var rates []float64
 	var spent time.Duration
@@ -82,6 +83,7 @@ func BenchmarkGrowthPruned(b *testing.B) {
 	publisher.Signal(syscall.SIGTERM)
 	last := median([]float64{deal(), deal(), deal(), deal()})
 	fmt.Printf("  and then at %.0f hands/s alone: %.0f%% of its first rate (goal: 80%%)\n", last, 100*last/first)
+	readArchive(b, a, archive)
 }
 
 // BenchmarkGrowthCostOfPruning leaves out the archiver's own work. Each step is dealt either alone or while as many

@@ -85,7 +85,9 @@ func TestKillsWhilePruning(t *testing.T) {
 }
 
 // It keeps more than a round deals, so that a step which is sent again after a kill is never archived.
-func (r *pruneRun) archiverArgs() []string { return r.archiveArgs(r.archive, r.Path("watched.sock"), 5000) }
+func (r *pruneRun) archiverArgs() []string {
+	return r.archiveArgs(r.archive, r.Path("watched.sock"), 5000)
+}
 
 // watchAdminSocket stands between the archiver and the daemon, to see when they prune.
 func (r *pruneRun) watchAdminSocket() {
