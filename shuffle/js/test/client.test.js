@@ -113,7 +113,7 @@ test("a lost reply, a timeout and a busy appliance get the same request again", 
 });
 
 test("an archived hand is asked for once", async (t) => {
-  const [pruned, bodies] = await through(t, () => busy("archived"));
+  const [pruned, bodies] = await appliance.through(t, () => busy("archived"));
   await assert.rejects(pruned.commit("pruned", 1), { code: "archived" });
   assert.equal(bodies.length, 1);
 });
