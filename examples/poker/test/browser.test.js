@@ -5,16 +5,16 @@ import { BROWSERS, launch, PHONE } from "../../../shuffle/web/test/browsers.js";
 import { Line, Rig, sum, until } from "./rig.js";
 import { play, Visitor } from "./visitor.js";
 
-/** Each cheat, the guard's finding, its words on the screen, and the exit status of `cutcard verify`. */
+/** Each cheat, the guard's finding, its words on the screen, and what `cutcard verify` finds in the records. */
 const CHEATS = [
-  ["peek", "peek", /looked at your cards/, 1],
-  ["river", "early-card", /turned a card early/, 1],
-  ["muck", "peek", /looked at your cards/, 1],
-  ["key", "wrong-key", /key that is not yours/, 1],
-  ["swap", "false-card", /swapped a face-up card/, 1],
-  ["withhold", "unopened", /has not passed them on/, 0],
-  ["redeal", "ticket-reused", /dealt again after seeing your seed/, 1],
-  ["payout", "wrong-payout", /but by the rules/, 1],
+  ["peek", "peek", /looked at your cards/, /this step: seat \d shows \w\w \w\w\. Its context shows/],
+  ["river", "early-card", /turned a card early/, /this step: river: \w\w\. Its context shows/],
+  ["muck", "peek", /looked at your cards/, /seat (\d) shows .* straight after line \d+ of the history, "seat \1 folds/],
+  ["key", "wrong-key", /key that is not yours/, /the key \w{64}, whose holder c/],
+  ["swap", "false-card", /swapped a face-up card/, /does not fit the committed locks/],
+  ["withhold", "unopened", /has not passed them on/, /give 2 cards to seat \d, which this file opens as \?\? \?\?/],
+  ["redeal", "ticket-reused", /dealt again after seeing your seed/, /also signed that first commit.* the same pledge/],
+  ["payout", "wrong-payout", /but by the rules/, /signed the history up to line \d+, "seat \d wins/],
 ];
 
 const every = async (visitors, selector) =>
@@ -52,29 +52,27 @@ for (const name of BROWSERS)
       const cy = await visit(rig.url);
       const players = [ada, bea, cy];
       await Promise.all([ada.sit("Ada", 200), bea.sit("Bea", 500), cy.sit("Cy", 900)]);
-      const together = async () =>
-        (await every(players, ".mine:not(.folded) [data-card]")) && !(await ada.has("#board .card"));
+      const dealtIn = () => rig.stored("main").hand?.setup.seats.map(({ name }) => name) ?? [];
+      const together = () => ["Ada", "Bea", "Cy"].every((name) => dealtIn().includes(name));
       await play(players, together, (visitor) => visitor.choose("fold"));
+      const { setup, number: hand } = rig.stored("main").hand;
+      await until(() => every(players, `.room[data-hand="${hand}"] .mine [data-card]`));
       await sitOut(...players);
-      const hand = await ada.hand();
-      const { setup } = rig.stored("main").hand;
       assert.equal(setup.seats.length, 6);
 
       assert.deepEqual([await ada.all("#knows [data-card]"), (await ada.all(".table [data-card]")).length], [[], 2]);
       assert.doesNotMatch(JSON.stringify(rig.stored("main")), /"salt"/);
-      assert.equal(
-        await bea.page.evaluate(() => document.documentElement.scrollWidth <= document.documentElement.clientWidth),
-        true,
-      );
+      assert.ok(await bea.page.$eval("html", (page) => page.scrollWidth <= page.clientWidth));
 
       await play(
         players,
         () => every(players, `#hands [data-hand="${hand}"][data-status=verified]`),
         async (visitor) => {
-          const canRaise = await visitor.has("#raise");
-          await visitor.page.bringToFront();
-          if (canRaise) await visitor.page.focus("#all-in").then(() => visitor.page.keyboard.press("Enter"));
-          await visitor.takeTurn(() => visitor.page.keyboard.press(canRaise ? "r" : "c"));
+          const [{ page }, canRaise] = [visitor, await visitor.has("#raise")];
+          const use = visitor === bea ? (id) => page.click(id) : (_, key) => page.keyboard.press(key);
+          await page.bringToFront();
+          if (canRaise) await page.focus("#all-in").then(() => use("#all-in", "Enter"));
+          await visitor.takeTurn(() => (canRaise ? use("#raise", "r") : use("#check, #call", "c")));
         },
       );
 
@@ -95,16 +93,16 @@ for (const name of BROWSERS)
       assert.equal((await rig.verify(await ada.evidence(hand))).status, 0);
       assert.equal((await rig.verify(JSON.stringify(file))).status, 0);
 
-      const [link] = await cy.all(`#hands [data-hand="${hand}"] .verify`, "href");
-      await cy.page.goto(link, { timeout: 0 });
-      await until(async () => (await cy.all("body"))[0].includes("from the main pot"));
+      assert.match(await cy.verify(`#hands [data-hand="${hand}"]`), /from the main pot/);
+      const isPublished = (url) => fetch(url).then(({ ok }) => ok);
+      await until(() => cy.page.evaluate(isPublished, `${rig.publisherUrl}hands/poker-main/${hand}`));
       await cy.context.close();
     });
 
     describe("the guard catches the house", () => {
       before(() => rig.restart().then(() => meetAt("cheats")));
 
-      for (const [cheat, code, words, status] of CHEATS) {
+      for (const [cheat, code, words, records] of CHEATS) {
         test(cheat, async () => {
           await until(async () => (await ada.isTurn()) || bea.isTurn());
           await ada.click(`#cheat-${cheat}`);
@@ -121,8 +119,10 @@ for (const name of BROWSERS)
           await until(() => rig.output.some((text) => text.includes(`cheats, hand ${hand}:`) && text.includes(code)));
           await until(async () => (await ada.hand()) > hand && (await bea.hand()) > hand);
           const verified = await rig.verify(await ada.evidence(hand));
-          assert.match(verified.says, words);
-          assert.equal(verified.status, status, verified.says);
+          assert.match(verified.says, records);
+          // Cards that never came could be lag, so they are no accusation.
+          assert.equal(verified.status, cheat === "withhold" ? 0 : 1, verified.says);
+          if (cheat === "peek") assert.match(await ada.verify("#alarm"), /notes show a problem.*looked at your cards/s);
           await ada.click("#dismiss");
         });
       }
@@ -154,7 +154,7 @@ for (const name of BROWSERS)
           );
         }
         assert.equal(sum(rig.stored(`mishaps.${number}`).ending.stacks), 2000);
-        return { history, streets: streets.size };
+        return { number, history, streets: streets.size };
       }
 
       /** Ada has her turn back after the mishap, with the same cards. */
@@ -189,15 +189,18 @@ for (const name of BROWSERS)
       });
 
       test("a second tab", async () => {
+        let tab;
         const inBoth = async (board, cards) => {
           if (board !== 3) return ada.stay();
-          const tab = await Visitor.open(ada.context, ada.url);
+          tab = await Visitor.open(ada.context, ada.url);
           await until(() => tab.isTurn());
           assert.deepEqual(await tab.cards(), cards);
           await Promise.all([tab.stay(), ada.stay()]);
-          await tab.page.close();
         };
-        playedOnce(await survive(inBoth));
+        const { number, ...hand } = await survive(inBoth);
+        playedOnce(hand);
+        await tab.see(`#hands [data-hand="${number}"][data-status=verified]`);
+        await tab.page.close();
       });
 
       test("a restart of the game server", async () => {
@@ -238,7 +241,8 @@ for (const name of BROWSERS)
       test("a player who leaves", async () => {
         await survive((board) => (board === 3 ? ada.takeTurn(() => ada.click("#leave")) : ada.stay()));
         await until(() => rig.stored("mishaps").sitters.length === 1);
-        await ada.see("#sit");
+        await ada.sit("Ada", 123);
+        await notice(/^You ended hand \d+ with [\d,]+ chips, and begin this one with 123\.$/);
       });
     });
   });

@@ -166,8 +166,20 @@ test("a setup has one spelling", () => {
 });
 
 test("the five cards that play are named", () => {
-  const cards = "As 2d 3c 4h 5s Kd Kc".split(" ");
-  assert.deepEqual([handName(cards), bestFive(cards)], ["straight", cards.slice(0, 5)]);
+  for (const [five, name] of [
+    ["As 2s 3s 4s 5s", "a straight flush"],
+    ["6s 6d 6c 6h As", "four sixes"],
+    ["Ts Td Tc Ah As", "a full house"],
+    ["As Js 9s 4s 2s", "a flush"],
+    ["As 2d 3c 4h 5s", "a straight"],
+    ["4s 4d 4c Ah Ks", "three fours"],
+    ["9s 9d Kc Kh As", "kings and nines"],
+    ["2s 2d Ac Kh Qs", "a pair of twos"],
+    ["9s Jd Ac Kh Qs", "ace high"],
+  ]) {
+    const cards = `7d ${five} 8c`.split(" ");
+    assert.deepEqual([handName(cards), bestFive(cards).join(" ")], [name, five]);
+  }
 });
 
 test("random play always ends, keeps every chip, and pays nobody more than they staked against each rival", () => {

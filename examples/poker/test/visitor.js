@@ -55,16 +55,8 @@ export class Visitor {
 
   /** Takes the first of these choices that is open, and waits until the turn has left the screen. */
   async choose(...ids) {
-    await this.takeTurn(() =>
-      this.page.evaluate(
-        (ids) =>
-          ids
-            .map((id) => document.getElementById(id))
-            .find(Boolean)
-            ?.click(),
-        ids,
-      ),
-    );
+    const click = (ids) => ids.flatMap((id) => document.getElementById(id) ?? [])[0]?.click();
+    await this.takeTurn(() => this.page.evaluate(click, ids));
   }
 
   async takeTurn(how) {
@@ -83,6 +75,18 @@ export class Visitor {
 
   async hand() {
     return Number((await this.all(".room", "data-hand"))[0]);
+  }
+
+  /** Clicks on Verify, and gives what the verifier page says in its new tab. */
+  async verify(within) {
+    const before = await this.context.pages();
+    await this.page.bringToFront();
+    await this.page.click(`${within} .verify`);
+    const page = await until(async () => (await this.context.pages()).find((page) => !before.includes(page)));
+    await page.waitForSelector("#verdict[data-verdict]", { timeout: 0 });
+    const says = await page.$eval("#result", (result) => result.textContent);
+    await page.close();
+    return says;
   }
 
   async evidence(hand) {

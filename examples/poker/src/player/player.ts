@@ -25,11 +25,18 @@ export interface Scene {
   choices: Choice[];
 }
 
+export const handOf = (view: SeatView): NonNullable<Scene["hand"]> => ({
+  ...view,
+  position: replay(parseSetup(view.terms.setup), view.history, view.cards),
+});
+
 export interface PlayerOptions {
   table: string;
   send: Send;
   guard: Omit<Parameters<typeof SeatGuard.open>[0], "table" | "rules">;
   onChange(player: Player): void;
+  /** Called with each hand that is followed, also an earlier one. */
+  onView?(view: SeatView): void;
   retryMs?: number;
 }
 
@@ -48,10 +55,8 @@ export class Player {
   ) {}
 
   static async open(options: PlayerOptions): Promise<Player> {
-    const player = new Player(
-      await SeatGuard.open({ ...options.guard, table: logName(options.table), rules }),
-      options,
-    );
+    const guard = await SeatGuard.open({ ...options.guard, table: logName(options.table), rules });
+    const player = new Player(guard, options);
     void player.#watch();
     return player;
   }
@@ -106,8 +111,7 @@ export class Player {
 
   async #take(room: RoomView): Promise<void> {
     if (room.hand && room.hand.number !== this.#latest) await this.#catchUp(room.hand.number);
-    const view = room.hand && (await this.#follow(room.hand));
-    const hand = view && { ...view, position: replay(parseSetup(view.terms.setup), view.history, view.cards) };
+    const hand = room.hand && handOf(await this.#follow(room.hand));
     const due = hand?.position.due;
     const choices = hand?.mayAct && due?.kind === "action" && due.seat === hand.terms.seat ? due.choices : [];
 
@@ -147,8 +151,10 @@ export class Player {
     }
   }
 
-  #follow({ number, setup, seat, feed }: HandView): Promise<SeatView> {
-    return this.guard.follow({ hand: number, seats: parseSetup(setup).seats.length, seat, setup }, feed);
+  async #follow({ number, setup, seat, feed }: HandView): Promise<SeatView> {
+    const view = await this.guard.follow({ hand: number, seats: parseSetup(setup).seats.length, seat, setup }, feed);
+    this.options.onView?.(view);
+    return view;
   }
 
   async #ask<Reply>(request: Request): Promise<Reply> {

@@ -1,22 +1,26 @@
 import { useEffect, useState } from "preact/hooks";
 import type { Player } from "../player/player.js";
+import { useChipsNotice } from "./chips.js";
 import { Controls } from "./controls.js";
 import { Felt } from "./felt.js";
-import { Alarm, useLedger } from "./guard.js";
+import { Alarm } from "./guard.js";
 import { Join } from "./join.js";
+import type { Ledger } from "./ledger.js";
 import { Panel } from "./panel.js";
 
 /** Does something that the server or the guard may refuse, shows the player why if so, and says whether it was done. */
 export type Attempt = (work: Promise<unknown>) => Promise<boolean>;
 
-/** `reports` changes whenever the guard has news. */
-export function App({ table, player, reports }: { table: string; player: Player; reports: number }) {
+export function App({ table, player, ledger }: { table: string; player: Player; ledger: Ledger }) {
   const { scene, trouble } = player;
-  const ledger = useLedger(player.guard, reports);
   const [refusal, setRefusal] = useState("");
+  const chipsNotice = useChipsNotice(player, ledger);
+  const isTurn = Boolean(scene?.choices.length);
   useEffect(() => setRefusal(""), [scene?.hand?.hand]);
-  if (!scene)
+  useEffect(() => void (document.title = `${isTurn ? "Your turn · " : ""}Cutcard Hold’em`), [isTurn]);
+  if (!scene) {
     return <p class="notice">{trouble ? `The table is out of reach. ${trouble.message}` : "Opening the table…"}</p>;
+  }
 
   const attempt: Attempt = (work) => {
     setRefusal("");
@@ -29,8 +33,7 @@ export function App({ table, player, reports }: { table: string; player: Player;
   const seated = room.you && !room.you.leaving;
   const stalled =
     room.stalled && "The appliance is not answering. The hand will go on with the same cards when it does.";
-  const notice =
-    (trouble && `Out of touch with the table, and trying again. (${trouble.message})`) || stalled || refusal;
+  const offline = trouble && `Out of touch with the table, and trying again. (${trouble.message})`;
 
   return (
     <div class="room" data-hand={hand?.hand} data-turn={hand?.history.length} data-stage={hand?.stage}>
@@ -39,8 +42,9 @@ export function App({ table, player, reports }: { table: string; player: Player;
           Cutcard <span>Hold’em</span>
         </h1>
         <p>
-          {hand && `Hand ${hand.hand} · Blinds ${hand.position.setup.smallBlind}/${hand.position.setup.bigBlind} · `}
-          Table {table}
+          {hand && <span>Hand {hand.hand}</span>}
+          {hand && <span>Blinds {`${hand.position.setup.smallBlind}/${hand.position.setup.bigBlind}`}</span>}
+          <span class="where">Table {table}</span>
         </p>
         {seated && (
           <nav aria-label="Your seat">
@@ -61,7 +65,7 @@ export function App({ table, player, reports }: { table: string; player: Player;
         <Felt scene={scene} />
         <div class="dock">
           <p class="notice" id="notice" role="status">
-            {notice}
+            {offline || stalled || refusal || chipsNotice}
           </p>
           {seated ? (
             <Controls player={player} scene={scene} attempt={attempt} />

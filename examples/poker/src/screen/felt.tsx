@@ -30,17 +30,15 @@ export function Felt({ scene }: { scene: Scene }) {
   const winning = seats.flatMap(({ won, shown }) => (won > 0 && shown ? bestFive([...shown, ...board]) : []));
   const dim = (face?: string): boolean => winning.length > 0 && !winning.includes(face!);
   const total = seats.reduce((sum, { paid }) => sum + paid, 0);
-  const gathered = pots(seats.map(({ paid, bet, folded }) => ({ paid: paid - bet, folded }))).filter(
-    (pot) => pot.chips > 0,
-  );
+  const gathered = pots(seats.map(({ paid, bet, folded }) => ({ paid: paid - bet, folded })));
+  const [main, ...sides] = gathered.filter((pot) => pot.chips > 0).map((pot) => chips(pot.chips));
 
   return (
     <section class="table" aria-label="The table">
       <div class="felt">
         <p class="pot" id="pot">
           {total > 0 && <b>Pot {chips(total)}</b>}
-          {gathered.length > 1 &&
-            gathered.map((pot, i) => <span>{`${i === 0 ? "Main" : "Side"} ${chips(pot.chips)}`}</span>)}
+          {sides.length > 0 && <span>{`Main ${main} · Side ${sides.join(" · ")}`}</span>}
         </p>
         <div class="board" id="board">
           {[0, 1, 2, 3, 4].map((i) =>
@@ -48,7 +46,9 @@ export function Felt({ scene }: { scene: Scene }) {
           )}
         </div>
         <p class="headline" id="headline" aria-live="polite">
-          {headline(scene)}
+          {headline(scene).map((sentence) => (
+            <span>{sentence} </span>
+          ))}
         </p>
       </div>
       {Array.from({ length: CHAIRS }, (_, chair) => (
@@ -85,12 +85,11 @@ function Chair({ scene, chair, dim }: { scene: Scene; chair: number; dim: (face?
   const holds = hand.stage !== "committed" && (mine || !seat.folded);
   const made =
     faces.every(Boolean) && board.length >= 3 && !seat.folded ? handName([...(faces as string[]), ...board]) : "";
-  const tag = (!seat.shown && status(seat)) || made || (sitter?.out && "Sitting out");
+  const tag = status(seat) || made || (sitter?.out && "Sitting out");
+  const marks = Object.entries({ mine, folded: seat.folded, "to-act": toAct, winner: seat.won > 0 });
 
   return (
-    <div
-      class={`${place} ${mine ? "mine" : ""} ${seat.folded ? "folded" : ""} ${toAct ? "to-act" : ""} ${seat.won ? "winner" : ""}`}
-    >
+    <div class={[place, ...marks.flatMap(([mark, holds]) => (holds ? mark : []))].join(" ")}>
       <div class="hole">
         {holds && faces.map((face, i) => <Card key={`${hand.hand} ${i} ${face}`} face={face} dim={dim(face)} />)}
       </div>
@@ -103,14 +102,15 @@ function Chair({ scene, chair, dim }: { scene: Scene; chair: number; dim: (face?
         </span>
       )}
       {seat.bet > 0 && <span class="bet">{chips(seat.bet)}</span>}
-      {seat.won > 0 && <span class="bet won">+{chips(seat.won)}</span>}
     </div>
   );
 }
 
-function status({ acted, folded, stack, won }: Seat): string | undefined {
+function status({ acted, folded, shown, stack, won }: Seat): string | undefined {
+  if (won > 0) return `+${chips(won)}`;
+  if (shown) return undefined;
   if (folded) return acted?.verb === "mucks" ? "Muck" : "Fold";
-  return stack === 0 && won === 0 ? "All in" : acted && VERBS[acted.verb];
+  return stack === 0 ? "All in" : acted && VERBS[acted.verb];
 }
 
 function Plate({ name, bot, stack }: { name: string; bot?: boolean; stack: number }) {

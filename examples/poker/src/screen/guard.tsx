@@ -1,12 +1,14 @@
 // What the guard has to say. Its failures are evidence; its warnings could be lag, and are never called cheating.
 
-import { evidenceJson } from "cutcard";
-import type { SeatGuard, SeatReport } from "cutcard/seat";
-import { useEffect, useState } from "preact/hooks";
+import { evidenceJson, verifierLink } from "cutcard";
+import type { SeatReport } from "cutcard/seat";
+import { useMemo, useState } from "preact/hooks";
+import type { Ledger } from "./ledger.js";
 import { plural } from "./words.js";
 
-const RECENT = 5;
-const STATUS = { open: "In play", verified: "Verified", warning: "Noted", failed: "Cheating caught" };
+const DISMISSED = "poker-dismissed";
+const RECENT = 4;
+const STATUS = { open: "In play", verified: "Verified", warning: "Noted", failed: "Cheated" };
 const LAG: Record<string, string> = {
   unopened: "Cards that did not come",
   "given-up": "Hands given up after your cut",
@@ -22,50 +24,31 @@ const LAG: Record<string, string> = {
   unreadable: "Messages that could not be read",
 };
 
-type Entry = SeatReport & { link: string };
-
-export interface Ledger {
-  /** Newest first: the recent hands, and all with findings. */
-  entries: Entry[];
-  tally: Awaited<ReturnType<SeatGuard["tally"]>>;
-}
-
-export function useLedger(guard: SeatGuard, version: number): Ledger {
-  const [ledger, setLedger] = useState<Ledger>({ entries: [], tally: { hands: 0, findings: {} } });
-  useEffect(() => {
-    let current = true;
-    void read(guard).then((ledger) => current && setLedger(ledger));
-    return () => void (current = false);
-  }, [guard, version]);
-  return ledger;
-}
-
-async function read(guard: SeatGuard): Promise<Ledger> {
-  const reports = (await guard.reports()).sort((a, b) => b.hand - a.hand);
-  const listed = reports.filter(({ findings }, i) => i < RECENT || findings.length > 0);
-  const entries = await Promise.all(listed.map(async (report) => ({ ...report, link: await guard.link(report.hand) })));
-  return { entries, tally: await guard.tally() };
-}
-
 /** The latest hand that was cheated in, or whose cards never came, until the player dismisses it. */
 export function Alarm({ ledger }: { ledger: Ledger }) {
-  const [dismissed, setDismissed] = useState(0);
-  const entry = ledger.entries.find(
+  const [dismissed, setDismissed] = useState(() => localStorage.getItem(DISMISSED));
+  const report = ledger.reports.find(
     ({ status, findings }) => status === "failed" || findings.some(({ code }) => code === "unopened"),
   );
-  if (!entry || entry.hand <= dismissed) return null;
-  const failed = entry.status === "failed";
+  if (!report) return null;
+  const alarm = `${report.status} ${report.evidence.commit.record}`;
+  if (alarm === dismissed) return null;
+  const dismiss = (): void => {
+    localStorage.setItem(DISMISSED, alarm);
+    setDismissed(alarm);
+  };
+  const failed = report.status === "failed";
   return (
-    <div class={`alarm ${entry.status}`} id="alarm" role="alert">
+    <div class={`alarm ${report.status}`} id="alarm" role="alert">
       <h2>
         {failed
-          ? `Your guard caught the house cheating in hand ${entry.hand}`
-          : `Your cards did not come in hand ${entry.hand}`}
+          ? `Your guard caught the house cheating in hand ${report.hand}`
+          : `Your cards did not come in hand ${report.hand}`}
       </h2>
-      <Findings entry={entry} only={failed ? "failure" : "warning"} />
+      <Findings report={report} only={failed ? "failure" : "warning"} />
       <p class="links">
-        <Links entry={entry} />
-        <button id="dismiss" onClick={() => setDismissed(entry.hand)}>
+        <Links report={report} ledger={ledger} />
+        <button id="dismiss" onClick={dismiss}>
           Dismiss
         </button>
       </p>
@@ -73,16 +56,23 @@ export function Alarm({ ledger }: { ledger: Ledger }) {
   );
 }
 
-export function GuardPanel({ ledger: { entries, tally } }: { ledger: Ledger }) {
-  const caught = entries.filter(({ status }) => status === "failed").length;
+export function Verdict({ ledger }: { ledger: Ledger }) {
+  const caught = ledger.reports.filter(({ status }) => status === "failed").length;
+  return (
+    <span class={`verdict ${caught ? "failed" : ""}`} id="verdict">
+      {caught ? `Cheated in ${plural(caught, "hand")}` : "No cheating found"}
+    </span>
+  );
+}
+
+export function GuardPanel({ ledger }: { ledger: Ledger }) {
+  const { reports, tally } = ledger;
+  const listed = reports.filter(({ findings }, i) => i < RECENT || findings.length > 0);
   const lag = Object.entries(tally.findings).filter(([code, count]) => code in LAG && count > 0);
   return (
     <>
-      <p class={`verdict ${caught ? "failed" : ""}`} id="verdict">
-        <b>{caught ? `Cheating caught in ${plural(caught, "hand")}` : "No cheating found"}</b>
-        {plural(tally.hands, "hand")} checked in this browser
-      </p>
-      {entries[0]?.development && <p class="hint">Development appliance: play money only.</p>}
+      <p>It has checked {plural(tally.hands, "hand")} in this browser.</p>
+      {reports[0]?.development && <p class="hint">This is a development appliance, for play money only.</p>}
       {lag.length > 0 && (
         <div id="lag">
           <p class="hint">These could be lag, so they are only counted:</p>
@@ -94,13 +84,13 @@ export function GuardPanel({ ledger: { entries, tally } }: { ledger: Ledger }) {
         </div>
       )}
       <ol class="hands" id="hands">
-        {entries.map((entry) => (
-          <li key={entry.hand} data-hand={entry.hand} data-status={entry.status}>
+        {listed.map((report) => (
+          <li key={report.hand} data-hand={report.hand} data-status={report.status}>
             <p class="links">
-              <b>Hand {entry.hand}</b> <span class={`status ${entry.status}`}>{STATUS[entry.status]}</span>{" "}
-              <Links entry={entry} />
+              <b>Hand {report.hand}</b> <span class={`status ${report.status}`}>{STATUS[report.status]}</span>{" "}
+              <Links report={report} ledger={ledger} />
             </p>
-            <Findings entry={entry} />
+            <Findings report={report} />
           </li>
         ))}
       </ol>
@@ -108,8 +98,8 @@ export function GuardPanel({ ledger: { entries, tally } }: { ledger: Ledger }) {
   );
 }
 
-function Findings({ entry, only }: { entry: Entry; only?: string }) {
-  const findings = entry.findings.filter(({ severity }) => !only || severity === only);
+function Findings({ report, only }: { report: SeatReport; only?: string }) {
+  const findings = report.findings.filter(({ severity }) => !only || severity === only);
   return (
     <>
       {findings.map(({ code, message }) => (
@@ -121,8 +111,9 @@ function Findings({ entry, only }: { entry: Entry; only?: string }) {
   );
 }
 
-function Links({ entry: { link, evidence, table, hand } }: { entry: Entry }) {
-  const file = `data:application/json,${encodeURIComponent(evidenceJson(evidence))}`;
+function Links({ report: { evidence, table, hand }, ledger }: { report: SeatReport; ledger: Ledger }) {
+  const link = useMemo(() => verifierLink(ledger.verifier, evidence), [evidence]);
+  const file = useMemo(() => `data:application/json,${encodeURIComponent(evidenceJson(evidence))}`, [evidence]);
   return (
     <>
       <a class="verify" href={link} target="_blank" rel="noreferrer" aria-label={`Verify hand ${hand}`}>

@@ -7,6 +7,7 @@ import { isTableName, type Config } from "../messages.js";
 import { Player } from "../player/player.js";
 import { connect } from "cutcard-plumbing/connect.js";
 import { App } from "./app.js";
+import { Ledger } from "./ledger.js";
 
 const root = document.getElementById("app")!;
 
@@ -19,20 +20,32 @@ async function start(): Promise<void> {
   const token = localStorage.getItem("poker-token") ?? crypto.randomUUID();
   localStorage.setItem("poker-token", token);
 
-  let reports = 0;
-  const draw = (): void => render(<App table={table} player={player} reports={reports} />, root);
-
-  // The studio's hook. A real room also sends `report.evidence` somewhere that its game server cannot reach.
-  const onReport = (report: SeatReport): void => {
-    reports++;
-    if (report.findings.length > 0) void player.report(report).catch(console.error);
+  const ledger = new Ledger(publisher);
+  const draw = (): void => render(<App table={table} player={player} ledger={ledger} />, root);
+  const recount = async (): Promise<void> => {
+    ledger.tally = await player.guard.tally();
     draw();
   };
+  const show = (report: SeatReport): void => void (ledger.take(report) ? recount() : draw());
 
-  // Each development appliance is a new log, whose hands must not be compared with an older one's.
-  const guard = { trust, publisher, player: await hashText(trust + token), onReport };
+  // The studio's hook. A real room also sends reports somewhere that its game server cannot reach.
+  const onReport = (report: SeatReport): void => {
+    if (report.findings.length > 0) void player.report(report).catch(console.error);
+    show(report);
+  };
+
+  const player: Player = await Player.open({
+    table,
+    send: connect(location.href, token),
+    // Each development appliance is a new log, whose hands must not be compared with an older one's.
+    guard: { trust, publisher, player: await hashText(trust + token), onReport },
+    // Of several tabs, only the first to find something gets onReport.
+    onView: ({ report }) => show(report),
+    onChange: draw,
+  });
   root.replaceChildren();
-  const player: Player = await Player.open({ table, send: connect(location.href, token), guard, onChange: draw });
+  for (const report of await player.guard.reports()) ledger.take(report);
+  await recount();
 }
 
 start().catch((error: Error) => (root.textContent = `The table cannot open. ${error.message}`));

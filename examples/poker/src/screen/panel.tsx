@@ -6,25 +6,23 @@ import { setupLines } from "../game/setup.js";
 import type { Player, Scene } from "../player/player.js";
 import type { Attempt } from "./app.js";
 import { Card } from "./card.js";
-import { GuardPanel, type Ledger } from "./guard.js";
+import { GuardPanel, Verdict } from "./guard.js";
+import type { Ledger } from "./ledger.js";
 import { narrate } from "./words.js";
 
-export function Panel({
-  player,
-  scene,
-  ledger,
-  attempt,
-}: {
+interface Props {
   player: Player;
   scene: Scene;
   ledger: Ledger;
   attempt: Attempt;
-}) {
+}
+
+export function Panel({ player, scene, ledger, attempt }: Props) {
   const { cheats, you } = scene.room;
   const armed = cheats?.find(({ armed }) => armed);
   return (
     <aside>
-      <Section title="Your guard" open>
+      <Section title={["Your guard ", <Verdict ledger={ledger} />]} open>
         <GuardPanel ledger={ledger} />
       </Section>
       <Section title="What the server knows" open>
@@ -54,7 +52,7 @@ export function Panel({
   );
 }
 
-function Section({ title, open, children }: { title: string; open?: boolean; children: ComponentChildren }) {
+function Section({ title, open, children }: { title: ComponentChildren; open?: boolean; children: ComponentChildren }) {
   return (
     <details open={open}>
       <summary>{title}</summary>

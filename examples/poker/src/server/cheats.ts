@@ -29,6 +29,8 @@ interface Trick {
   /** The step that it touched, and whether that is a draw which the rules did not call for. */
   step?: number;
   secret?: boolean;
+  /** A ticket whose seed the house has seen. */
+  ticket?: Partial<Ticket>;
   caught?: boolean;
 }
 
@@ -67,7 +69,7 @@ export class Table extends HonestTable {
     if (trick.hand !== undefined || seatOf(hand, trick.victim) < 0) return super.step();
     const done = this.#cheat(trick, hand, seatOf(hand, trick.victim));
     if (done === false) return super.step();
-    trick.hand ??= hand.number;
+    trick.hand = hand.number;
     if (done !== true) await done;
     return this.progress();
   }
@@ -99,11 +101,7 @@ export class Table extends HonestTable {
       case "withhold":
         return !hand.commit;
       case "redeal":
-        if (hand.steps.length > 0 || !ticket.pledge || missingSeeds(hand).length > 0) return false;
-        hand.ending = { void: "misdeal" };
-        this.sitter(trick.victim)!.tickets = [ticket as Ticket];
-        trick.hand = hand.number + 1;
-        return true;
+        return redeal(trick, hand, seat);
       case "payout":
         return due.kind === "line" && due.pays && payNeighbour(hand);
     }
@@ -138,6 +136,20 @@ export class Table extends HonestTable {
     const { hand } = this.state;
     return hand && !hand.ending ? hand : undefined;
   }
+}
+
+/** Gives up the deck once the seed is in, and then puts the same ticket in the next commit. */
+function redeal(trick: Trick, hand: Hand, seat: number): boolean {
+  const place = hand.seats[seat]!;
+  if (trick.ticket && !hand.commit) {
+    place.ticket = trick.ticket;
+    return true;
+  }
+  if (hand.steps.length === 0 && place.seed && missingSeeds(hand).length === 0) {
+    trick.ticket = place.ticket;
+    hand.ending = { void: "misdeal" };
+  }
+  return false;
 }
 
 function houseKey(): string {
