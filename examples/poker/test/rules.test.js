@@ -191,7 +191,8 @@ test("random play always ends, keeps every chip, and pays nobody more than they 
       .map(([, card]) => card);
     const hand = deal(setupOf(stacks, random(stacks.length)), deck, ({ seat, choices }) => {
       const { verb, min, max } = choices[random(choices.length)];
-      return `seat ${seat} ${spell(min ? { verb, chips: random(2) ? min : min + random(max - min + 1) } : { verb })}${NONCE}`;
+      const action = min ? { verb, chips: random(2) ? min : min + random(max - min + 1) } : { verb };
+      return `seat ${seat} ${spell(action)}${NONCE}`;
     });
     const sum = (numbers) => numbers.reduce((a, b) => a + b);
     const story = hand.history.join("\n");
