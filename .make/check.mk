@@ -4,8 +4,8 @@
 FUZZ_TIME ?= 30s
 FUZZ ?= .
 
-# Left out are the packages whose tests run whole programs, and the tests that this names.
-SLOW_PACKAGES := /test/rig( |$$)|^[^ ]*/(postgres|examples/[^ ]*)( |$$)
+# Left out are the packages whose tests run whole programs or need the built page, and the tests that this names.
+SLOW_PACKAGES := /test/rig( |$$)|^[^ ]*/(postgres|internal/page|examples/[^ ]*)( |$$)
 SLOW_TESTS := Postgres|TestBothStores|TestGigabyte|TestThousand
 
 .PHONY: check check-parts fuzz
