@@ -149,7 +149,10 @@ func Line(record []byte, key string) []byte {
 
 // Before returns how many records were logged before a time. It is a binary search, since a log's time never falls.
 func (p *Proven) Before(t time.Time) (int64, error) {
-	stamp := []byte(t.Add(time.Millisecond - 1).UTC().Format("2006-01-02T15:04:05.000Z"))
+	if t = t.Add(time.Millisecond - 1).UTC(); t.Year() > 9999 { // it would not sort as text
+		return p.Head.Size, nil
+	}
+	stamp := []byte(t.Format("2006-01-02T15:04:05.000Z"))
 	late := func(entry []byte) bool { return bytes.Compare(Line(entry, "time"), stamp) >= 0 }
 	// A log may lack its pruned start and its withheld end. Guessing at those is safe: both bundles that border on
 	// the answer must then be read.

@@ -2,6 +2,7 @@ package logsource
 
 import (
 	"errors"
+	"fmt"
 	"iter"
 	"sync"
 
@@ -16,7 +17,16 @@ const (
 // InOrder returns a reader for one goroutine that goes through the entry
 // bundles of a log of the given size. It fetches the next few meanwhile, and
 // none beyond that size, since a cache might remember that they were missing.
-func (l *Log) InOrder(size int64) proof.TileReader { return inOrder(l.Read, size, l.Width()) }
+// A pruned bundle is no mere fs.ErrNotExist, or an audit would step over years of them.
+func (l *Log) InOrder(size int64) proof.TileReader {
+	return inOrder(func(path string) ([]byte, error) {
+		data, err := l.Read(path)
+		if errors.Is(err, ErrArchived) {
+			return nil, fmt.Errorf("%s has been pruned, and %w; read that instead", path, ErrArchived)
+		}
+		return data, err
+	}, size, l.width)
+}
 
 // ProvenInOrder is InOrder up to goal, for bundles that are signed. Any other is an error, and never fs.ErrNotExist,
 // which an audit would step over. latest extends goal, and the log is sure to have its tiles.

@@ -134,6 +134,7 @@ func TestSearchingAnArchive(t *testing.T) {
 			{hands.Query{Table: "t", From: minute(40), To: minute(42)}, "t 40 played, t 41 played"},
 			{hands.Query{Table: "t", From: new(minute(40).Add(time.Microsecond)), To: minute(42)}, "t 41 played"},
 			{hands.Query{Table: "t", From: minute(69)}, "t 69 played"},
+			{hands.Query{Table: "t", From: minute(69), To: new(house.Epoch.AddDate(7974, 0, 0))}, "t 69 played"},
 			{hands.Query{Table: "t", From: minute(99)}, ""},
 			{hands.Query{Table: "t", To: minute(-1)}, ""},
 			{hands.Query{Table: "slow", From: minute(60)}, "slow 1 played"},

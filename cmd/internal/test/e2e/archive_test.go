@@ -51,6 +51,7 @@ func TestALockedBucketServesEveryCommand(t *testing.T) {
 		}
 	}
 
+	b.cutcard("audit", b.Socket).Want(t, 2, "has been pruned")
 	b.cutcard("find", "--ref", "123456789", b.Socket).Want(t, 2, "search the archive")
 	b.cutcard("find", "--ref", " 123456789\r", "--dir", b.Path("found"), dest).Want(t, 0, "t-down  1", "Hands found: 1,")
 	b.cutcard("verify", b.Path("found/t-down.1.json")).Want(t, 0)
