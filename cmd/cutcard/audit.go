@@ -3,8 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"runtime"
-	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -62,10 +60,6 @@ func (a *auditCommand) run(cmd *cobra.Command, args []string) error {
 	if a.interval <= 0 || cmd.Flags().Changed("interval") && !a.follow {
 		return errors.New("--interval needs --follow, and a time above zero such as 5s")
 	}
-	// Most of the heap is the recent seed hashes and the tables, which should not be doubled.
-	// The ballast is never touched, and spaces out collections while those are few.
-	debug.SetGCPercent(50)
-	defer runtime.KeepAlive(make([]byte, 24<<20))
 	site, err := a.chain.site(cmd)
 	if err != nil {
 		return err
@@ -108,7 +102,11 @@ func (a *auditCommand) run(cmd *cobra.Command, args []string) error {
 func (a *auditCommand) read(cmd *cobra.Command, audit *auditor.Auditor) error {
 	bar := show.NewBar("records")
 	defer bar.End()
-	audit.OnProgress(bar.Tell)
+	adjustMemory := auditor.LimitMemory()
+	audit.OnProgress(func(done, total int64) {
+		adjustMemory()
+		bar.Tell(done, total)
+	})
 	if !a.follow {
 		return audit.Once(cmd.Context())
 	}

@@ -55,6 +55,7 @@ func (s *seen) open(dir string) (err error) {
 		BlockCacheCapacity:     2 * opt.MiB, // every pass is in order, and reads a block once
 		OpenFilesCacheCapacity: 32,
 		DisableSeeksCompaction: true,
+		DisableBufferPool:      true, // it grows with the database
 	})
 	return err
 }
