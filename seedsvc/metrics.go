@@ -35,7 +35,8 @@ type statusCollector struct{ service *Service }
 
 // Describe uses a status that has every gauge.
 func (c statusCollector) Describe(out chan<- *prometheus.Desc) {
-	c.each(Status{OpenHands: map[string]int{"": 0}, Entropy: []Source{{}}}, func(m prometheus.Metric) { out <- m.Desc() })
+	whole := Status{OpenHands: map[string]int{"": 0}, Entropy: []Source{{}}}
+	c.each(whole, func(m prometheus.Metric) { out <- m.Desc() })
 }
 
 func (c statusCollector) Collect(out chan<- prometheus.Metric) {
@@ -49,7 +50,8 @@ func (c statusCollector) each(s Status, yield func(prometheus.Metric)) {
 		for i, name := range names {
 			values[i] = labels[name]
 		}
-		yield(prometheus.MustNewConstMetric(prometheus.NewDesc("cutcard_"+name, help, names, nil), kind, value, values...))
+		desc := prometheus.NewDesc("cutcard_"+name, help, names, nil)
+		yield(prometheus.MustNewConstMetric(desc, kind, value, values...))
 	}
 	gauge := func(name, help string, value float64) { send(prometheus.GaugeValue, name, help, value, nil) }
 	gauge("ready", "1 if a new hand would be accepted.", oneIf(s.Ready))

@@ -137,7 +137,7 @@ func TestUnreadTilesCountAtTheirRealSize(t *testing.T) {
 	for i := range 255 {
 		ops = append(ops, fmt.Sprintf(`{"op":"commit","table":"t%d","hand":1,"layout":"free","seats":[%s]}`, i, seats[:len(seats)-1]))
 	}
-	must.Get(b.http.Post("http://cutcard/v2/batch", "", strings.NewReader(`{"ops":[`+strings.Join(ops, ",")+`]}`))).Body.Close()
+	must.Get(b.http.Post("http://cutcard/v2/batch", "", strings.NewReader(`{"ops":[`+strings.Join(ops, ",")+`]}`))).Body.Close() //nolint:bodyclose // it is
 	_, tile := b.call("GET", "/log/tile/entries/000", "")
 	if len(tile) < 2<<20 {
 		t.Fatalf("the tile has only %d bytes", len(tile))

@@ -80,7 +80,8 @@ func (c *Commit) Apply(t *hand.Turn) (hand.Answer, error) {
 		Tickets: c.Tickets, Seeds: make([]*shuffle.Seed, len(c.Tickets)),
 		Play: facedown.Play{Game: c.Game, Seats: len(c.Tickets)},
 	}
-	entry, err := t.LogCommit(record, state.Secret{Seed: deck.seed, Escrow: deck.escrow}, state.OpenHand{FaceDown: open})
+	secret := state.Secret{Seed: deck.seed, Escrow: deck.escrow}
+	entry, err := t.LogCommit(record, secret, state.OpenHand{FaceDown: open})
 	if err != nil {
 		return hand.Answer{}, err
 	}

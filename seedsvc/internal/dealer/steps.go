@@ -42,7 +42,8 @@ func (d Deal) Apply(t *hand.Turn) (hand.Answer, error) {
 // Repeat gives the same cards again, but only for the same seeds.
 func (d Deal) Repeat(h *hand.Logged) (hand.Answer, error) {
 	if h.Steps.Deal == 0 {
-		return hand.Answer{}, d.OutOfOrder(fmt.Errorf("hand %d closed without a deal; go on with the next hand", d.Hand))
+		err := fmt.Errorf("hand %d closed without a deal; go on with the next hand", d.Hand)
+		return hand.Answer{}, d.OutOfOrder(err)
 	}
 	answer, err := Dealt(h)
 	if err != nil {
@@ -71,7 +72,8 @@ func (d Draw) Apply(t *hand.Turn) (hand.Answer, error) {
 	if next := open.Play.Draws + 1; d.Number < next {
 		return hand.Answer{}, hand.ErrPast
 	} else if d.Number > next {
-		return hand.Answer{}, d.OutOfOrder(fmt.Errorf("draws have no gaps: take draw %d before draw %d", next, d.Number))
+		err := fmt.Errorf("draws have no gaps: take draw %d before draw %d", next, d.Number)
+		return hand.Answer{}, d.OutOfOrder(err)
 	}
 	play, moves, err := open.Play.Draw(d.Moves)
 	if err != nil {
@@ -124,7 +126,8 @@ func (c Close) Apply(t *hand.Turn) (hand.Answer, error) {
 		return hand.Answer{}, wire.BadRequest.Errorf("%v", err)
 	}
 	entry, err := t.LogClose(&proof.Close{
-		Step: t.Step, After: after(t), Outcome: outcome, Reason: c.Void, Missing: c.Missing, Escrow: t.Secrets[0].Escrow,
+		Step: t.Step, After: after(t), Outcome: outcome, Reason: c.Void, Missing: c.Missing,
+		Escrow: t.Secrets[0].Escrow,
 	}, outcome)
 	closed := answer(entry, wire.FaceDownReply{Outcome: outcome})
 	closed.Outcome = outcome
@@ -142,7 +145,8 @@ func (c Close) Repeat(h *hand.Logged) (hand.Answer, error) {
 		reply.Outcome = record.Outcome
 	}
 	differs := record.Reason != c.Void || !slices.Equal(record.Missing, c.Missing)
-	return answer(entry, reply), c.Conflict(wire.Close, record.Step, differs, "another outcome, reason or missing seats")
+	return answer(entry, reply), c.Conflict(wire.Close, record.Step, differs,
+		"another outcome, reason or missing seats")
 }
 
 // after names the latest record of the hand whose turn it is.

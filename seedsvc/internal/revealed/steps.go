@@ -105,7 +105,8 @@ func (r Reveal) Apply(t *hand.Turn) (hand.Answer, error) {
 		return hand.Answer{}, err
 	}
 	record := &proof.Reveal{
-		Step: t.Step, Outcome: outcome, Reason: r.Void, ServerSeed: t.Secrets[0].Expose(), PrevSeed: t.PrevSeed.Expose(),
+		Step: t.Step, Outcome: outcome, Reason: r.Void,
+		ServerSeed: t.Secrets[0].Expose(), PrevSeed: t.PrevSeed.Expose(),
 	}
 	entry, err := t.LogClose(record, outcome)
 	return revealAnswer(entry, record), err

@@ -21,7 +21,8 @@ func addFaceDown(b *cryptobyte.Builder, h *FaceDownHand, escrow []facedown.Escro
 	play, game := &h.Play, &h.Play.Game
 	addText(b, string(game.Deck))
 	addText(b, string(game.Layout))
-	for _, number := range [...]int{game.Count, game.Jokers, game.Hole, play.Seats, play.Draws, play.Next, len(escrow)} {
+	numbers := [...]int{game.Count, game.Jokers, game.Hole, play.Seats, play.Draws, play.Next, len(escrow)}
+	for _, number := range numbers {
 		b.AddUint16(uint16(number))
 	}
 	b.AddBytes(play.Down[:])
@@ -41,7 +42,8 @@ func readFaceDown(in *cryptobyte.String) (h *FaceDownHand, escrow []facedown.Esc
 	ok = in.CopyBytes(h.CommitID[:]) && in.CopyBytes(h.LastID[:]) &&
 		readText(in, &game.Deck) && readText(in, &game.Layout)
 	var keys int
-	for _, number := range [...]*int{&game.Count, &game.Jokers, &game.Hole, &play.Seats, &play.Draws, &play.Next, &keys} {
+	numbers := [...]*int{&game.Count, &game.Jokers, &game.Hole, &play.Seats, &play.Draws, &play.Next, &keys}
+	for _, number := range numbers {
 		var stored uint16
 		ok = ok && in.ReadUint16(&stored)
 		*number = int(stored)
