@@ -11,8 +11,8 @@ import (
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
-// Tell says what one of a face-down hand's Steps did, in a phrase for each move, such as "flop: As Kd 2c" or
-// "seat 1 shows 9h 9c". A card that the file does not open is "??".
+// Tell says what one of a face-down hand's Steps did, in a phrase for each move or street, such as "flop: As Kd 2c"
+// or "seat 1 shows 9h 9c". A card that the file does not open is "??".
 func (c *Case) Tell(step int) (phrases []string) {
 	hand := &c.FaceDown.Hand
 	if closing, ok := hand.Steps[step].Record.(*proof.Close); ok {
@@ -22,7 +22,7 @@ func (c *Case) Tell(step int) (phrases []string) {
 		cards := c.FaceDown.Cards[move.First:][:move.Count]
 		switch move.Kind {
 		case facedown.Up:
-			phrases = append(phrases, c.street(move)+": "+names(cards))
+			phrases = append(phrases, c.tellUp(cards)...)
 		case facedown.Down:
 			phrases = append(phrases, fmt.Sprintf("face down to %s: %s", holder(move.Seat), names(cards)))
 		case facedown.Show:
@@ -32,15 +32,49 @@ func (c *Case) Tell(step int) (phrases []string) {
 	return phrases
 }
 
-// street names a move that turns cards up, by its place on the board.
-func (c *Case) street(move facedown.Move) string {
+// tellUp splits cards that were dealt face up into streets, if they are whole ones.
+func (c *Case) tellUp(cards []proof.DealtCard) (phrases []string) {
 	commit := c.FaceDown.Hand.Commit
 	if commit.Game.Layout != facedown.Flop {
-		return "face up"
+		return []string{"face up: " + names(cards)}
 	}
-	from := move.First - len(commit.Seats)*commit.Game.Hole
-	streets := map[[2]int]string{{0, 3}: "flop", {3, 1}: "turn", {4, 1}: "river", {3, 2}: "turn and river"}
-	return cmp.Or(streets[[2]int{from, move.Count}], "board")
+	first, shared := len(commit.Seats)*commit.Game.Hole, c.sharedCards()
+	for rest := cards; len(rest) > 0; {
+		at, run := rest[0].Position-first, ""
+		if again := boardCards - shared; at >= boardCards && again > 0 {
+			at, run = shared+(at-shared)%again, fmt.Sprint(", run ", 1+(at-shared)/again)
+		}
+		street, begins := streets[at]
+		if !begins || street.cards > len(rest) {
+			return []string{"board: " + names(cards)}
+		}
+		phrases, rest = append(phrases, street.name+run+": "+names(rest[:street.cards])), rest[street.cards:]
+	}
+	return phrases
+}
+
+const boardCards = 5
+
+// streets are known by how many cards of the board come before them.
+var streets = map[int]struct {
+	name  string
+	cards int
+}{0: {"flop", 3}, 3: {"turn", 1}, 4: {"river", 1}}
+
+// sharedCards says how much of the board its runs have in common. No record does, but players who are all in show
+// their cards first, so it is what had been dealt by then.
+func (c *Case) sharedCards() (dealt int) {
+	for _, step := range c.FaceDown.Hand.Steps {
+		for _, move := range step.Moves {
+			if move.Kind == facedown.Show {
+				return dealt
+			}
+			if move.Kind == facedown.Up {
+				dealt += move.Count
+			}
+		}
+	}
+	return dealt
 }
 
 // tellShow splits a run of positions among the seats that held them.

@@ -103,6 +103,9 @@ func story(c *evidence.Case) (moments []Moment) {
 		if r.Tied != nil {
 			tellUpTo(r.Tied[i], false)
 		}
+		if _, closes := step.Record.(*proof.Close); closes {
+			tellUpTo(len(r.History), true) // an operator's void has no context, and still comes last
+		}
 		for _, did := range c.Tell(i) {
 			moments = append(moments, Moment{Step: stepName(step.Record), Did: did})
 		}
