@@ -69,6 +69,7 @@ func TestWhatTheHouseDoesWrongIsFound(t *testing.T) {
 		}},
 		"no key":          {"wrong-key! foreign-ticket", func(g *table) { g.commitWith(facedown.Ticket{Pledge: g.ticket().Pledge}, nobody) }},
 		"a copied ticket": {"wrong-key!", func(g *table) { g.commitWith(g.ticket(), g.ticket()) }},
+		"a moved ticket":  {"wrong-key! foreign-ticket", func(g *table) { g.commitWith(nobody, g.ticket()) }},
 		"no ticket":       {"foreign-ticket", func(g *table) { g.commitWith(nobody, nobody) }},
 		"a second deck for a seed": {"ticket-reused!", func(g *table) {
 			ticket := g.ticket()
@@ -217,6 +218,16 @@ func TestATicketThatWasPassedOverIsNotOfferedAgain(t *testing.T) {
 	}
 	if late := must.Get(g.Follow(missedTerms, missed)); len(late.Findings) > 0 || late.Seed != nil {
 		t.Errorf("the hand that was missed gives %+v", late)
+	}
+}
+
+func TestARivalWhoCopiesALoggedTicketCannotFrameTheHouse(t *testing.T) {
+	g := newTable(t)
+	tickets := must.Get(g.Tickets())
+	g.take(g.hand.Commit(game, "ante 1", tickets[0], facedown.Ticket{}), g.hand.Void("", "no-seed", 0))
+	g.next()
+	if g.commitWith(tickets[1], facedown.Ticket{Key: tickets[0].Key}); g.codes() != "" || g.view.Seed == nil {
+		t.Errorf("the view is %+v", g.view)
 	}
 }
 

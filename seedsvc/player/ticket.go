@@ -74,11 +74,11 @@ func (n *notebook) findTicket(h *hand) {
 	for i, offered := range n.Offered {
 		ticket := offered.ticket()
 		if slices.ContainsFunc(seats, func(logged facedown.Ticket) bool { return overlap(logged, ticket) }) {
-			misplaced(ticket) // a rival can copy only a ticket that was logged before
 			spent = i + 1
 		}
 	}
-	n.Spent, n.Offered = append(n.Spent, n.Offered[:spent]...), n.Offered[spent:]
+	offered := n.Offered
+	n.Spent, n.Offered = append(n.Spent, offered[:spent]...), offered[spent:]
 
 	for i, own := range slices.Backward(n.Spent) {
 		ticket := own.ticket()
@@ -95,9 +95,13 @@ func (n *notebook) findTicket(h *hand) {
 		break
 	}
 	n.Spent = n.Spent[max(0, len(n.Spent)-keptTickets):]
-	if h.Secrets == nil {
-		h.note(foreignTicket, "The key at your seat was not made by this client, so others may read your cards.")
+	if h.Secrets != nil {
+		return // any rival can copy the player's other tickets from the log, and gains nothing by it
 	}
+	for _, own := range offered {
+		misplaced(own.ticket())
+	}
+	h.note(foreignTicket, "The key at your seat was not made by this client, so others may read your cards.")
 }
 
 func overlap(a, b facedown.Ticket) bool { return same(a.Key, b.Key) || same(a.Pledge, b.Pledge) }

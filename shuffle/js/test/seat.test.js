@@ -252,3 +252,12 @@ test("storage stays bounded, while failures and counts are kept", async (t) => {
   await table.guards[1].forget(1);
   assert.deepEqual([await table.guards[1].view(1), (await table.guards[1].tally()).hands], [undefined, 24]);
 });
+
+test("a rival who copies an earlier ticket from the log cannot frame the house", async (t) => {
+  const table = await Table.open(t);
+  await table.deal();
+  await table.finish();
+  const { key } = table.hand.seats[1];
+  const { report } = await table.commit({ seats: ([, own]) => [{ key }, own] });
+  assert.equal(summary(report), "open");
+});

@@ -104,13 +104,15 @@ export async function takeSeat(book: Notebook, note: Note): Promise<void> {
   const { pledge, key } = seats[seat] ?? {};
   const { tickets } = await book.wallet();
   const ticket = tickets.find((held) => (pledge ? held.pledge === pledge : held.key === key));
-  const isOwn = (other: (typeof seats)[number]): boolean =>
-    tickets.some((held) => held.pledge === other.pledge || held.key === other.key);
-  if (seats.some((other, i) => i !== seat && isOwn(other))) {
+  const isAmong = (own: typeof tickets, other: (typeof seats)[number]): boolean =>
+    own.some((held) => held.pledge === other.pledge || held.key === other.key);
+  // Any rival can copy the player's earlier tickets from the log, and gains nothing by it.
+  const current = ticket ? [ticket] : tickets.filter(({ retired }) => !retired);
+  if (seats.some((other, i) => i !== seat && isAmong(current, other))) {
     fail(note, "wrong-key", "The house put your ticket at a seat that is not yours.");
   } else if (ticket && ticket.key !== key) {
     fail(note, "wrong-key", "The house put a key that is not yours at your seat, so it could read your cards.");
-  } else if (!ticket && isOwn({ key })) {
+  } else if (!ticket && isAmong(tickets, { key })) {
     fail(
       note,
       "wrong-key",
