@@ -25,7 +25,7 @@ TIME is a UTC date such as 2026-12-25, or a time with its zone such as
 2026-12-25T17:00:00Z. A hand's time is its deal's, or else its close's.
 
 A face-down hand comes with all its cards if its escrow key is given, and
-otherwise with none.
+otherwise with none. A spoiled escrow is reported with exit 1, after the export.
 
 Nothing is written unless the whole log passes its audit. Exits 0 when done, 1
 for an invalid log, and 2 for anything else.`,
@@ -60,5 +60,8 @@ func (e *exportCommand) run(cmd *cobra.Command, args []string) error {
 		return exitIfInvalid(cmd, err)
 	}
 	summary.Print(cmd.ErrOrStderr())
+	if log.Spoiled.Hands > 0 {
+		return cli.Invalid.Because("SPOILED ESCROW. %v A hand that no key opens is exported without cards.", log.Spoiled)
+	}
 	return nil
 }

@@ -2,6 +2,7 @@
 package escrow
 
 import (
+	"cmp"
 	"crypto/ecdh"
 	"errors"
 	"slices"
@@ -28,20 +29,18 @@ func Keys(paths []string) (keys []*ecdh.PrivateKey, err error) {
 }
 
 // Deck returns a closed hand's deck, checked against its locks. Any error but ErrOtherKey shows that the house
-// spoiled the escrow of one of the keys.
-func Deck(hand proof.FaceDownHand, keys ...*ecdh.PrivateKey) (deck *facedown.Deck, err error) {
+// spoiled the escrow of one of the keys, and the deck is then returned too if another of them opens it.
+func Deck(hand proof.FaceDownHand, keys ...*ecdh.PrivateKey) (deck *facedown.Deck, spoiled error) {
 	for i, named := range hand.Commit.Escrow {
 		k := slices.IndexFunc(keys, func(key *ecdh.PrivateKey) bool { return envelope.PublicKey(key) == named })
 		if k < 0 {
 			continue
 		}
-		deck, err = envelope.OpenEscrow(keys[k], hand.Commit.Game, hand.Commit.LocksHash, hand.Close.Escrow[i])
-		if err != nil {
-			return nil, err
-		}
+		opened, err := envelope.OpenEscrow(keys[k], hand.Commit.Game, hand.Commit.LocksHash, hand.Close.Escrow[i])
+		deck, spoiled = cmp.Or(deck, opened), cmp.Or(spoiled, err)
 	}
-	if deck == nil {
+	if deck == nil && spoiled == nil {
 		return nil, ErrOtherKey
 	}
-	return deck, nil
+	return deck, spoiled
 }

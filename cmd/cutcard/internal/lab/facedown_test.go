@@ -141,6 +141,26 @@ func TestFaceDownVoidsAreCompared(t *testing.T) {
 	}
 }
 
+func TestASpoiledEscrowFailsTheReportAndTheRestIsRead(t *testing.T) {
+	h := new(house).play("a", holdem, 1200, honestly).playFaceDown(dealer{"f", flop, 5, fairly, 3})
+	report := must.Get(lab.TestLog(h.publish(t, keyFile(t, 1))))
+	wantPrinted(t, report, "shuffles of a standard deck", "FAIL. The house spoiled the escrow of 1 ", "table f, hand 3")
+	if faceDown := report.Log.FaceDown; report.Verdict != lab.Fail || report.AdjustedP < report.Alpha ||
+		faceDown.Checked != 4 || faceDown.Sealed != 0 {
+		t.Errorf("%s: %+v", report.Summary(), faceDown)
+	}
+
+	var text bytes.Buffer
+	log := h.publish(t, keyFile(t, 1))
+	must.Get(must.Get(export.Select("f", "", "")).CSV(log, &text))
+	rows := must.Get(csv.NewReader(&text).ReadAll())
+	for hand := 2; hand <= 5; hand++ { // hand 1 is never dealt
+		if cards := rows[hand][slices.Index(rows[0], "cards")]; (cards == "") != (hand == 3) || log.Spoiled.Hands != 1 {
+			t.Errorf("hand %d has the cards %q, and %v", hand, cards, log.Spoiled)
+		}
+	}
+}
+
 func TestASpoiledEscrowAccusesOnlyIfItIsSigned(t *testing.T) {
 	want := func(verdict proof.Verdict, problem string, log *hands.Log) {
 		t.Helper()
@@ -154,8 +174,6 @@ func TestASpoiledEscrowAccusesOnlyIfItIsSigned(t *testing.T) {
 			}
 		}
 	}
-	want(proof.Invalid, "hand 3", new(house).playFaceDown(dealer{"f", flop, 5, fairly, 3}).publish(t, keyFile(t, 1)))
-
 	h := new(house).playFaceDown(dealer{"f", flop, 5, fairly, 0})
 	log, path := h.publish(t, keyFile(t, 1)), fmt.Sprint("tile/entries/000.p/", len(h.entries))
 	bundle := must.Get(os.ReadFile(filepath.Join(h.dir, path)))

@@ -25,7 +25,7 @@ func TestLog(log *hands.Log) (*Report, error) {
 	}
 	report := newReport(audit.Origin)
 	report.Log = &Log{Checkpoint: log.Signed, Total: audit.Total, Tables: audit.Tables, FaceDown: t.faceDown}
-	report.Log.FaceDown.Tables = audit.FaceDown
+	report.Log.FaceDown.Tables, report.Log.FaceDown.Spoiled = audit.FaceDown, log.Spoiled
 	report.Log.Tests, report.Log.Voids = t.comparison.Results()
 	if strings.HasPrefix(audit.Origin, proof.DevelopmentPrefix) {
 		report.notef("%s", hands.DevelopmentNote)

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cutcard/cutcard/cmd/cutcard/internal/lab/hands"
 	"github.com/cutcard/cutcard/cmd/cutcard/internal/lab/voids"
 	"github.com/cutcard/cutcard/cmd/internal/cli"
 	"github.com/cutcard/cutcard/shuffle"
@@ -84,6 +85,7 @@ type Log struct {
 type FaceDown struct {
 	Checked int64                 `json:"checked"`  // their decks came out of escrow, and match their locks
 	Sealed  int64                 `json:"left_out"` // they were dealt, but no key that was given opens them
+	Spoiled hands.Spoiled         `json:"spoiled,omitzero"`
 	Tables  []proof.FaceDownTable `json:"tables"`
 }
 
@@ -131,6 +133,8 @@ func (r *Report) judge() {
 		}
 	}
 	switch {
+	case r.spoiled(): // or a house could hide the decks that it rigged, and pass on the rest
+		r.Verdict, r.Failed = Fail, append(r.Failed, "escrow")
 	case r.AdjustedP >= r.Alpha && len(r.Samples) > 0:
 		r.Verdict = Pass
 	case r.AdjustedP >= r.Alpha:
@@ -139,6 +143,8 @@ func (r *Report) judge() {
 		r.Verdict = Fail
 	}
 }
+
+func (r *Report) spoiled() bool { return r.Log != nil && r.Log.FaceDown.Spoiled.Hands > 0 }
 
 // Fails reports whether one test's p-value is enough to fail the report.
 func (r *Report) Fails(p float64) bool { return p*float64(r.TestCount) < r.Alpha }
@@ -150,6 +156,10 @@ func (r *Report) Summary() string {
 	if r.Verdict == TooSmall {
 		summary = fmt.Sprintf("NO VERDICT: the sample is too small. The tests need %d readable hands of one deck.",
 			stats.MinShuffles)
+	}
+	if r.spoiled() {
+		summary = fmt.Sprintf("FAIL. %v The decks that could be read give p = %.3g, allowing for %d tests.",
+			r.Log.FaceDown.Spoiled, r.AdjustedP, r.TestCount)
 	}
 	if r.Log != nil && r.Log.FaceDown.Sealed > 0 {
 		summary += fmt.Sprintf(" This leaves out %d face-down hands that no key opened.", r.Log.FaceDown.Sealed)

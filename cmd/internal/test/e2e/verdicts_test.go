@@ -19,6 +19,8 @@ import (
 
 	"github.com/cutcard/cutcard/cmd/internal/test/rig"
 	"github.com/cutcard/cutcard/shuffle"
+	"github.com/cutcard/cutcard/shuffle/facedown"
+	"github.com/cutcard/cutcard/shuffle/facedown/envelope"
 	"github.com/cutcard/cutcard/shuffle/proof"
 	"github.com/cutcard/cutcard/shuffle/testdata/house"
 	"github.com/cutcard/cutcard/shuffle/testdata/must"
@@ -168,6 +170,34 @@ func TestAuditCountsAndOpensFaceDownHands(t *testing.T) {
 	spoiled.Close(proof.Played)
 	audit().Want(t, 0)
 	audit("--escrow-key", d.Path("other.pem"), "--escrow-key", d.Path("escrow.pem")).Want(t, 1, "hand 5: the seed in escrow does not make")
+}
+
+func TestExportAndStatsGoOnPastASpoiledEscrow(t *testing.T) {
+	d := newDesk(t)
+	sound := d.log.FaceDown("t", 1).Play()
+	// Only the first of its two escrows is spoiled.
+	half := d.log.FaceDown("u", 1)
+	other := envelope.PublicKey(house.PrivateKey("other"))
+	half.Record.Escrow = append(half.Record.Escrow, other)
+	half.Commit().Deal()
+	d.log.Add(house.Encode(&proof.Close{
+		Step: proof.Step{Time: house.Epoch, Table: "u", Hand: 1}, After: half.Links[1], Outcome: proof.Played,
+		Escrow: []facedown.Escrow{{}, must.Get(envelope.SealEscrow(other, half.Record.LocksHash, half.ServerSeed))},
+	}))
+	d.log.Publish(d.Path("tiles"))
+	run := func(command string, flags ...string) rig.Result {
+		return d.run(command, append(flags, "--escrow-key", d.Path("escrow.pem"), d.Path("tiles"))...)
+	}
+	hole := func(h *house.Hand) string {
+		return "," + h.File(0).Cards[0].Card + " " + h.File(0).Cards[1].Card + " / "
+	}
+
+	run("export", "--table", "t").Want(t, 1, hole(sound), "SPOILED ESCROW", "table u, hand 1")
+	if out := run("export", "--table", "u").Want(t, 1, "u,1,played", "SPOILED ESCROW"); strings.Contains(out, hole(half)) {
+		t.Error(out)
+	}
+	run("export", "--table", "u", "--escrow-key", d.Path("other.pem")).Want(t, 1, hole(half), "SPOILED ESCROW")
+	run("stats").Want(t, 1, "2 hands played", "FAIL. The house spoiled", "table u, hand 1")
 }
 
 func TestAuditOfAPoorMirror(t *testing.T) {

@@ -34,6 +34,7 @@ type Log struct {
 	Keys       []*ecdh.PrivateKey // for escrow
 	Signed     string
 	Checkpoint proof.Checkpoint
+	Spoiled    Spoiled // among the hands that were visited
 }
 
 // An AuditError says that a log's hands cannot be relied on.
@@ -61,7 +62,7 @@ func Open(ctx context.Context, trustPath, location string, keyPaths ...string) (
 		return nil, err
 	}
 	signed, checkpoint, err := source.Checkpoint()
-	return &Log{ctx, source, trust, keys, signed, checkpoint}, err
+	return &Log{ctx, source, trust, keys, signed, checkpoint, Spoiled{}}, err
 }
 
 // Each visits the hands in the order in which they closed. They are known to be
@@ -87,19 +88,12 @@ func (l *Log) Each(faceUp func(proof.Hand) error, faceDown func(FaceDown) error)
 		case <-ctx.Done():
 		}
 	}
-	var spoiled error // it accuses the house, so it waits until the audit shows that the records are signed
+	l.Spoiled = Spoiled{}
 	audit := proof.NewAudit(l.Trust)
 	audit.OnProgress = func(done, _ int64) { _ = bar.Set64(done) }
 	audit.OnHand = func(hand proof.Hand) { enqueue(func() error { return faceUp(hand) }) }
 	audit.OnFaceDownHand = func(hand proof.FaceDownHand) {
-		enqueue(func() error {
-			unsealed, err := l.unseal(hand)
-			if err == nil {
-				return faceDown(unsealed)
-			}
-			spoiled = cmp.Or(spoiled, err)
-			return nil
-		})
+		enqueue(func() error { return faceDown(l.unseal(hand)) })
 	}
 	read := l.Source.InOrder(l.Checkpoint.Size)
 	err := audit.Advance(l.Signed, func(path string) ([]byte, error) {
@@ -122,9 +116,6 @@ func (l *Log) Each(faceUp func(proof.Hand) error, faceDown func(FaceDown) error)
 		if finding.Verdict == report.Verdict {
 			return report, &AuditError{report.Verdict, finding.Problem}
 		}
-	}
-	if spoiled != nil {
-		return report, &AuditError{proof.Invalid, spoiled.Error()}
 	}
 	return report, nil
 }
