@@ -61,7 +61,7 @@ func (e *exportCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	summary.Print(cmd.ErrOrStderr())
 	if log.Spoiled.Hands > 0 {
-		return cli.Invalid.Because("SPOILED ESCROW. %v A hand that no key opens is exported without cards.", log.Spoiled)
+		return cli.Invalid.Because("SPOILED ESCROW. %v Hands that no key opens have no cards.", log.Spoiled)
 	}
 	return nil
 }
