@@ -62,6 +62,10 @@ func (e *exportCommand) run(cmd *cobra.Command, args []string) error {
 		return exitIfInvalid(cmd, err)
 	}
 	summary.Print(cmd.ErrOrStderr())
+	return exitIfSpoiled(log)
+}
+
+func exitIfSpoiled(log *hands.Log) error {
 	if log.Spoiled.Hands > 0 {
 		return cli.Invalid.Because("SPOILED ESCROW. %v Hands that no key opens have no cards.", log.Spoiled)
 	}

@@ -38,8 +38,8 @@ Every hand that is listed is proved under the log's checkpoint. In an archive an
 index says where to look, and nobody signs that: to prove that no hand is left
 out, use --no-index.
 
-Exits 0 when done, even if nothing is found, 1 for a hand that breaks the rules,
-and 2 for anything else.`,
+Exits 0 when done, even if nothing is found, 1 for a hand that breaks the rules or
+whose escrow is spoiled, and 2 for anything else.`,
 		Args: cobra.ExactArgs(1),
 		RunE: f.run,
 	}
@@ -96,5 +96,8 @@ func (f *findCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return exitIfInvalid(cmd, err)
 	}
-	return cli.Report(cmd, f.json, found)
+	if err := cli.Report(cmd, f.json, found); err != nil {
+		return err
+	}
+	return exitIfSpoiled(log)
 }

@@ -197,6 +197,8 @@ func TestExportAndStatsGoOnPastASpoiledEscrow(t *testing.T) {
 		t.Error(out)
 	}
 	run("export", "--table", "u", "--escrow-key", d.Path("other.pem")).Want(t, 1, hole(half), "SPOILED ESCROW")
+	run("export", "--table", "u", "--from", "2026-01-01").Want(t, 1, "u,1,played", "SPOILED ESCROW")
+	run("find", "--table", "u").Want(t, 1, "Hands found: 1,", "SPOILED ESCROW")
 	run("stats").Want(t, 1, "2 hands played", "FAIL. The house spoiled", "table u, hand 1")
 }
 

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/cutcard/cutcard/cmd/cutcard/internal/escrow"
 	"github.com/cutcard/cutcard/shuffle"
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
@@ -128,9 +127,7 @@ func (s *search) check(receipts []proof.Receipt) (visit func() error, err error)
 		}
 	}
 	if hand.Close != nil {
-		if hand.Deck, err = escrow.Deck(hand.FaceDownHand, s.Keys...); err != nil && !errors.Is(err, escrow.ErrOtherKey) {
-			return nil, err
-		}
+		hand = s.unseal(hand.FaceDownHand)
 	}
 	return func() error { return s.faceDown(hand) }, nil
 }
