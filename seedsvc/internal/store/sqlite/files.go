@@ -28,23 +28,20 @@ const (
 type files struct {
 	mu       sync.Mutex  // held while the writer may change them
 	database fs.FileInfo // as the writer left it
-	helpers  map[string]fs.FileInfo
+	wal, shm fs.FileInfo
+	walSize  int64                 // only tend may make it less
 	trouble  atomic.Pointer[error] // from the latest check
 
-	gathered    bool // since database was last described
-	overwritten bool // which only the checks of a new start can undo
+	written     bool  // by this store, since database was last described
+	overwritten error // which only the checks of a new start can undo
 	stop        func()
 }
 
 // watch begins once SQLite has opened all three files.
 func (s *Store) watch() (err error) {
 	f := &s.files
-	if f.database, err = os.Stat(s.path); err != nil {
-		return err
-	}
-	f.helpers = map[string]fs.FileInfo{}
-	for _, path := range []string{s.path + "-wal", s.path + "-shm"} {
-		if f.helpers[path], err = os.Stat(path); err != nil {
+	for suffix, opened := range map[string]*fs.FileInfo{"": &f.database, "-wal": &f.wal, "-shm": &f.shm} {
+		if *opened, err = os.Stat(s.path + suffix); err != nil {
 			return err
 		}
 	}
@@ -68,40 +65,50 @@ func (s *Store) watch() (err error) {
 func (s *Store) write(change func() error) error {
 	s.files.mu.Lock()
 	defer s.files.mu.Unlock()
-	if err := s.check(false); err != nil {
+	if err := s.check(); err != nil {
 		return err
 	}
 	err := change()
-	if trouble := s.check(true); trouble != nil {
+	s.files.written = true
+	if trouble := s.check(); trouble != nil {
 		return trouble
 	}
 	return err
 }
 
-func (s *Store) check(written bool) error {
-	err := s.files.compare(s.path, written)
+func (s *Store) check() error {
+	err := s.files.compare(s.path)
 	s.files.trouble.Store(&err)
 	return err
 }
 
-func (f *files) compare(path string, written bool) error {
-	now, err := durable.InPlace(path, f.database)
+func (f *files) compare(path string) error {
+	database, err := durable.InPlace(path, f.database)
 	if err != nil {
 		return err
 	}
 	// A copy onto the file keeps its inode. SQLite never shrinks it.
-	if now.Size() < f.database.Size() || !written && !f.gathered && !now.ModTime().Equal(f.database.ModTime()) {
-		f.overwritten = true
+	if database.Size() < f.database.Size() || !f.written && !database.ModTime().Equal(f.database.ModTime()) {
+		f.overwritten = changedByAnother(path)
 	}
-	if f.database, f.gathered = now, false; f.overwritten {
-		return fmt.Errorf("%s was changed by another program under the running daemon", path)
+	if f.database, f.written = database, false; f.overwritten != nil {
+		return f.overwritten
 	}
-	for path, opened := range f.helpers {
-		if _, err := durable.InPlace(path, opened); err != nil {
-			return err
-		}
+	wal, err := durable.InPlace(path+"-wal", f.wal)
+	if err != nil {
+		return err
 	}
-	return nil
+	if wal.Size() < f.walSize { // a start would read no frame past the gap
+		f.overwritten = changedByAnother(path + "-wal")
+		return f.overwritten
+	}
+	f.walSize = wal.Size()
+	_, err = durable.InPlace(path+"-shm", f.shm)
+	return err
+}
+
+func changedByAnother(path string) error {
+	return fmt.Errorf("%s was changed by another program under the running daemon", path)
 }
 
 func (f *files) err() error {
@@ -120,6 +127,7 @@ func (s *Store) tend() {
 			return err
 		}
 		defer s.writer.Exec(fmt.Sprint("PRAGMA busy_timeout = ", busyMillis)) //nolint:errcheck // it does no I/O
+		s.files.walSize = 0
 		_, err = s.writer.Exec("PRAGMA busy_timeout = 10; PRAGMA wal_checkpoint(TRUNCATE)")
 		return err
 	})
@@ -134,7 +142,7 @@ func (s *Store) gather() {
 	s.files.mu.Lock()
 	defer s.files.mu.Unlock()
 	_, _ = s.writer.Exec("PRAGMA wal_checkpoint(PASSIVE)")
-	s.files.gathered = true
+	s.files.written = true
 }
 
 // Free implements store.Store. It sets aside as much again as the write-ahead log

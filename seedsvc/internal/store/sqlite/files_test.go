@@ -97,6 +97,32 @@ func TestAnOlderCopyWrittenOverTheDatabaseIsNoticed(t *testing.T) {
 	}
 }
 
+func TestNoBatchFollowsAnEmptiedWriteAheadLog(t *testing.T) {
+	w := newWriter(t)
+	must.Do(w.add(maxIdleWAL / 2))
+	must.Do(os.Truncate(w.path+"-wal", 0))
+	for range 2 {
+		if err := w.add(1); err == nil || !strings.Contains(err.Error(), "-wal was changed by another program") {
+			t.Error(err)
+		}
+	}
+}
+
+func TestItsOwnWriteDuringAMoveIsNotTakenForAnothers(t *testing.T) {
+	w := newWriter(t)
+	w.files.stop() // the folder is back before the next look
+	err := w.write(func() error {
+		must.Do(os.Chtimes(w.path, time.Time{}, time.Unix(1, 0))) // a checkpoint moves it too
+		return os.Rename(w.dir, w.dir+".away")
+	})
+	if must.Do(os.Rename(w.dir+".away", w.dir)); err == nil {
+		t.Error("the write succeeded")
+	}
+	if err := w.add(1); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestAFolderThatIsMovedBackGoesOn(t *testing.T) {
 	w := newWriter(t)
 	must.Do(os.Rename(w.dir, w.dir+".away"))
@@ -125,6 +151,7 @@ func TestTheWriteAheadLogShrinksOnceItsReaderHasGone(t *testing.T) {
 	eventually(t, "it is empty", func() bool { return fileSize(w.path+"-wal") == 0 })
 	must.Do(w.add(2 * maxIdleWAL))
 	eventually(t, "an idle one is empty too", func() bool { return fileSize(w.path+"-wal") == 0 })
+	must.Do(w.add(1))
 }
 
 func TestAStartEndsABackup(t *testing.T) {
