@@ -88,3 +88,10 @@ func TestThePackagesCreateEveryUnitsUser(t *testing.T) {
 		}
 	}
 }
+
+// A reload replaces the clients and the escrow keys, so only an operator may ask for one.
+func TestRotatingTheAccessLogRunsNoScript(t *testing.T) {
+	if strings.Contains(contents(t, "package/logrotate.conf"), "endscript") {
+		t.Error("logrotate.conf has a script")
+	}
+}

@@ -48,7 +48,7 @@ func (l *accessLog) Err() error {
 	return nil
 }
 
-// Write with no lines only follows a rotation.
+// Write with no lines only opens the file that is now at the path, and forgets a failure.
 func (l *accessLog) Write(lines []byte) (int, error) {
 	if l.stalled.Load() > 0 {
 		return 0, errStalled
