@@ -141,7 +141,7 @@ func TestAuditAccountsForEveryTransaction(t *testing.T) {
 	list(5, chain.Hash{1})
 	h.audit(h.public(""), node.flags()...).Want(t, 2, "none of the transactions")
 	list(5, report.Anchors.Found[0].Tx)
-	h.audit(h.public(""), node.flags()...).Want(t, 1, "another sender or nonce")
+	h.audit(h.public(""), node.flags()...).Want(t, 2, "/5 lists", "another sender or nonce")
 	list(5, hidden)
 	list(6, node.sendBehindItsBack(node.key.Account, "hello"))
 	list(7, node.sendBehindItsBack(chain.Address{1}, readText(h.public("checkpoint"))))

@@ -97,7 +97,8 @@ func (a *anchorAudit) count(ctx context.Context) error {
 }
 
 func (a *anchorAudit) find(ctx context.Context, head logsource.Head, nonce uint64) (*chain.Sighting, error) {
-	text, err := a.log.Read(chain.ListingPath(a.site.ChainID, a.site.Account, nonce))
+	path := chain.ListingPath(a.site.ChainID, a.site.Account, nonce)
+	text, err := a.log.Read(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, errors.New("the account has used this nonce, but it is left out of the publisher's list")
 	}
@@ -106,7 +107,7 @@ func (a *anchorAudit) find(ctx context.Context, head logsource.Head, nonce uint6
 	}
 	listing, err := chain.ParseListing(text)
 	if err != nil {
-		return nil, fmt.Errorf("its listing cannot be read: %w", err)
+		return nil, fmt.Errorf("%s cannot be read: %w", path, err)
 	}
 	hash, tx, err := a.site.Node.FindListed(ctx, listing)
 	switch {
@@ -115,7 +116,8 @@ func (a *anchorAudit) find(ctx context.Context, head logsource.Head, nonce uint6
 	case tx == nil:
 		return nil, errors.New("your node has none of the transactions that are listed for it; " + chain.WhyUnknown)
 	case tx.From != a.site.Account || uint64(tx.Nonce) != nonce:
-		return nil, chain.Falsef("the listed transaction %s has another sender or nonce", hash)
+		// Nobody signed the list, so any mirror can write this.
+		return nil, fmt.Errorf("%s lists the transaction %s, which has another sender or nonce", path, hash)
 	case !a.site.Owns(tx):
 		return nil, chain.Falsef("the transaction %s is not an anchor: it is not from the account to itself", hash)
 	}
