@@ -52,8 +52,8 @@ func NewAudit(trust *Trust) *Audit {
 // to hash to a checkpoint, no later one can make the audit valid.
 func (a *Audit) Advance(signedCheckpoint string, read TileReader) error {
 	checkpoint, witnessed, err := a.trust.OpenCheckpoint(signedCheckpoint)
-	switch _, malformed := parseCheckpoint(signedCheckpoint); {
-	case malformed != nil && a.trust.signs(signedCheckpoint):
+	switch {
+	case err != nil && a.trust.logSignedMalformed(signedCheckpoint):
 		a.findings.add(Invalid, wholeLog, err)
 		return nil // a finding, not a failure to audit
 	case err != nil: // any mirror can make up a checkpoint

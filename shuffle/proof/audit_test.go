@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/mod/sumdb/note"
+
 	"github.com/cutcard/cutcard/shuffle/testdata/must"
 )
 
@@ -22,6 +24,21 @@ func wantOneFinding(t *testing.T, got Report, verdict Verdict, problem string) {
 	t.Helper()
 	if got.Verdict != verdict || len(got.Findings) != 1 || !strings.Contains(got.Findings[0].Problem, problem) {
 		t.Errorf("%s with %+v, want %s with only %q", got.Verdict, got.Findings, verdict, problem)
+	}
+}
+
+func TestOnlyTheSignedTextOfACheckpointAccuses(t *testing.T) {
+	l := newTestLog("poker.example/a")
+	l.play("t", 1, 1)
+	text, _, _ := strings.Cut(l.checkpoint(), "\n\n")
+	for want, checkpoint := range map[Verdict]string{
+		Undecided: l.checkpoint() + "— mirror.example AAAAAAB=\n",
+		Invalid:   string(must.Get(note.Sign(&note.Note{Text: text + "\nextra\n"}, must.Get(note.NewSigner(l.skey))))),
+	} {
+		a := NewAudit(trustOf(l))
+		if must.Do(a.Advance(checkpoint, l.readTile)); a.Report().Verdict != want {
+			t.Errorf("%+v, want %s", a.Report(), want)
+		}
 	}
 }
 

@@ -51,6 +51,23 @@ func parseCheckpoint(signed string) (Checkpoint, error) {
 		return Checkpoint{}, errCarriageReturn
 	}
 	text, signatures, _ := strings.Cut(signed, "\n\n")
+	c, err := parseCheckpointText(text)
+	if err != nil {
+		return Checkpoint{}, err
+	}
+	if !strings.HasSuffix(signatures, "\n") {
+		return Checkpoint{}, errors.New("the checkpoint does not end with a signature and a line feed")
+	}
+	for line := range strings.SplitSeq(strings.TrimSuffix(signatures, "\n"), "\n") {
+		parts := strings.Split(line, " ")
+		if len(parts) != 3 || parts[0] != "—" || !canonicalBase64(parts[2]) {
+			return Checkpoint{}, errors.New("a signature line is not an em dash, a name and canonical base64")
+		}
+	}
+	return c, nil
+}
+
+func parseCheckpointText(text string) (Checkpoint, error) {
 	lines := strings.SplitN(text, "\n", 4)
 	if len(lines) != 3 {
 		return Checkpoint{}, errors.New("a checkpoint is three lines, an empty line and signatures")
@@ -65,15 +82,6 @@ func parseCheckpoint(signed string) (Checkpoint, error) {
 	root, ok := parseNode(lines[2])
 	if !ok {
 		return Checkpoint{}, errors.New("the checkpoint's root is not a hash in canonical base64")
-	}
-	if !strings.HasSuffix(signatures, "\n") {
-		return Checkpoint{}, errors.New("the checkpoint does not end with a signature and a line feed")
-	}
-	for line := range strings.SplitSeq(strings.TrimSuffix(signatures, "\n"), "\n") {
-		parts := strings.Split(line, " ")
-		if len(parts) != 3 || parts[0] != "—" || !canonicalBase64(parts[2]) {
-			return Checkpoint{}, errors.New("a signature line is not an em dash, a name and canonical base64")
-		}
 	}
 	return Checkpoint{Origin: lines[0], Size: size, Root: root}, nil
 }

@@ -98,6 +98,19 @@ func (t *Trust) OpenCheckpoint(signed string) (c Checkpoint, witnessed bool, err
 	return c, witnessed, nil
 }
 
+// logSignedMalformed reports whether a trusted log signed text that is no checkpoint. The signature lines do not
+// count, since anyone can add one.
+func (t *Trust) logSignedMalformed(signed string) bool {
+	opened, err := note.Open([]byte(signed), t.verifiers)
+	if err != nil {
+		return false
+	}
+	_, err = parseCheckpointText(strings.TrimSuffix(opened.Text, "\n"))
+	return err != nil && slices.ContainsFunc(opened.Sigs, func(s note.Signature) bool {
+		return slices.Contains(t.logs, keyID{s.Name, s.Hash})
+	})
+}
+
 func (t *Trust) votes(name string, signers []keyID) bool {
 	v := t.voters[name]
 	if v.members == nil {
