@@ -41,20 +41,30 @@ func TestNotesOnARevealedHand(t *testing.T) {
 	file := l.Revealed("t", "lucky 7", "")
 	cards := l.Trust.Verify(file).Cards
 	falseReveal := l.Receipt(l.Add(strings.Replace(file.Reveal.Record, house.Secret("t").String(), shuffle.Seed{}.String(), 1)))
+	next := func(hand uint64, seed, prev shuffle.Seed) notes {
+		commit := *l.Trust.Verify(file).Hand.Commit
+		commit.Hand, commit.SeedHash, commit.PrevHash = hand, seed.Hash(), prev.Hash()
+		return notes{"refused": []any{l.Receipt(l.Add(house.Encode(&commit)))}}
+	}
 	for phrase, c := range map[string]struct {
 		differs bool
 		player  notes
 	}{
 		"": {false, notes{"seat": 0, "seed": "lucky 7", "shown": map[int]any{0: cards[0], 9: cards[9]}}},
 		fmt.Sprintf("shown %s as card 2 of seat 0. The seeds put %s there", cards[9], cards[1]): {true, notes{"shown": map[int]any{1: cards[9]}}},
-		"as card 5 of the board":  {true, notes{"shown": map[int]any{8: cards[9]}}},
-		"only 52 cards":           {true, notes{"shown": map[int]any{52: "As"}}},
-		"another seed for seat 0": {true, notes{"seat": 0, "seed": "lucky 8"}},
-		"a seat without a seed":   {false, notes{"seed": "late"}},
-		"no seed for seat 1":      {false, notes{"seat": 1, "seed": "late"}},
-		"holds this step twice":   {true, notes{"refused": []any{falseReveal}}},
-		"shows nothing":           {false, notes{"refused": []any{proof.Receipt{Record: falseReveal.Record, Proof: file.Reveal.Proof}}}},
-		"not a record that this":  {false, notes{"refused": []any{l.Revealed("u", "a", "b").Deal}}},
+		"as card 5 of the board":   {true, notes{"shown": map[int]any{8: cards[9]}}},
+		"only 52 cards":            {true, notes{"shown": map[int]any{52: "As"}}},
+		"another seed for seat 0":  {true, notes{"seat": 0, "seed": "lucky 8"}},
+		"a seat without a seed":    {false, notes{"seed": "late"}},
+		"no seed for seat 1":       {false, notes{"seat": 1, "seed": "late"}},
+		"at seat 0, not at seat 1": {true, notes{"seat": 1, "seed": "lucky 7"}},
+		"hand 2, and it does not":  {true, next(2, shuffle.Seed{1}, shuffle.Seed{2})},
+		"hand 3, and it does not":  {true, next(3, house.Secret("t"), shuffle.Seed{2})},
+		"signed for this hand, so": {false, next(2, shuffle.Seed{1}, house.Secret("t"))},
+		"as Kd, then as As":        {true, notes{"shown": map[int]any{0: cards[0]}, "findings": []notes{{"code": "wrong-card", "severity": "failure", "message": "Card 1 was shown as Kd, then as As."}}}},
+		"holds this step twice":    {true, notes{"refused": []any{falseReveal}}},
+		"shows nothing":            {false, notes{"refused": []any{proof.Receipt{Record: falseReveal.Record, Proof: file.Reveal.Proof}}}},
+		"not a record that this":   {false, notes{"refused": []any{l.Revealed("u", "a", "b").Deal}}},
 	} {
 		wantNotes(t, must.Get(Judge(l.Trust, withNotes(file, c.player))), c.differs, phrase)
 	}

@@ -63,28 +63,50 @@ func (c *Case) compareSeed(player testimony) {
 	says := fmt.Sprintf("The player gave the seed %.300q.", player.Seed)
 	switch {
 	case seat < 0 && slices.Contains(logged, shuffle.Hash{}):
-		c.warn("unseeded", says, "The deal lacks it, and has a seat without a seed. It may have come too late.")
+		c.warn("seed-late", says, "The deal lacks it, and has a seat without a seed. It may have come too late.")
 	case seat < 0 || seat >= len(logged):
-		c.differ("wrong-seed", says, "The deal has no such seat with that seed.")
+		c.differ("seed-missing", says, "The deal has no such seat with that seed.")
 	case logged[seat] == want:
 		c.Seat = &seat
+	case slices.Contains(logged, want):
+		c.differ("seed-missing", says, fmt.Sprintf("The deal has it at seat %d, not at seat %d.",
+			slices.Index(logged, want), seat))
 	case logged[seat] == shuffle.Hash{}:
-		c.warn("unseeded", says, fmt.Sprintf("The deal has no seed for seat %d. It may have come too late.", seat))
+		c.warn("seed-late", says, fmt.Sprintf("The deal has no seed for seat %d. It may have come too late.", seat))
 	default:
-		c.differ("wrong-seed", says, fmt.Sprintf("The deal has another seed for seat %d.", seat))
+		c.differ("seed-missing", says, fmt.Sprintf("The deal has another seed for seat %d.", seat))
 	}
 }
 
 // compareRefused asks whether the log signed a receipt that cannot stand beside the hand's own.
 func (c *Case) compareRefused(trust *proof.Trust, receipt proof.Receipt) {
 	hand := c.Revealed.Hand
-	if !signedFor(trust, receipt, hand.Commit.Step, hand.Origin()) {
+	if later := brokenLink(trust, &hand, receipt); later != nil {
+		c.differ("conflict", refusedReceipt, fmt.Sprintf(
+			"The log signed it as the commit of hand %d, and it does not follow from this hand.", later.Hand))
+	} else if !signedFor(trust, receipt, hand.Commit.Step, hand.Origin()) {
 		c.warn("unreadable", refusedReceipt, unsignedReceipt)
 	} else if err := hand.Add(trust, receipt); err != nil {
-		c.differ("bad-record", refusedReceipt, fmt.Sprintf("The log signed it for this hand, and %s.", err))
+		c.differ("bad-receipt", refusedReceipt, fmt.Sprintf("The log signed it for this hand, and %s.", err))
 	} else {
 		c.warn("refused", refusedReceipt, "The log signed it, and it fits the other records.")
 	}
+}
+
+// brokenLink returns the receipt's record if it is a later commit of the table that reuses this hand's seed, or is the
+// next and builds on another.
+func brokenLink(trust *proof.Trust, hand *proof.Hand, receipt proof.Receipt) *proof.Commit {
+	record, _ := proof.ParseRecord([]byte(receipt.Record))
+	later, ok := record.(*proof.Commit)
+	own := hand.Commit
+	if !ok || later.Table != own.Table || later.Hand <= own.Hand ||
+		!signedFor(trust, receipt, later.Step, hand.Origin()) {
+		return nil
+	}
+	if later.SeedHash == own.SeedHash || later.Hand == own.Hand+1 && later.PrevHash != own.SeedHash {
+		return later
+	}
+	return nil
 }
 
 const unsignedReceipt = "It is not a record that this log signed for this hand, so it shows nothing."

@@ -132,7 +132,8 @@ export class Seat {
 /** `cutcard verify` shows a finding in the evidence as the player's word. */
 function withFoul(report: Report, message: string): Report {
   const finding = { code: "conflict", severity: "failure", message } as const;
-  const player = { ...report.evidence.player, findings: [finding] };
+  const { findings = [] } = report.evidence.player;
+  const player = { ...report.evidence.player, findings: [finding, ...findings] };
   return {
     ...report,
     status: "failed",

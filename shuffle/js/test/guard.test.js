@@ -207,6 +207,14 @@ test("a wrong card fails the hand, whenever and wherever it was shown", async ()
   }
 });
 
+test("a card that was shown right and then changed is in the evidence", async () => {
+  const { guard, start } = await sitDown();
+  const { file, cards } = await start(1);
+  for (const card of [cards[4], cards[5]]) await guard.saw(1, 4, [card]);
+  const { evidence, findings } = await guard.reveal(1, file.reveal);
+  assert.deepEqual(evidence.player.findings, [{ code: "wrong-card", message: findings[0].message, severity: "failure" }]);
+});
+
 test("cards before the deal's receipt fail the hand", async () => {
   const { guard, commit } = await sitDown();
   await guard.seed(commit(1), { seat: 0 });

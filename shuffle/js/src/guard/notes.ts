@@ -37,9 +37,11 @@ export interface Testimony {
   shown: Record<number, string>;
   /** Receipts that the guard refused. */
   refused: Receipt[];
+  /** Failures, if any, since the rest does not show them all: a card that was shown and then changed, for one. */
+  findings?: (Finding & { severity: "failure" })[];
 }
 
-export interface Note extends Testimony {
+export interface Note extends Omit<Testimony, "findings"> {
   commit: Commit;
   file: HandFile;
   /** How many hands just before this one the guard never heard of. */
@@ -148,11 +150,13 @@ export function report(note: Note, development: boolean): Report {
   const failures = [...note.failures, ...wrongCards(note)];
   const findings = [...failures, ...warnings(note)];
   const { seat, seed, shown, refused } = note;
+  const player: Testimony = { seat, seed, shown, refused };
+  if (note.failures.length > 0) player.findings = note.failures.map((failure) => ({ ...failure, severity: "failure" }));
   return {
     hand: note.commit.hand,
     status: failures.length > 0 ? "failed" : findings.length > 0 ? "warning" : note.outcome ? "verified" : "open",
     findings,
     development,
-    evidence: { ...note.file, player: { seat, seed, shown, refused } },
+    evidence: { ...note.file, player },
   };
 }
