@@ -151,19 +151,20 @@ func TestSignatureCannotPassAsACheckpoints(t *testing.T) {
 func TestParse(t *testing.T) {
 	policy := string(fixture("policy.json"))
 	binary := load().policy.Binary.String()
-	saved := strings.NewReplacer("\n", "\r\n", binary, strings.ToUpper(binary)).Replace(strings.TrimSpace(policy))
+	saved := strings.NewReplacer("\n", "\r\n", binary, "0x"+strings.ToUpper(binary)).Replace(strings.TrimSpace(policy))
 	if !reflect.DeepEqual(must.Get(attest.Parse[attest.Policy]([]byte(saved))), load().policy) {
-		t.Error("CRLF or upper-case hex changed the policy")
+		t.Error("CRLF, 0x or upper-case hex changed the policy")
 	}
 	for want, text := range map[string]string{
 		`"cutcard/v1 evidence", not "cutcard/v1 policy"`: string(fixture("evidence.json")),
-		"newer version":  strings.Replace(policy, "cutcard/v1", "cutcard/v9", 1),
-		"unknown object": strings.Replace(policy, `"pcrs"`, `"pcr"`, 1),
-		"duplicate":      strings.Replace(policy, `"2":`, `"0":`, 1),
-		"invalid syntax": strings.Replace(policy, `"2":`, `"00":`, 1),
-		"invalid byte":   strings.Replace(policy, binary, "0x"+binary, 1),
-		"at most":        policy + strings.Repeat(" ", attest.MaxFileSize),
-		"unexpected EOF": "",
+		"newer version":                       strings.Replace(policy, "cutcard/v1", "cutcard/v9", 1),
+		"unknown object":                      strings.Replace(policy, `"pcrs"`, `"pcr"`, 1),
+		"duplicate":                           strings.Replace(policy, `"2":`, `"0":`, 1),
+		"invalid syntax":                      strings.Replace(policy, `"2":`, `"00":`, 1),
+		"invalid byte":                        strings.Replace(policy, binary, "zz"+binary, 1),
+		"at most":                             policy + strings.Repeat(" ", attest.MaxFileSize),
+		"cut short":                           "",
+		"broken at line 2: invalid character": "{\n“format”: 1}",
 	} {
 		if _, err := attest.Parse[attest.Policy]([]byte(text)); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -1,7 +1,10 @@
 package attest
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
+	"io"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -47,7 +50,7 @@ func Parse[F File](text []byte) (*F, error) {
 	}
 	var label labelled[struct{}]
 	if err := json.Unmarshal(text, &label); err != nil {
-		return nil, fmt.Errorf("not a %q file: %w", want, err)
+		return nil, fmt.Errorf("not a %q file: %w", want, explainSyntax(text, err))
 	}
 	if label.Format != want {
 		return nil, fmt.Errorf("its format is %.40q, not %q: it is the wrong file, or needs a newer version",
@@ -57,4 +60,17 @@ func Parse[F File](text []byte) (*F, error) {
 		return nil, fmt.Errorf("malformed %q file: %w", want, err)
 	}
 	return file, nil
+}
+
+// explainSyntax names the line, since a policy is edited by hand.
+func explainSyntax(text []byte, err error) error {
+	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
+	switch {
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return errors.New("it is empty or cut short")
+	case !ok:
+		return err
+	}
+	line := 1 + bytes.Count(text[:min(syntax.ByteOffset, int64(len(text)))], []byte("\n"))
+	return fmt.Errorf("its JSON is broken at line %d: %w", line, syntax.Err)
 }

@@ -25,9 +25,9 @@ func (d Digest) String() string { return hex.EncodeToString(d) }
 // MarshalText writes lower-case hex.
 func (d Digest) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, d), nil }
 
-// UnmarshalText reads hex in either case.
+// UnmarshalText reads hex in either case, with or without 0x.
 func (d *Digest) UnmarshalText(text []byte) (err error) {
-	*d, err = hex.AppendDecode(nil, text)
+	*d, err = hex.AppendDecode(nil, bytes.TrimPrefix(bytes.ToLower(text), []byte("0x")))
 	return err
 }
 
