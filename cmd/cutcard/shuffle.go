@@ -82,6 +82,8 @@ func (s *shuffleCommand) deckSeedFromFlags() (none show.Derivation, err error) {
 	case s.seedHash.given && shuffle.Hash(s.seedHash.value) != s.serverSeed.value.Hash():
 		return none, fmt.Errorf("--server-seed hashes to %s, not to --seed-hash; are both from one hand?",
 			s.serverSeed.value.Hash())
+	case s.prevSeed.given && shuffle.Hash(s.prevSeed.value) == s.serverSeed.value.Hash():
+		return none, errors.New("--prev-seed is this hand's seed hash; the previous seed is in the hand's reveal")
 	case s.prevSeed.given:
 		return show.FromSeeds(s.serverSeed.value, s.prevSeed.value, s.playerSeeds), nil
 	case s.origin == "":

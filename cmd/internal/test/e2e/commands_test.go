@@ -83,6 +83,7 @@ func TestCommandsAgreeWithALiveHand(t *testing.T) {
 	derive("--server-seed", typed).Want(t, 2, "--prev-seed")
 	derive("--server-seed", typed[3:]).Want(t, 2, "64 hex digits")
 	derive("--server-seed", hand.SeedHash.String(), "--seed-hash", hand.SeedHash.String()).Want(t, 2, "is the seed's hash")
+	derive("--server-seed", typed, "--prev-seed", hand.SeedHash.String()).Want(t, 2, "this hand's seed hash")
 }
 
 func TestAuditReadsAFolderAURLAndTheSocket(t *testing.T) {
