@@ -46,6 +46,6 @@ export const mlDsaCosigner =
       ...root,
     ];
     // WebCrypto has no ML-DSA yet. The library is loaded only when such a witness has cosigned.
-    const { verify } = await import("./mldsa.js");
+    const { verify } = await import("#mldsa");
     return verify(signature.slice(TIME_BYTES), new Uint8Array(message), key);
   };

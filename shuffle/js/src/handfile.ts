@@ -1,7 +1,6 @@
 import { fromBase64, isHex, isWellFormed } from "./bytes.js";
 import { UnreadableError } from "./errors.js";
 import type { Opening } from "./facedown/deck.js";
-import { isFaceDown } from "./facedown/record.js";
 import type { Receipt } from "./receipt.js";
 
 export interface Anchor {
@@ -29,6 +28,8 @@ export interface FaceDownFile {
   history?: string;
   anchor?: Anchor | null;
 }
+
+const isFaceDown = (record: unknown): boolean => typeof record === "string" && /^\s*cutcard\/v2/.test(record);
 
 export const isFaceDownFile = (file: HandFile | FaceDownFile): file is FaceDownFile => isFaceDown(file.commit.record);
 

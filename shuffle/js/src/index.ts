@@ -26,4 +26,5 @@ export { MaskedNumber } from "./masked.js";
 export type { Receipt } from "./receipt.js";
 export type { Commit, Deal, Outcome, Reveal } from "./record.js";
 export { hashText, localShuffle, seededShuffle } from "./shuffle.js";
-export { verifyHand, type PlayerSeed, type Verdict, type Verification } from "./verify.js";
+export type { Verdict, Verification } from "./verdict.js";
+export { verifyHand, type PlayerSeed } from "./verify.js";

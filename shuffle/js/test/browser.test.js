@@ -22,6 +22,7 @@ const seat = await build({ entryPoints: [fileURLToPath(new URL("../dist/seat/ind
 
 const scripts = {
   "/cutcard.js": read("../dist/cutcard.min.js"),
+  "/cutcard-face-down.min.js": read("../dist/cutcard-face-down.min.js"),
   "/cutcard-mldsa.min.js": read("../dist/cutcard-mldsa.min.js"),
   "/check.js": `import { Guard, localShuffle, MaskedNumber, verifyHand } from "./cutcard.js";
     const files = ${JSON.stringify(files)};

@@ -1,12 +1,14 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { readFileSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
-import { fileURLToPath } from "node:url";
-import { brotliCompressSync } from "node:zlib";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { gzipSync } from "node:zlib";
 import { build } from "esbuild";
 import { Appliance } from "./appliance.js";
+import { cases } from "./cases.js";
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 const firstProgram = (path) => /```js\n([^]*?)```/.exec(readFileSync(path, "utf8"))[1];
@@ -32,8 +34,27 @@ test("packed and installed elsewhere, it runs the first programs of its README a
   }
 });
 
-test("the single module is at most 15 KB compressed", () => {
-  assert.ok(brotliCompressSync(readFileSync(here("../dist/cutcard.min.js"))).length <= 15_000);
+test("the single module is at most 15 KB gzipped", () => {
+  assert.ok(gzipSync(readFileSync(here("../dist/cutcard.min.js"))).length <= 15_000);
+});
+
+test("the single module needs no other file for version 1, and gives no verdict that needs a missing one", async (t) => {
+  const dir = mkdtempSync(join(tmpdir(), "cutcard-js-"));
+  t.after(() => rmSync(dir, { recursive: true }));
+  copyFileSync(here("../dist/cutcard.min.js"), join(dir, "alone.mjs"));
+  const { verifyHand } = await import(pathToFileURL(join(dir, "alone.mjs")));
+  const [hands, faceDown] = ["proof/testdata/hands.json", "testdata/face-down.json"].map((path) =>
+    JSON.parse(readFileSync(here(`../../${path}`))));
+  for (const { name, file, expect } of hands.cases) assert.equal((await verifyHand(file, hands.trust)).verdict, expect, name);
+  await assert.rejects(verifyHand(faceDown.cases[0].file, faceDown.trust), /cutcard-face-down\.min\.js/);
+});
+
+test("with the files beside it, the single module gives every edge case its verdict, or its own UnreadableError", async () => {
+  const { UnreadableError, verifyHand } = await import("cutcard/cutcard.min.js");
+  const unreadable = (error) => ({ verdict: error instanceof UnreadableError ? "unreadable" : error });
+  for (const { name, want, file, trust, player } of cases) {
+    assert.equal((await verifyHand(file, trust, player).catch(unreadable)).verdict, want, name);
+  }
 });
 
 test("only the seat's guard brings in HPKE", async () => {

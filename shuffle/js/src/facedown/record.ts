@@ -75,9 +75,6 @@ const CLOSE = grammar(
   `${AFTER}outcome (played|(?:voided|unused) ${NAME})\n((?:missing ${N}\n)*)((?:escrow [0-9a-f]{160}\n){0,2})`,
 );
 
-export const isFaceDown = (record: unknown): boolean =>
-  typeof record === "string" && record.trimStart().startsWith("cutcard/v2");
-
 /** A record's RFC 6962 leaf hash. */
 export const recordId = async (record: string): Promise<Hex> => toHex(await sha256([0], utf8(record)));
 
