@@ -62,6 +62,7 @@ for (const name of BROWSERS)
 
       assert.deepEqual([await ada.all("#knows [data-card]"), (await ada.all(".table [data-card]")).length], [[], 2]);
       assert.doesNotMatch(JSON.stringify(rig.stored("main")), /"salt"/);
+      assert.deepEqual(await ada.all(`#hands [data-hand="${hand}"] :is(.status, a)`), ["In play"]);
       assert.ok(await bea.page.$eval("html", (page) => page.scrollWidth <= page.clientWidth));
 
       await play(
@@ -241,6 +242,10 @@ for (const name of BROWSERS)
       test("a player who leaves", async () => {
         await survive((board) => (board === 3 ? ada.takeTurn(() => ada.click("#leave")) : ada.stay()));
         await until(() => rig.stored("mishaps").sitters.length === 1);
+        const { history } = rig.stored("mishaps").hand;
+        const timeouts = String(history.filter((line) => line.endsWith(" times out")).length);
+        assert.deepEqual(await ada.all("#lag [data-code=timed-out] b"), [timeouts]);
+        assert.equal(await bea.has("#lag [data-code=timed-out]"), false);
         await ada.sit("Ada", 123);
         await notice(/^You ended hand \d+ with [\d,]+ chips, and begin this one with 123\.$/);
       });

@@ -90,7 +90,7 @@ export class Visitor {
   }
 
   async evidence(hand) {
-    const [link] = await this.all(`#hands [data-hand="${hand}"] .save`, "href");
+    const link = await until(async () => (await this.all(`#hands [data-hand="${hand}"] .save`, "href"))[0]);
     return decodeURIComponent(link.slice(link.indexOf(",") + 1));
   }
 }

@@ -3,6 +3,7 @@
 import { evidenceJson, verifierLink } from "cutcard";
 import type { SeatReport } from "cutcard/seat";
 import { useMemo, useState } from "preact/hooks";
+import { timeoutLine } from "../game/actions.js";
 import type { Ledger } from "./ledger.js";
 import { plural } from "./words.js";
 
@@ -22,7 +23,18 @@ const LAG: Record<string, string> = {
   "unknown-escrow": "Hands with an unknown escrow key",
   skipped: "Gaps between hands",
   unreadable: "Messages that could not be read",
+  "timed-out": "Recent turns of yours that were timed out",
 };
+
+/** The rules let the house call time on a player, and nothing shows whether it waited. */
+const timeouts = ({ evidence: { player } }: SeatReport): string[] =>
+  player.history.split("\n").filter((line) => line === timeoutLine(player.seat ?? -1));
+
+/** Evidence holds the player's cards, and the verifier page is the house's. So none is offered while they can bet. */
+const isLive = ({ status, findings, evidence }: SeatReport): boolean =>
+  status !== "failed" &&
+  !findings.some(({ code }) => code === "unclosed") &&
+  !evidence.steps?.at(-1)?.startsWith("cutcard/v2 close\n");
 
 /** The latest hand that was cheated in, or whose cards never came, until the player dismisses it. */
 export function Alarm({ ledger }: { ledger: Ledger }) {
@@ -68,7 +80,8 @@ export function Verdict({ ledger }: { ledger: Ledger }) {
 export function GuardPanel({ ledger }: { ledger: Ledger }) {
   const { reports, tally } = ledger;
   const listed = reports.filter(({ findings }, i) => i < RECENT || findings.length > 0);
-  const lag = Object.entries(tally.findings).filter(([code, count]) => code in LAG && count > 0);
+  const counts = { ...tally.findings, "timed-out": reports.flatMap(timeouts).length };
+  const lag = Object.entries(counts).filter(([code, count]) => code in LAG && count > 0);
   return (
     <>
       <p>It has checked {plural(tally.hands, "hand")} in this browser.</p>
@@ -88,7 +101,7 @@ export function GuardPanel({ ledger }: { ledger: Ledger }) {
           <li key={report.hand} data-hand={report.hand} data-status={report.status}>
             <p class="links">
               <b>Hand {report.hand}</b> <span class={`status ${report.status}`}>{STATUS[report.status]}</span>{" "}
-              <Links report={report} ledger={ledger} />
+              {!isLive(report) && <Links report={report} ledger={ledger} />}
             </p>
             <Findings report={report} />
           </li>
