@@ -20,7 +20,7 @@ export async function verdictOf<H extends { outcome?: Outcome }>(
     throw new VerificationError("too few witnesses cosigned: get the hand file from the publisher", "undecided");
   } catch (error) {
     if (error instanceof DamagedError) throw new UnreadableError(error.message);
-    if (error instanceof VerificationError) return { verdict: error.verdict, reason: error.message } as Verification<H>;
+    if (error instanceof VerificationError) return { verdict: error.verdict, reason: error.message };
     throw error;
   }
 }
