@@ -86,22 +86,14 @@ func File(h *hand.Logged, own bool) (file proof.FaceDownFile, shown string, err 
 	return file, deck.access(`"file":true`), nil
 }
 
-// sinceDraw returns a hand's records from that draw on, or else all that follow the commit. Each names the one before.
-func sinceDraw(h *hand.Logged, number int) (entries []hand.Entry, _ error) {
-	for index := h.Steps.Latest(); index != h.Steps.Commit; {
-		record, entry, err := hand.Read[proof.Record](h, index)
-		if err != nil {
-			return nil, err
-		}
-		if entries = append(entries, entry); isDraw(entry, number) {
-			break
-		}
-		if index = hand.Before(record); index < h.Steps.Commit || index >= entry.Index {
-			return nil, h.Damaged("the records of table %s, hand %d, do not lead to its commit", h.Table, h.Hand)
-		}
-	}
+// sinceDraw returns a hand's records from that draw on, or else all that follow the commit.
+func sinceDraw(h *hand.Logged, number int) (entries []hand.Entry, err error) {
+	err = h.WalkBack(h.Steps.Commit, func(entry hand.Entry) bool {
+		entries = append(entries, entry)
+		return !isDraw(entry, number)
+	})
 	slices.Reverse(entries)
-	return entries, nil
+	return entries, err
 }
 
 func isDraw(entry hand.Entry, number int) bool {

@@ -26,24 +26,22 @@ type Logged struct {
 	Seed, PrevSeed *state.Seed
 }
 
-// Indexes returns where all of the hand's records are, in no order. Each draw is found from the record after it.
-func (h *Logged) Indexes() ([]int64, error) {
-	indexes := []int64{h.Steps.Commit}
-	if h.Steps.Deal != 0 {
-		indexes = append(indexes, h.Steps.Deal)
-	}
-	for index := h.Steps.Last; index > max(h.Steps.Commit, h.Steps.Deal); {
-		record, _, err := Read[proof.Record](h, index)
-		if err != nil {
-			return nil, err
+// WalkBack visits the hand's records that follow an index, latest first, while visit returns true.
+func (h *Logged) WalkBack(after int64, visit func(Entry) bool) error {
+	for index := h.Steps.Latest(); index > after; {
+		record, entry, err := Read[proof.Record](h, index)
+		if err != nil || !visit(entry) {
+			return err
 		}
-		indexes, index = append(indexes, index), Before(record)
+		if index = h.before(record); index < h.Steps.Commit || index >= entry.Index {
+			return h.Damaged("the records of table %s, hand %d, do not lead to its commit", h.Table, h.Hand)
+		}
 	}
-	return indexes, nil
+	return nil
 }
 
-// Before returns the index that a step names as its hand's record before, or -1.
-func Before(record proof.Record) int64 {
+// before returns the index of the hand's record before this one, or -1. A face-down step names it.
+func (h *Logged) before(record proof.Record) int64 {
 	switch step := record.(type) {
 	case *proof.FaceDownDeal:
 		return step.After.Index
@@ -51,7 +49,11 @@ func Before(record proof.Record) int64 {
 		return step.After.Index
 	case *proof.Close:
 		return step.After.Index
-	case *proof.FaceDownCommit, *proof.Commit, *proof.Deal, *proof.Reveal, *proof.Event:
+	case *proof.Deal:
+		return h.Steps.Commit
+	case *proof.Reveal:
+		return max(h.Steps.Commit, h.Steps.Deal)
+	case *proof.FaceDownCommit, *proof.Commit, *proof.Event:
 	}
 	return -1
 }

@@ -2,6 +2,7 @@ package sequencer
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/cutcard/cutcard/seedsvc/internal/hand"
 	"github.com/cutcard/cutcard/seedsvc/internal/state"
@@ -91,9 +92,13 @@ func (p *pruner) need(at hand.Request) error {
 	if err != nil {
 		return err
 	}
-	indexes, err := logged.Indexes()
+	indexes := []int64{logged.Steps.Commit, logged.Steps.Deal} // 0 is a step not taken
+	err = logged.WalkBack(slices.Max(indexes), func(entry hand.Entry) bool {
+		indexes = append(indexes, entry.Index)
+		return true
+	})
 	for _, index := range indexes {
-		if index < p.before {
+		if index != 0 && index < p.before {
 			p.needed[index] = true
 		}
 	}
