@@ -16,20 +16,20 @@ import (
 // AwaitBatchWitnessed is AwaitWitnessed for many hands of either kind, and polls once for them all. The URL must be
 // that of the publisher's listen_internal. After an error, some of the hands may have their new receipts.
 func (c *Client) AwaitBatchWitnessed(ctx context.Context, publisher string, hands []*Hand, down []*FaceDownHand) error {
-	var all []pending
+	var all []awaited
 	for _, hand := range hands {
 		commit, err := c.awaited(hand)
 		if err != nil {
 			return err
 		}
-		all = append(all, pending{commit, func(r *proof.Receipt) { hand.File.Commit = r }})
+		all = append(all, commit)
 	}
 	for _, hand := range down {
 		commit, err := c.awaitedFaceDown(hand)
 		if err != nil {
 			return err
 		}
-		all = append(all, pending{commit, func(r *proof.Receipt) { hand.commit = *r }})
+		all = append(all, commit)
 	}
 	for batch := range slices.Chunk(all, wire.MaxBatchOps) {
 		if err := c.awaitBatch(ctx, publisher, batch); err != nil {
@@ -39,13 +39,8 @@ func (c *Client) AwaitBatchWitnessed(ctx context.Context, publisher string, hand
 	return nil
 }
 
-type pending struct {
-	awaited
-	keep func(*proof.Receipt)
-}
-
-func (c *Client) awaitBatch(ctx context.Context, publisher string, batch []pending) error {
-	if c.needsNoWitness(batch[0].awaited) {
+func (c *Client) awaitBatch(ctx context.Context, publisher string, batch []awaited) error {
+	if c.needsNoWitness(batch[0]) {
 		return errNoQuorum
 	}
 	proofs, err := awaitProofs(ctx, publisher, batch)
@@ -55,19 +50,20 @@ func (c *Client) awaitBatch(ctx context.Context, publisher string, batch []pendi
 	for i, commit := range batch {
 		receipt := &proof.Receipt{Record: commit.receipt.Record, Proof: proofs[i]}
 		at, err := c.trust.Locate(*receipt)
-		if err != nil || !at.Witnessed || at.Index != commit.at.Index ||
-			at.Checkpoint.Origin != commit.at.Checkpoint.Origin {
-			// Only the hand's own file can tell a fork from a faulty publisher.
-			if receipt, err = c.awaitWitnessed(ctx, publisher, commit.awaited); err != nil {
-				return err
-			}
+		if err == nil && at.Witnessed && at.Index == commit.at.Index &&
+			at.Checkpoint.Origin == commit.at.Checkpoint.Origin {
+			commit.keepReceipt(receipt)
+			continue
 		}
-		commit.keep(receipt)
+		// Only the hand's own file can tell a fork from a faulty publisher.
+		if err := c.awaitWitnessed(ctx, publisher, commit); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-func awaitProofs(ctx context.Context, publisher string, batch []pending) ([]string, error) {
+func awaitProofs(ctx context.Context, publisher string, batch []awaited) ([]string, error) {
 	address, err := addressAt(publisher, "proofs")
 	if err != nil {
 		return nil, err

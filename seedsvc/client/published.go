@@ -22,11 +22,7 @@ func (c *Client) AwaitWitnessed(ctx context.Context, publisher string, hand *Han
 	if err != nil {
 		return err
 	}
-	receipt, err := c.awaitWitnessed(ctx, publisher, commit)
-	if err == nil {
-		hand.File.Commit = receipt
-	}
-	return err
+	return c.awaitWitnessed(ctx, publisher, commit)
 }
 
 // AwaitAnchored waits in the same way until the publisher names a confirmed anchor
@@ -37,11 +33,7 @@ func (c *Client) AwaitAnchored(ctx context.Context, publisher string, hand *Hand
 	if err != nil {
 		return err
 	}
-	anchor, err := commit.anchor(ctx, publisher)
-	if err == nil {
-		hand.File.Anchor = anchor
-	}
-	return err
+	return commit.awaitAnchored(ctx, publisher)
 }
 
 // AwaitWitnessedFaceDown is AwaitWitnessed for a face-down hand, whose feeds and files then have that receipt.
@@ -50,11 +42,7 @@ func (c *Client) AwaitWitnessedFaceDown(ctx context.Context, publisher string, h
 	if err != nil {
 		return err
 	}
-	receipt, err := c.awaitWitnessed(ctx, publisher, commit)
-	if err == nil {
-		hand.commit = *receipt
-	}
-	return err
+	return c.awaitWitnessed(ctx, publisher, commit)
 }
 
 // AwaitAnchoredFaceDown is AwaitAnchored for a face-down hand, whose files then have the anchor.
@@ -63,11 +51,7 @@ func (c *Client) AwaitAnchoredFaceDown(ctx context.Context, publisher string, ha
 	if err != nil {
 		return err
 	}
-	anchor, err := commit.anchor(ctx, publisher)
-	if err == nil {
-		hand.anchor = anchor
-	}
-	return err
+	return commit.awaitAnchored(ctx, publisher)
 }
 
 // An awaited is the commit of either kind of hand, as the appliance gave it.
@@ -77,6 +61,9 @@ type awaited struct {
 	at      proof.Position
 	// locate verifies another commit's receipt.
 	locate func(proof.Receipt) (*proof.Step, proof.Position, error)
+	// These put what was waited for in the hand.
+	keepReceipt func(*proof.Receipt)
+	keepAnchor  func(*proof.Anchor)
 }
 
 var (
@@ -95,7 +82,10 @@ func (c *Client) awaited(hand *Hand) (awaited, error) {
 		}
 		return &public.Commit.Step, public.CommitAt, nil
 	}
-	return awaited{&hand.proven.Commit.Step, *hand.File.Commit, hand.proven.CommitAt, locate}, hand.checkReuse()
+	return awaited{
+		&hand.proven.Commit.Step, *hand.File.Commit, hand.proven.CommitAt, locate,
+		func(r *proof.Receipt) { hand.File.Commit = r }, func(a *proof.Anchor) { hand.File.Anchor = a },
+	}, hand.checkReuse()
 }
 
 func (c *Client) awaitedFaceDown(hand *FaceDownHand) (awaited, error) {
@@ -107,24 +97,27 @@ func (c *Client) awaitedFaceDown(hand *FaceDownHand) (awaited, error) {
 		step, err := public.Add(c.trust, receipt)
 		return step.Step, public.CommitAt, err
 	}
-	return awaited{&hand.Records.Commit.Step, hand.commit, hand.Records.CommitAt, locate}, hand.checkReuse()
+	return awaited{
+		&hand.Records.Commit.Step, hand.commit, hand.Records.CommitAt, locate,
+		func(r *proof.Receipt) { hand.commit = *r }, func(a *proof.Anchor) { hand.anchor = a },
+	}, hand.checkReuse()
 }
 
-func (c *Client) awaitWitnessed(ctx context.Context, publisher string, commit awaited) (*proof.Receipt, error) {
+func (c *Client) awaitWitnessed(ctx context.Context, publisher string, commit awaited) error {
 	if c.needsNoWitness(commit) {
-		return nil, errNoQuorum
+		return errNoQuorum
 	}
-	file, err := commit.await(ctx, publisher, func(_ proof.HandFile, at proof.Position) error {
+	return commit.await(ctx, publisher, func(file proof.HandFile, at proof.Position) error {
 		if !at.Witnessed {
 			return errors.New("too few witnesses have cosigned")
 		}
+		commit.keepReceipt(file.Commit)
 		return nil
 	})
-	return file.Commit, err
 }
 
-func (a awaited) anchor(ctx context.Context, publisher string) (*proof.Anchor, error) {
-	file, err := a.await(ctx, publisher, func(file proof.HandFile, _ proof.Position) error {
+func (a awaited) awaitAnchored(ctx context.Context, publisher string) error {
+	return a.await(ctx, publisher, func(file proof.HandFile, _ proof.Position) error {
 		if file.Anchor == nil {
 			return errors.New("the commitment has no confirmed anchor yet")
 		}
@@ -135,9 +128,9 @@ func (a awaited) anchor(ctx context.Context, publisher string) (*proof.Anchor, e
 		if at.Index != a.at.Index || at.Checkpoint.Origin != a.at.Checkpoint.Origin {
 			return errors.New("the anchor's proof is of another entry")
 		}
+		a.keepAnchor(file.Anchor)
 		return nil
 	})
-	return file.Anchor, err
 }
 
 // needsNoWitness reports whether the log's signature alone meets the quorum.
@@ -154,14 +147,14 @@ func (c *Client) needsNoWitness(commit awaited) bool {
 }
 
 // await polls the hand's public file until it holds this commit, and ready accepts it.
-func (a awaited) await(ctx context.Context, publisher string,
-	ready func(proof.HandFile, proof.Position) error) (file proof.HandFile, err error) {
+func (a awaited) await(ctx context.Context, publisher string, ready func(proof.HandFile, proof.Position) error) error {
 	address, err := addressAt(publisher, "hands", a.Table, fmt.Sprint(a.Hand))
 	if err != nil {
-		return file, err
+		return err
 	}
-	look := func() (err error) {
-		if file, err = fetchPublished(ctx, address); err != nil {
+	look := func() error {
+		file, err := fetchPublished(ctx, address)
+		if err != nil {
 			return err
 		}
 		step, at, err := a.locate(*file.Commit)
@@ -176,14 +169,13 @@ func (a awaited) await(ctx context.Context, publisher string,
 		}
 		return ready(file, at)
 	}
-	err = repeating(ctx, func() error {
+	return repeating(ctx, func() error {
 		err := look()
 		if err == nil || errors.Is(err, ErrUnverified) || errors.Is(err, ctx.Err()) {
 			return err
 		}
 		return brokenExchange{fmt.Errorf("waiting for hand %d of table %s: %w", a.Hand, a.Table, err)}
 	})
-	return file, err
 }
 
 func addressAt(publisher string, path ...string) (string, error) {
