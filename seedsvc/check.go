@@ -24,15 +24,10 @@ func CheckHistory(storage Storage, checkpoints []string) (vkey string, err error
 	}
 	defer data.Close()
 	head, _, loaded, err := storedCheckpoint(data)
-	switch {
-	case err != nil:
+	if err != nil {
 		return "", err
-	case marked.Log != mark.LogID(head.VKey):
-		return "", errors.New("the mark is another log's; each log needs a mark file of its own")
-	case marked.HandedOver:
-		return "", errors.New("this box handed the log over to another; only `cutcardd join` takes it back")
 	}
-	if err := sequencer.Extends(loaded, marked, "its mark"); err != nil {
+	if err := sequencer.CheckMark(loaded, marked, head.VKey); err != nil {
 		return "", err
 	}
 	for _, signed := range checkpoints {

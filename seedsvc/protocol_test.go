@@ -214,8 +214,11 @@ func TestBatch(t *testing.T) {
 	} {
 		want, ops = append(want, wire.Code(c[0])), append(ops, c[1])
 	}
+	type batchReply struct {
+		Results []wire.Reply `json:"results"`
+	}
 	var got []wire.Code
-	for _, result := range ok[wire.BatchReply](b, "POST", "/v1/batch", `{"ops":[`+strings.Join(ops, ",")+`]}`).Results {
+	for _, result := range ok[batchReply](b, "POST", "/v1/batch", `{"ops":[`+strings.Join(ops, ",")+`]}`).Results {
 		if got = append(got, ""); result.Error != nil {
 			got[len(got)-1] = result.Error.Code
 		}

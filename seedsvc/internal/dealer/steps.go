@@ -2,7 +2,6 @@ package dealer
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/cutcard/cutcard/seedsvc/internal/hand"
@@ -42,8 +41,7 @@ func (d Deal) Apply(t *hand.Turn) (hand.Answer, error) {
 // Repeat gives the same cards again, but only for the same seeds.
 func (d Deal) Repeat(h *hand.Logged) (hand.Answer, error) {
 	if h.Steps.Deal == 0 {
-		err := fmt.Errorf("hand %d closed without a deal; go on with the next hand", d.Hand)
-		return hand.Answer{}, d.OutOfOrder(err)
+		return hand.Answer{}, d.OutOfOrder("hand %d closed without a deal; go on with the next hand", d.Hand)
 	}
 	answer, err := Dealt(h)
 	if err != nil {
@@ -66,14 +64,13 @@ func (d Draw) Apply(t *hand.Turn) (hand.Answer, error) {
 		return hand.Answer{}, hand.ErrPast
 	}
 	if _, err := t.Draw(d.Hand); err != nil {
-		return hand.Answer{}, d.OutOfOrder(err)
+		return hand.Answer{}, d.OutOfOrder("%v", err)
 	}
 	open := t.Open[0].FaceDown
 	if next := open.Play.Draws + 1; d.Number < next {
 		return hand.Answer{}, hand.ErrPast
 	} else if d.Number > next {
-		err := fmt.Errorf("draws have no gaps: take draw %d before draw %d", next, d.Number)
-		return hand.Answer{}, d.OutOfOrder(err)
+		return hand.Answer{}, d.OutOfOrder("draws have no gaps: take draw %d before draw %d", next, d.Number)
 	}
 	play, moves, err := open.Play.Draw(d.Moves)
 	if err != nil {
@@ -91,7 +88,7 @@ func (d Draw) Apply(t *hand.Turn) (hand.Answer, error) {
 func (d Draw) Repeat(h *hand.Logged) (hand.Answer, error) {
 	answer, err := Drawn(h, d.Number)
 	if refusal, ok := errors.AsType[*wire.Error](err); ok && refusal.Code == wire.NotFound {
-		err = d.OutOfOrder(fmt.Errorf("hand %d closed without a draw %d; go on with the next hand", d.Hand, d.Number))
+		err = d.OutOfOrder("hand %d closed without a draw %d; go on with the next hand", d.Hand, d.Number)
 	}
 	if err != nil {
 		return hand.Answer{}, err
@@ -120,7 +117,7 @@ func (c Close) Apply(t *hand.Turn) (hand.Answer, error) {
 		return hand.Answer{}, err
 	}
 	if len(c.Missing) > 0 && t.Dealt {
-		return hand.Answer{}, c.OutOfOrder(fmt.Errorf("hand %d was dealt, so no seat's seed is missing", c.Hand))
+		return hand.Answer{}, c.OutOfOrder("hand %d was dealt, so no seat's seed is missing", c.Hand)
 	}
 	if err := facedown.CheckMissing(t.Open[0].FaceDown.Tickets, c.Missing); err != nil {
 		return hand.Answer{}, wire.BadRequest.Errorf("%v", err)

@@ -5,6 +5,7 @@ package hand
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/cutcard/cutcard/seedsvc/internal/state"
 	"github.com/cutcard/cutcard/seedsvc/internal/wire"
@@ -103,8 +104,8 @@ func (r Request) Conflict(step wire.Kind, logged proof.Step, differs bool, how s
 }
 
 // OutOfOrder refuses a step that the rules of a hand's life do not allow now.
-func (r Request) OutOfOrder(why error) error {
-	return wire.OutOfOrder.Errorf("table %s: %v", r.Table, why)
+func (r Request) OutOfOrder(format string, args ...any) error {
+	return wire.OutOfOrder.Errorf("table %s: %s", r.Table, fmt.Sprintf(format, args...))
 }
 
 // Reason checks the void member of a request. It returns "" for a hand that was played.

@@ -28,7 +28,7 @@ type Turn struct {
 	MinVoidAge time.Duration
 }
 
-func (t *Turn) outOfOrder(why error) error { return Request{Table: t.Name}.OutOfOrder(why) }
+func (t *Turn) outOfOrder(why error) error { return Request{Table: t.Name}.OutOfOrder("%v", why) }
 
 // MayCommit says whether the hand can begin now.
 func (t *Turn) MayCommit() error {

@@ -70,8 +70,7 @@ func (d Deal) Apply(t *hand.Turn) (hand.Answer, error) {
 // Repeat gives the same deck again, but only for the same seats.
 func (d Deal) Repeat(h *hand.Logged) (hand.Answer, error) {
 	if h.Steps.Deal == 0 {
-		return hand.Answer{}, wire.OutOfOrder.Errorf(
-			"table %s: hand %d closed without a deal; go on with the next hand", d.Table, d.Hand)
+		return hand.Answer{}, d.OutOfOrder("hand %d closed without a deal; go on with the next hand", d.Hand)
 	}
 	answer, err := Dealt(h)
 	if err != nil {

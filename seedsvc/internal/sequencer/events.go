@@ -1,7 +1,7 @@
 package sequencer
 
 import (
-	"strings"
+	"cmp"
 
 	"github.com/cutcard/cutcard/seedsvc/internal/wire"
 	"github.com/cutcard/cutcard/shuffle/proof"
@@ -17,19 +17,8 @@ func (b *batch) event(name string, fields ...proof.Field) error {
 	return err
 }
 
-// field fits any text into an event.
-func field(key, text string) proof.Field {
-	text = strings.Map(func(r rune) rune {
-		if r < ' ' || r > '~' {
-			return '?'
-		}
-		return r
-	}, text)
-	if text == "" {
-		text = "-"
-	}
-	return proof.Field{Key: key, Value: text[:min(len(text), 256)]}
-}
+// field takes only text that fits an event, as that of an entropy.Change does.
+func field(key, text string) proof.Field { return proof.Field{Key: key, Value: cmp.Or(text, "-")} }
 
 // noteSurroundings logs each change in the entropy sources and the clock, and
 // keeps those that await an operator in the head, so that a restart does not clear them.

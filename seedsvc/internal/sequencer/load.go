@@ -82,7 +82,7 @@ func (s *Sequencer) checkTables(want state.Digest) error {
 	s.rows.prints = map[string]fingerprint{}
 	var digest state.Digest
 	var last string
-	err := store.EachTable(s.cfg.Store, false, func(row store.Table) error {
+	err := store.EachTable(s.cfg.Store, func(row store.Table) error {
 		if row.Name <= last { // an old row that came twice would cancel itself out
 			return errRows
 		}
@@ -99,13 +99,7 @@ func (s *Sequencer) checkTables(want state.Digest) error {
 
 func (s *Sequencer) checkHistory(loaded *tree.Tree, pruned int64) error {
 	marked := s.cfg.Mark.Get()
-	if marked.Log != mark.LogID(s.key.vkey) {
-		return errors.New("the mark is another log's; each log needs a mark file of its own")
-	}
-	if marked.HandedOver {
-		return errors.New("this box handed the log over to another; only `cutcardd join` takes it back")
-	}
-	if err := Extends(loaded, marked, "its mark"); err != nil {
+	if err := CheckMark(loaded, marked, s.key.vkey); err != nil {
 		return err
 	}
 	for _, signed := range s.cfg.Seen {
@@ -130,6 +124,17 @@ func (s *Sequencer) checkHistory(loaded *tree.Tree, pruned int64) error {
 		}
 	}
 	return nil
+}
+
+// CheckMark reports whether the box with this mark may go on from the tree.
+func CheckMark(t *tree.Tree, marked mark.Mark, vkey string) error {
+	if marked.Log != mark.LogID(vkey) {
+		return errors.New("the mark is another log's; each log needs a mark file of its own")
+	}
+	if marked.HandedOver {
+		return errors.New("this box handed the log over to another; only `cutcardd join` takes it back")
+	}
+	return Extends(t, marked, "its mark")
 }
 
 // Extends reports whether the tree holds all that a mark does.

@@ -156,11 +156,10 @@ func Bundle(records [][]byte) []byte {
 	return bundle
 }
 
-// EachTable calls visit for every table, or every one with an open hand, in
-// order of name, until it returns an error.
-func EachTable(s Store, openOnly bool, visit func(Table) error) error {
+// EachTable calls visit for every table in order of name, until it returns an error.
+func EachTable(s Store, visit func(Table) error) error {
 	for after := ""; ; {
-		tables, err := s.List(after, openOnly, 1024)
+		tables, err := s.List(after, false, 1024)
 		if err != nil || len(tables) == 0 {
 			return err
 		}

@@ -69,11 +69,6 @@ type Reply struct {
 	Error   *Error        `json:"error,omitzero"`
 }
 
-// BatchReply answers a batch.
-type BatchReply struct {
-	Results []Reply `json:"results"`
-}
-
 // A Table says where a table stands.
 type Table struct {
 	Table    string     `json:"table"`
