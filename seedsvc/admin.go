@@ -117,9 +117,14 @@ func (s *Service) Void(ctx context.Context, table string, n uint64) (proof.Outco
 		return "", err
 	}
 	at := hand.Request{Kind: ledger.Kind, Table: table, Hand: n}
-	var step hand.Step = revealed.Reveal{Request: at, Void: hand.AdminReason}
-	if ledger.Kind == state.FaceDown {
+	var step hand.Step
+	switch ledger.Kind {
+	case state.Revealed:
+		step = revealed.Reveal{Request: at, Void: hand.AdminReason}
+	case state.FaceDown:
 		step = dealer.Close{Request: at, Void: hand.AdminReason}
+	default:
+		return "", fmt.Errorf("table %s plays a kind of hand that cannot be voided", table)
 	}
 	result := s.sequencer.Do(ctx, sequencer.Client{Reads: semaphore.NewWeighted(1)}, step)[0]
 	if result.Repeat {
