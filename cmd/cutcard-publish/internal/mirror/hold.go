@@ -65,7 +65,7 @@ func (m *Mirror) Release(now time.Time) error {
 
 // firstHeld returns the first entry from start that must still be held, or else limit.
 func (m *Mirror) firstHeld(start, limit, size int64, now time.Time) (int64, error) {
-	if m.hold == (Hold{}) {
+	if m.hold == (Hold{}) || start >= limit {
 		return limit, nil
 	}
 	var seen sighting

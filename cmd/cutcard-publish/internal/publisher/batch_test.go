@@ -64,7 +64,8 @@ func TestAGameServerWaitsOnceForABatch(t *testing.T) {
 	for body, want := range map[string]int{
 		`{"indexes":[-1]}`: 404, `{"indexes":[]}`: 400, "[": 400, `{"indexes":[0` + strings.Repeat(",0", 1024) + "]}": 400,
 	} {
-		reply := must.Get(http.Post(h.internal+"/proofs", "", strings.NewReader(body)))
+		reply, err := http.Post(h.internal+"/proofs", "", strings.NewReader(body))
+		rig.Check(t, err)
 		if reply.Body.Close(); reply.StatusCode != want {
 			t.Errorf("%.20s got %d", body, reply.StatusCode)
 		}

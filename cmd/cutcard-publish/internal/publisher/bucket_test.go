@@ -74,7 +74,7 @@ func TestTilesInBucketsAndHoldsThatStillHold(t *testing.T) {
 	h.awaitPruned(private.Below("log"), "t/hands/1")
 	h.publish() // with nothing cached
 	h.verify(h.hand("t", 1)).Want(t, 3)
-	if result := h.Trust.VerifyFaceDown(h.faceDownHand("down", 2)); result.Verdict != proof.Valid {
+	if result := h.Trust.VerifyFaceDown(h.faceDownHand(2)); result.Verdict != proof.Valid {
 		t.Errorf("a face-down hand in a held bundle is %+v", result)
 	}
 	h.get("tile/entries/000", http.StatusNotFound)
@@ -173,7 +173,7 @@ func TestANewPublisherStartsOnAPrunedLog(t *testing.T) {
 	rig.Check(t, os.WriteFile(bundle, []byte(sound), 0o600))
 	h.awaitPublished()
 	h.verify(h.hand("t", 1)).Want(t, 0)
-	h.faceDownHand("down", 1)
+	h.faceDownHand(1)
 	h.Audit(h.url)
 
 	t.Log("the appliance keeps what a stopped publisher has yet to copy")

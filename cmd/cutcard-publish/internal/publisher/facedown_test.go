@@ -22,9 +22,9 @@ func (h *house) getASCII(path string) string {
 	return text
 }
 
-func (h *house) faceDownHand(table string, n uint64) proof.FaceDownFile {
+func (h *house) faceDownHand(n uint64) proof.FaceDownFile {
 	h.t.Helper()
-	return must.Get(proof.ParseFaceDownFile([]byte(h.getASCII(fmt.Sprintf("hands/%s/%d", table, n)))))
+	return must.Get(proof.ParseFaceDownFile([]byte(h.getASCII(fmt.Sprint("hands/down/", n)))))
 }
 
 func TestAFaceDownHandIsNeverHeldBack(t *testing.T) {
@@ -41,13 +41,13 @@ func TestAFaceDownHandIsNeverHeldBack(t *testing.T) {
 	steps := hand.Steps()
 	h.DoFaceDown(steps[:3]...)
 	h.awaitPublished()
-	if result := h.Trust.VerifyFaceDown(h.faceDownHand("down", 2)); result.Verdict != proof.Open || len(result.Hand.Steps) != 3 {
+	if result := h.Trust.VerifyFaceDown(h.faceDownHand(2)); result.Verdict != proof.Open || len(result.Hand.Steps) != 3 {
 		t.Errorf("in play, it is %+v", result)
 	}
 	h.playMany("up", 2, 100)
 	h.DoFaceDown(steps[3:]...)
 	h.awaitPublished()
-	file := h.faceDownHand("down", 2)
+	file := h.faceDownHand(2)
 	if result := h.Trust.VerifyFaceDown(file); result.Verdict != proof.Valid || !slices.Equal(file.Steps, hand.File(rig.History).Steps) {
 		t.Errorf("closed, it is %+v", result)
 	}

@@ -52,7 +52,7 @@ func (s *Site) byOrigin() http.HandlerFunc {
 		muxes = append(muxes, s.routes(log))
 	}
 	return public(func(w http.ResponseWriter, r *http.Request) {
-		var found http.Handler = http.HandlerFunc(http.NotFound)
+		found := http.NotFoundHandler()
 		longest := 0 // one origin may begin another
 		for i, log := range s.logs {
 			prefix := "/logs/" + log.Origin()
