@@ -1,9 +1,13 @@
 package mirror
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"math"
 	"time"
+
+	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/cutcard/cutcard/cmd/internal/logsource"
 	"github.com/cutcard/cutcard/shuffle/proof"
@@ -92,7 +96,7 @@ func (m *Mirror) firstHeld(start, limit, size int64, now time.Time) (int64, erro
 				return i, nil
 			}
 			// With a new index, what is out already must not stop the rest.
-			if out, err := has(m.Public, logsource.TileAt(proof.BundleLevel, n, size)); err != nil {
+			if out, err := m.isOut(logsource.TileAt(proof.BundleLevel, n, size)); err != nil {
 				return 0, err
 			} else if out {
 				break
@@ -102,6 +106,18 @@ func (m *Mirror) firstHeld(start, limit, size int64, now time.Time) (int64, erro
 		}
 	}
 	return limit, nil
+}
+
+// isOut reports whether a bundle is public. A yes ends a hold, so it takes the bundle itself, and not just any file.
+func (m *Mirror) isOut(bundle tlog.Tile) (bool, error) {
+	data, err := proof.TileReader(m.Public.Read).Tile(bundle)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	if err == nil {
+		err = m.checkBundle(bundle, data)
+	}
+	return err == nil, err
 }
 
 // ClockAhead is how far the newest record's time is in the future, which is how much too long a hold will last.

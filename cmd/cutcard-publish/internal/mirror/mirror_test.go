@@ -137,3 +137,14 @@ func TestARecordOfUnknownKindIsHeldFromWhenItIsSeen(t *testing.T) {
 		}
 	}
 }
+
+func TestAWrongFileOnThePublicShelfEndsNoHold(t *testing.T) {
+	s, log, m := open(t, 44, Hold{time.Hour})
+	s.shown.Store(44)
+	must.Get(m.Follow(log))
+	must.Do(m.Public.Write("tile/entries/000", []byte("<html>")))
+	err := m.Release(time.Now())
+	if out := must.Get(m.Public.Has("tile/entries/000.p/44")); err == nil || out || m.Sizes().Released > 0 {
+		t.Errorf("%d entries were released, with the error %v", m.Sizes().Released, err)
+	}
+}

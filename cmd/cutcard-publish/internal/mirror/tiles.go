@@ -83,17 +83,29 @@ func (c *change) release(bundle tlog.Tile) error {
 		return err
 	}
 	// Caches keep it for good, so it must be right.
-	leaves := bundle
-	leaves.L = 0
-	hashes, err := proof.TileReader(c.Public.Read).Tile(leaves)
-	if err != nil {
-		return err
-	}
-	if texts, _ := proof.SplitBundle(data); len(texts) != bundle.W || !bytes.HasPrefix(hashes, leafHashes(texts)) {
+	if texts, _ := proof.SplitBundle(data); len(texts) != bundle.W {
 		return damaged(bundle)
+	}
+	if err := c.checkBundle(bundle, data); err != nil {
+		return err
 	}
 	c.later(func() error { return c.Held.Remove(path) })
 	return c.write(c.Public, bundle, data)
+}
+
+// checkBundle requires data to begin with the entries that the bundle's hash tile has.
+func (s Shelves) checkBundle(bundle tlog.Tile, data []byte) error {
+	leaves := bundle
+	leaves.L = 0
+	hashes, err := proof.TileReader(s.Public.Read).Tile(leaves)
+	if err != nil {
+		return err
+	}
+	texts, _ := proof.SplitBundle(data)
+	if len(texts) < bundle.W || !bytes.HasPrefix(hashes, leafHashes(texts[:bundle.W])) {
+		return damaged(bundle)
+	}
+	return nil
 }
 
 func (c *change) dropPartials(from shelf.Shelf, tile tlog.Tile) {
