@@ -95,3 +95,12 @@ func TestRotatingTheAccessLogRunsNoScript(t *testing.T) {
 		t.Error("logrotate.conf has a script")
 	}
 }
+
+// The archiver would read its copy back from there and have the box pruned, and systemd would then delete the copy.
+func TestTheArchiverCanWriteToNoFolderThatVanishes(t *testing.T) {
+	unit := contents(t, "systemd/cutcard-archive.service")
+	if regexp.MustCompile(`(?m)^(PrivateTmp|DynamicUser|RuntimeDirectory|TemporaryFileSystem)=`).MatchString(unit) ||
+		!strings.Contains(unit, "\nProtectSystem=strict\n") {
+		t.Error("the archiver's unit has a temporary folder that it can write to")
+	}
+}

@@ -114,6 +114,9 @@ func (a *Archive) label(ctx context.Context, origin string) error {
 	if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
+	if _, err := a.Store.Get(ctx, "index.db"); !errors.Is(err, fs.ErrNotExist) {
+		return cmp.Or(err, errPublishers)
+	}
 	if _, err := a.Store.Get(ctx, "checkpoint"); !errors.Is(err, fs.ErrNotExist) {
 		return cmp.Or(err, errors.New("this place holds a log that is not an archive; if it is a publisher's, "+
 			"held reveals would become public, so name another"))

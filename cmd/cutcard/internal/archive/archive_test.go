@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -210,4 +212,22 @@ func TestWhatIsNotTheLogIsNotCopied(t *testing.T) {
 		_, err = archive.OpenStore(t.Context(), location)
 		wantError(t, err, phrase)
 	}
+}
+
+func TestTheArchiveKeepsOutOfWhereAPublisherDeletes(t *testing.T) {
+	log, _ := publish(t, grow(house.New(), 2))
+	private := newMemory()
+	private.files["index.db"] = []byte{}
+	_, err := copyTo(t, private, log, nil)
+	wantError(t, err, "deletes them")
+
+	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
+	t.Setenv("AWS_ACCESS_KEY_ID", "id")
+	t.Setenv("AWS_SECRET_ACCESS_KEY", "secret")
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		t.Error("the bucket was used")
+	}))
+	defer server.Close()
+	_, err = archive.OpenStore(t.Context(), "s3://private/log/held/?endpoint="+server.URL)
+	wantError(t, err, "deletes them")
 }

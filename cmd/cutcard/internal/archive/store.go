@@ -8,11 +8,15 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 
 	"github.com/cutcard/cutcard/cmd/internal/bucket"
 )
+
+var errPublishers = errors.New("a publisher keeps its held bundles in such a place, and deletes them " +
+	"when it releases them; name another folder or prefix")
 
 // A Store holds an archive. It is safe for concurrent use, and what it has accepted is on stable storage.
 type Store interface {
@@ -29,6 +33,9 @@ func OpenStore(ctx context.Context, location string) (Store, error) {
 		b, err := bucket.Open(location)
 		if err != nil {
 			return nil, err
+		}
+		if path.Base(b.String()) == "held" && b.String() != "s3://held" {
+			return nil, errPublishers
 		}
 		return b, b.Claim(ctx, bucket.Private)
 	}
