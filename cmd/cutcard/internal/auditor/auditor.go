@@ -20,6 +20,7 @@ type Auditor struct {
 	entries     *proof.Audit
 	anchors     *anchorAudit // nil without a site
 	escrow      *Escrow      // nil without keys
+	keysUsed    keyUse
 	evidenceDir string
 
 	seen    seen

@@ -21,6 +21,9 @@ func (a *Auditor) Follow(ctx context.Context, interval time.Duration, tell func(
 	if _, _, err := a.log.Checkpoint(); err != nil || a.forkText != "" {
 		return err
 	}
+	if a.head.Signed != "" { // the first whole look clears this
+		a.note(errors.New("the audit was stopped before it had compared the log with its state"))
+	}
 	a.follow(ctx, interval, tell)
 	return a.saveState()
 }

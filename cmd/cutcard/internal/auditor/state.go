@@ -28,6 +28,7 @@ type state struct {
 	Fork       *logsource.Fork `json:"fork"` // if one is proven
 	ForkText   string          `json:"fork_text"`
 	Escrow     *Escrow         `json:"escrow"`
+	Keys       keyUse          `json:"keys"`
 }
 
 // Keep has the audit save its work in a folder, and go on from what is there. Call it after any CheckDecks.
@@ -62,8 +63,8 @@ func (a *Auditor) restore(saved []byte) (err error) {
 	if err := errors.Join(a.entries.UnmarshalBinary(entries), json.Unmarshal(ours, &s)); err != nil {
 		return err
 	}
-	if (s.Escrow == nil) != (a.escrow == nil) {
-		return errors.New("give --escrow-key either in every run of one state or in none")
+	if err := a.keysUsed.goOnFrom(s.Keys); err != nil {
+		return err
 	}
 	heads := make([]logsource.Head, 2+len(s.Uncompared))
 	for i, signed := range append([]string{s.Head, s.Goal}, s.Uncompared...) {
@@ -79,7 +80,10 @@ func (a *Auditor) restore(saved []byte) (err error) {
 }
 
 func (a *Auditor) snapshot() ([]byte, error) {
-	s := state{Head: a.head.Signed, Goal: a.goal.Signed, Forgot: a.forgot, ForkText: a.forkText, Escrow: a.escrow}
+	s := state{
+		Head: a.head.Signed, Goal: a.goal.Signed, Forgot: a.forgot, ForkText: a.forkText,
+		Escrow: a.escrow, Keys: a.keysUsed,
+	}
 	if a.forkText != "" {
 		s.Fork = a.evidence
 	}

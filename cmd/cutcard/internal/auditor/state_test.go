@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/cutcard/cutcard/cmd/internal/logsource"
 	"github.com/cutcard/cutcard/shuffle"
@@ -214,4 +215,48 @@ func TestAStateThatCannotBeUsedIsRefused(t *testing.T) {
 
 	must.Do(os.Remove(must.Get(filepath.Glob(state + "/*.ldb"))[0]))
 	refused(fresh(), state, "missing")
+}
+
+func TestAStateNeverPassesDecksThatItsKeysDidNotCheck(t *testing.T) {
+	l := house.New()
+	l.FaceDown("t", 1).Commit().Deal().Close(proof.Played)
+	log, right, other := publish(t, l), house.EscrowKey, house.PrivateKey("other")
+	run := func(state string, keys ...*ecdh.PrivateKey) string {
+		a := start(t.Context(), t, log)
+		defer a.Close()
+		a.CheckDecks(keys)
+		if _, err := a.Keep(state); err != nil {
+			return err.Error()
+		}
+		must.Do(a.Once(t.Context()))
+		return fmt.Sprint(a.Report().Verdict, a.Report().Escrow.Checked)
+	}
+	good, blind := t.TempDir(), t.TempDir()
+	for i, c := range []struct{ got, want string }{
+		{run(good, right), "valid1"},
+		{run(good, other), "give that --escrow-key too"},
+		{run(good, right, other), "valid1"}, // no hand has named the new key yet
+		{run(blind, other), "undecided0"},
+		{run(blind, other, right), "start a new one"},
+	} {
+		if !strings.Contains(c.got, c.want) {
+			t.Errorf("run %d gave %q, want %q", i, c.got, c.want)
+		}
+	}
+}
+
+func TestAFollowingThatIsStoppedAtOnceDoesNotPass(t *testing.T) {
+	state, log := t.TempDir(), publish(t, commitMany(house.New(), "a", 10))
+	want(t, audit(t, log, state), proof.Valid, "")
+	for verdict, stopsFirst := range map[proof.Verdict]bool{proof.Undecided: true, proof.Valid: false} {
+		ctx, stop := context.WithCancel(t.Context())
+		a := start(t.Context(), t, log)
+		if must.Get(a.Keep(state)); stopsFirst {
+			stop()
+		}
+		must.Do(a.Follow(ctx, time.Hour, func(string) { stop() }))
+		want(t, a.Report(), verdict, "")
+		stop()
+		a.Close()
+	}
 }
