@@ -173,6 +173,13 @@ func TestSearchingAnArchive(t *testing.T) {
 			t.Errorf("a hidden commit gave %v", err)
 		}
 	})
+	t.Run("an index that hides a close does not make the hand an open one", func(t *testing.T) {
+		empty := index.Builder{}
+		empty.Add(logsource.Bundle{})
+		r.change(t, "index/table/000", empty.Files(r.open(t).Checkpoint.Origin, 0)["index/table/000"])
+		_, err := r.find(t, hands.Query{Ref: "t-ref-20"}, "")
+		wantError(t, err, "hand 20: its close was not found")
+	})
 	t.Run("an export reads its span", func(t *testing.T) {
 		var csv strings.Builder
 		summary, err := export.Selection{Table: "t", From: minute(40), To: minute(45)}.CSV(r.open(t), &csv)

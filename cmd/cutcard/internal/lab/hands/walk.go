@@ -34,6 +34,10 @@ func (s *search) walk(span scan, evenByCommit bool) error {
 	open := map[string]*trail{} // by hand number
 	meet := func(record hit, inSpan bool) error {
 		hand := record.line("hand")
+		if lost := overtaken(open, record); lost != "" {
+			return &AuditError{proof.Undecided, fmt.Sprintf("table %s, hand %s: its close was not found, yet hand %s "+
+				"went on; search with find --no-index, or audit the log", span.value, lost, hand)}
+		}
 		if open[hand] == nil && (!inSpan || record.is("event")) {
 			return nil
 		}
@@ -71,6 +75,20 @@ func (s *search) walk(span scan, evenByCommit bool) error {
 		}
 	}
 	return nil
+}
+
+// overtaken returns a hand that the record shows to have closed unseen, since a table plays its hands in order.
+func overtaken(open map[string]*trail, record hit) string {
+	if !record.is("deal", "draw", "reveal", "close") {
+		return ""
+	}
+	later := record.line("hand")
+	for hand := range open {
+		if cmp.Or(cmp.Compare(len(hand), len(later)), cmp.Compare(hand, later)) < 0 {
+			return hand
+		}
+	}
+	return ""
 }
 
 // finish adds a hand's records from before the span, checks the hand, and visits it.
