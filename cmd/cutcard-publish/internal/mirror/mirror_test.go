@@ -148,3 +148,17 @@ func TestAWrongFileOnThePublicShelfEndsNoHold(t *testing.T) {
 		t.Errorf("%d entries were released, with the error %v", m.Sizes().Released, err)
 	}
 }
+
+func TestAMissingHeldBundleLeavesNoHoleInThePublicLog(t *testing.T) {
+	s, log, m := open(t, 600, Hold{time.Hour})
+	s.shown.Store(600)
+	must.Get(m.Follow(log))
+	const path = "tile/entries/001"
+	bundle := must.Get(m.Held.Read(path))
+	must.Do(m.Held.Remove(path))
+	err := m.change().releaseBundles(0, 600)
+	if err == nil || !strings.Contains(err.Error(), path) {
+		t.Errorf("the release gave %v", err)
+	}
+	must.Do(errors.Join(m.Held.Write(path, bundle), m.Held.Sync(), m.change().releaseBundles(0, 600)))
+}

@@ -72,12 +72,15 @@ func (c *change) write(to shelf.Shelf, tile tlog.Tile, data []byte) error {
 	return to.Write(proof.TilePath(tile), data)
 }
 
-// release moves a bundle to the public shelf, if it is held.
+// release moves a bundle to the public shelf, unless it is there already.
 func (c *change) release(bundle tlog.Tile) error {
 	path := proof.TilePath(bundle)
 	data, err := c.Held.Read(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+		if public, err := c.Public.Has(path); public || err != nil {
+			return err
+		}
+		return fmt.Errorf("%s is neither held nor public, so nothing after it is released", path)
 	}
 	if err != nil {
 		return err
