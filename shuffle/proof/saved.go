@@ -104,9 +104,9 @@ func (a *Audit) UnmarshalBinary(saved []byte) error {
 	h.latest, h.retired, h.gaps, h.lastUnread = s.Latest, s.Retired, s.Gaps, s.LastUnread
 	for name, was := range s.Tables {
 		t := &tableHistory{
-			faceDown: was.FaceDown, progress: was.Progress, committedAsOf: was.CommittedAsOf, closedAsOf: was.ClosedAsOf,
-			lastCommit: was.LastCommit, counts: was.Counts, lastSeedHash: was.LastSeedHash, lastLink: was.LastLink,
-			newer: was.Newer, missing: was.Missing,
+			faceDown: was.FaceDown, progress: was.Progress, committedAsOf: was.CommittedAsOf,
+			closedAsOf: was.ClosedAsOf, lastCommit: was.LastCommit, counts: was.Counts,
+			lastSeedHash: was.LastSeedHash, lastLink: was.LastLink, newer: was.Newer, missing: was.Missing,
 		}
 		for _, record := range was.Open {
 			if err := t.reopen(record, a.head); err != nil {

@@ -114,7 +114,8 @@ func (b *Bucket) put(ctx context.Context, name string, data []byte, options mini
 	if strings.Contains("/"+name, "/tile/entries/") {
 		data, options.ContentEncoding = pack(data), "gzip"
 	}
-	options.DisableContentSha256 = true                         // this turns off only the signing in chunks, which not all servers take
+	// This turns off only the signing in chunks, which not all servers take.
+	options.DisableContentSha256 = true
 	forLock, forSignature := md5.Sum(data), sha256.Sum256(data) // Object Lock demands Content-MD5
 	return b.do(ctx, "write", name, func(ctx context.Context) error {
 		_, err := b.client.PutObject(ctx, b.Name, b.prefix+name, bytes.NewReader(data), int64(len(data)),

@@ -108,8 +108,8 @@ func (a *Archive) label(ctx context.Context, origin string) error {
 	want := []byte("cutcard/v1 archive\n" + origin + "\n")
 	label, err := a.Store.Get(ctx, labelName)
 	if err == nil && !bytes.Equal(label, want) {
-		return fmt.Errorf("this place is labelled %.160q, and the log is %s; give each log a folder or prefix of its own",
-			label, origin)
+		return fmt.Errorf("this place is labelled %.160q, and the log is %s; "+
+			"give each log a folder or prefix of its own", label, origin)
 	}
 	if !errors.Is(err, fs.ErrNotExist) {
 		return err

@@ -66,7 +66,8 @@ func (a *Auditor) look(ctx context.Context) (trusted bool) {
 	head, err := logsource.OpenHead(a.trust, signed)
 	if err != nil {
 		a.note(a.saveState())
-		a.keeping = false                             // anyone can serve such a checkpoint, so it must not spoil the state
+		// Anyone can serve such a checkpoint, so it must not spoil the state.
+		a.keeping = false
 		a.note(a.entries.Advance(signed, a.log.Read)) // which makes it a finding
 		return false
 	}

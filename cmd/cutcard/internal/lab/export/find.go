@@ -99,7 +99,8 @@ func (f Found) Print(w io.Writer) {
 			strings.TrimSpace(l.Outcome+" "+l.Reason), cmp.Or(l.Ref, "-"))
 	}
 	_ = table.Flush()
-	fmt.Fprintf(w, "Hands found: %d, proved under the checkpoint of %s with %d records.\n", len(f.Hands), f.Origin, f.Size)
+	fmt.Fprintf(w, "Hands found: %d, proved under the checkpoint of %s with %d records.\n",
+		len(f.Hands), f.Origin, f.Size)
 	if len(f.Hands) == 0 {
 		fmt.Fprintln(w, "Tables and refs are case-sensitive, and an archive lacks what came after its last run.")
 	}
