@@ -69,7 +69,7 @@ func (f *findCommand) asTyped(cmd *cobra.Command) (q hands.Query, err error) {
 		if err != nil {
 			return q, fmt.Errorf("--context: %w", err)
 		}
-		q.Context = shuffle.Hash(context).String()
+		q.Context = context.String()
 	}
 	if given("ref") {
 		err = proof.CheckRef(q.Ref)
