@@ -39,7 +39,7 @@ until [ -S "$data/appliance/game.sock" ] && [ -s "$data/appliance/trust" ]; do t
 
 "$bin/cutcard-publish" --config "$data/publish.toml" >"$data/publisher.log" 2>&1 &
 running="$running $!"
-echo "Check saved evidence with: bin/cutcard verify --trust $data/appliance/trust FILE"
+echo "Check saved evidence with: bin/cutcard verify --trust '$data/appliance/trust' FILE"
 node "$here/dist/server/main.js" "$data/appliance/game.sock" "$data/appliance/trust" \
 	"${PUBLISHER_URL:-http://$publisher/}" "$data/room" &
 running="$running $!"
