@@ -129,6 +129,8 @@ export class Player {
   async #catchUp(current: number): Promise<void> {
     const latest = this.#latest ?? Math.max(0, ...(await this.guard.reports()).map(({ hand }) => hand));
     const hands = new Set(await this.guard.unfinished());
+    // Another tab may have finished it, but this one has yet to see how.
+    if (this.scene?.hand && this.scene.hand.stage !== "closed") hands.add(this.scene.hand.hand);
     for (let hand = Math.max(latest + 1, current - CATCH_UP); latest > 0 && hand < current; hand++) hands.add(hand);
     await this.#fetch([...hands].filter((hand) => hand < current).sort((a, b) => a - b));
     this.#latest = current;
