@@ -148,11 +148,8 @@ for (const name of BROWSERS)
 
         const { history } = rig.stored(`mishaps.${number}.hand`);
         for (const visitor of [ada, bea]) {
-          const evidence = JSON.parse(await visitor.evidence(number));
-          assert.deepEqual(
-            [evidence.history, await visitor.all("#alarm, .verdict.failed"), visitor.errors],
-            [history, [], []],
-          );
+          await until(async () => JSON.parse(await visitor.evidence(number)).history === history);
+          assert.deepEqual([await visitor.all("#alarm, .verdict.failed"), visitor.errors], [[], []]);
         }
         assert.equal(sum(rig.stored(`mishaps.${number}`).ending.stacks), 2000);
         return { number, history, streets: streets.size };

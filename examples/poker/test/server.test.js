@@ -145,7 +145,8 @@ test("a hand that is voided behind the server's back gives every chip back, and 
 test("the clock folds a silent player and sits them out, and an idle seat is freed", async () => {
   const [first, second] = await headsUp("idle");
   await rig.restart({ POKER_ACT_MS: 0 });
-  await until(() => first.scene.room.you.out && second.scene.hand.report.status === "verified");
+  await until(() => [first, second].every(({ scene }) => scene.hand.report.status === "verified"));
+  assert.ok(first.scene.room.you.out);
   assert.deepEqual(
     [first.scene.room.you.chips, second.scene.hand.history.at(-1)],
     [995, `seat ${second.scene.hand.terms.seat} wins 10`],
