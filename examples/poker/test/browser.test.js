@@ -132,10 +132,16 @@ for (const name of BROWSERS)
     describe("an honest house is not accused", () => {
       before(() => meetAt("mishaps"));
 
+      /** Gives the number of the hand in play, once both screens have it. */
+      const nextHand = () =>
+        until(async () => {
+          const { number, closed } = rig.stored("mishaps").hand ?? {};
+          return !closed && (await every([ada, bea], `.room[data-hand="${number}"][data-stage=dealt]`)) && number;
+        });
+
       /** Plays the hand to its close. `move` takes Ada's turn on each street, and is given the size of the board. */
       async function survive(move, { status = "verified" } = {}) {
-        await until(async () => (await ada.isTurn()) || bea.isTurn());
-        const { number } = rig.stored("mishaps").hand;
+        const number = await nextHand();
         const [closed, streets] = [`#hands [data-hand="${number}"][data-status=${status}]`, new Set()];
         const isOver = async () => rig.stored("mishaps").hand.number > number || rig.stored("mishaps").hand.closed;
         await play([ada, bea], isOver, async (visitor) => {
@@ -216,9 +222,8 @@ for (const name of BROWSERS)
       });
 
       test("a slow seed", async () => {
-        await until(async () => (await ada.isTurn()) || bea.isTurn());
+        const slow = (await nextHand()) + 1;
         line.loses = (request) => (request.do === "seed" ? "request" : undefined);
-        const slow = rig.stored("mishaps").hand.number + 1;
         const onlyAdaOwes = ({ number, seats }) => number === slow && seats.some(({ seed }) => seed);
         await play([ada, bea], () => onlyAdaOwes(rig.stored("mishaps").hand));
         await notice(/Out of touch/);
