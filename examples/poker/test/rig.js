@@ -13,7 +13,7 @@ import { fileURLToPath } from "node:url";
 import { Appliance, program } from "../../../shuffle/js/test/appliance.js";
 
 export const NEVER_MS = 2 ** 30;
-const PATIENCE_MS = 300_000;
+const PATIENCE_MS = 120_000;
 
 export const sum = (numbers) => numbers.reduce((a, b) => a + Number(b), 0);
 
