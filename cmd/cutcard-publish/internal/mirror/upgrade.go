@@ -14,16 +14,9 @@ import (
 // upgrades[n] takes an index from format n to n+1. Format 0 is an empty file.
 var upgrades = []func(*bbolt.Tx, *progress) error{
 	func(tx *bbolt.Tx, _ *progress) error { return createBuckets(tx, rowsBucket, stateBucket) },
-	func(_ *bbolt.Tx, p *progress) error {
-		p.Known = 0 // format 1 kept no note of what it passed over
-		return nil
-	},
-	func(tx *bbolt.Tx, _ *progress) error { return createBuckets(tx, sightingsBucket) },
 	func(tx *bbolt.Tx, p *progress) error {
-		if tx.DeleteBucket([]byte("face-down")) == nil { // format 3 had those hands apart
-			p.Known = 0
-		}
-		return createBuckets(tx, runsBucket)
+		p.Known = 0 // format 1 kept no note of what it passed over
+		return createBuckets(tx, sightingsBucket, runsBucket)
 	},
 }
 
