@@ -31,6 +31,8 @@ type Status struct {
 	Retired  bool   `json:"retired"`
 	HSMError string `json:"hsm_error,omitempty"`
 
+	QuoteError string `json:"quote_error,omitempty"` // why the latest quote is not in the log
+
 	Entropy       []Source `json:"entropy"`
 	EntropyHalted string   `json:"entropy_halted,omitempty"` // why new seeds are refused
 
@@ -58,7 +60,8 @@ func (s *Service) Status() Status {
 		VKey: s.sequencer.VKey(), Size: now.Size, Pruned: now.Pruned, Checkpoint: now.Checkpoint,
 		Ready: notReady == nil, NotReady: text(notReady), Paused: now.Paused, Retired: now.Retired,
 		HSMError: text(s.token.Err()), Entropy: sources(now.Entropy), EntropyHalted: now.Halted,
-		OpenHands: maps.Clone(now.OpenHands), OldestOpenSeconds: now.OldestOpen.Seconds(),
+		QuoteError: *s.quoter.failure.Load(),
+		OpenHands:  maps.Clone(now.OpenHands), OldestOpenSeconds: now.OldestOpen.Seconds(),
 		QueuedSteps: now.Queued, FreeBytes: now.Free, StoreError: text(storeErr),
 		ClockBehindSeconds: now.Clock.Behind.Seconds(), ClockLeapSeconds: now.Clock.Leap.Seconds(),
 	}
@@ -131,6 +134,7 @@ func (s *Service) Void(ctx context.Context, table string, n uint64) (proof.Outco
 // Retire ends the log for good, once every hand is closed. successor is the next
 // log's vkey, or empty.
 func (s *Service) Retire(ctx context.Context, successor string) error {
+	s.quoter.await("retire") // nothing may follow
 	return s.sequencer.Retire(ctx, successor)
 }
 

@@ -50,6 +50,7 @@ func (c statusCollector) each(s Status, yield func(prometheus.Metric)) {
 	gauge("paused", "1 if an operator has paused new commitments.", oneIf(s.Paused))
 	gauge("retired", "1 if the log has ended.", oneIf(s.Retired))
 	gauge("hsm_up", "1 if the HSM is answering.", oneIf(s.HSMError == ""))
+	gauge("quote_failing", "1 if the latest TPM quote could not be logged.", oneIf(s.QuoteError != ""))
 	gauge("entropy_halted", "1 if an entropy failure awaits an operator, even if the source has mended.",
 		oneIf(s.EntropyHalted != ""))
 	gauge("log_size", "Records under the latest checkpoint.", float64(s.Size))

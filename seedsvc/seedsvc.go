@@ -55,6 +55,7 @@ type Config struct {
 	Checkpoints []string
 	// StartFields go into the start event.
 	StartFields []proof.Field
+	Quotes      Quotes
 
 	// AccessLog is required, and must be safe for concurrent use. If it also has a
 	// method Err() error, which must not block, Ready asks it too.
@@ -101,6 +102,7 @@ type Service struct {
 	mark      *mark.File
 	sequencer *sequencer.Sequencer
 	api       *api.Server
+	quoter    *quoter
 
 	unregister func() // its metrics
 }
@@ -114,6 +116,9 @@ func Open(cfg Config) (_ *Service, err error) {
 	}
 	if err := cmp.Or(CheckClients(cfg.Clients), checkEscrow(cfg.Escrow), cfg.check()); err != nil {
 		return nil, err
+	}
+	if cfg.Quotes.Every < 0 || cfg.Quotes.Every > 0 && cfg.Quotes.Make == nil {
+		return nil, errors.New("seedsvc: Config.Quotes needs an interval above zero, and Make")
 	}
 	s := &Service{token: cfg.Token, accessLog: cfg.AccessLog}
 	if s.store, err = cfg.open(); err != nil {
@@ -129,6 +134,7 @@ func Open(cfg Config) (_ *Service, err error) {
 	if s.sequencer, err = sequencer.Open(parts, cfg.StartFields); err != nil {
 		return nil, errors.Join(err, s.mark.Close(), s.store.Close())
 	}
+	s.quoter = startQuoter(cfg.Quotes, s.sequencer, parts)
 	s.api = api.New(api.Config{
 		Sequencer: s.sequencer, AccessLog: cfg.AccessLog, Logger: parts.Logger, Metrics: parts.Metrics,
 		MaxConnections: cmp.Or(cfg.MaxConnections, 8192),
@@ -167,6 +173,7 @@ func (s *Service) SetClients(ctx context.Context, clients []Client, fields ...pr
 	if err := s.api.SetClients(peers(clients)); err != nil {
 		return err
 	}
+	defer func() { go s.quoter.quote("reload") }()
 	return s.sequencer.LogReload(ctx, fields)
 }
 
@@ -174,5 +181,8 @@ func (s *Service) SetClients(ctx context.Context, clients []Client, fields ...pr
 // stops waiting for slow clients.
 func (s *Service) Shutdown(ctx context.Context) error {
 	defer s.unregister()
-	return errors.Join(s.api.Shutdown(ctx), s.sequencer.Close(), s.mark.Close(), s.store.Close())
+	err := s.api.Shutdown(ctx)
+	s.quoter.stop()
+	s.quoter.await("stop")
+	return errors.Join(err, s.sequencer.Close(), s.mark.Close(), s.store.Close())
 }

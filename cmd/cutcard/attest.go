@@ -24,7 +24,7 @@ These exit 0 for a pass, 1 for a refusal, and 2 if a file cannot be read.`,
 			return fmt.Errorf("name a step; see '%s attest --help'", root.Name())
 		},
 	}
-	group.AddCommand(attestChallenge(), attestEnrol(), attestNonce(), attestRecord(), attestVerify())
+	group.AddCommand(attestChallenge(), attestEnrol(), attestNonce(), attestRecord(), attestApprove(), attestVerify())
 	root.AddCommand(group)
 }
 
@@ -94,19 +94,24 @@ func attestNonce() *cobra.Command {
 
 func attestRecord() *cobra.Command {
 	var inquiry attestation.Inquiry
+	var sources attestation.Sources
 	var pcrs []int
 	var allowExportedKey bool
 	cmd := &cobra.Command{
-		Use:   "record --enrolment FILE --nonce HEX EVIDENCE",
+		Use:   "record --enrolment FILE --nonce HEX [--build FILE] EVIDENCE",
 		Short: "Print the policy that describes a known-good box",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(sources.Builds) > 0 && !cmd.Flags().Changed("pcrs") {
+				pcrs = attestation.FirmwarePCRs
+			}
 			policy, report, err := inquiry.Judge(args[0], func(evidence *attest.Evidence) (*attest.Policy, error) {
 				policy, err := attest.Record(evidence, pcrs)
-				if err == nil {
-					policy.AllowExportedKey = allowExportedKey
+				if err != nil {
+					return nil, err
 				}
-				return policy, err
+				policy.AllowExportedKey = allowExportedKey
+				return policy, sources.Replace(policy)
 			})
 			if err != nil {
 				return err
@@ -119,10 +124,40 @@ func attestRecord() *cobra.Command {
 		},
 	}
 	addInquiryFlags(cmd, &inquiry)
-	cmd.Flags().IntSliceVar(&pcrs, "pcrs", attestation.BootPCRs, "the PCRs to pin")
+	addSourceFlags(cmd, &sources)
+	cmd.Flags().IntSliceVar(&pcrs, "pcrs", attestation.BootPCRs, "the PCRs to take from the box; with --build, 0,2,7")
 	cmd.Flags().BoolVar(&allowExportedKey, "allow-exported-key", false,
 		"accept a log key that was imported or can be backed up")
 	return cmd
+}
+
+func attestApprove() *cobra.Command {
+	var sources attestation.Sources
+	cmd := &cobra.Command{
+		Use:   "approve [--build FILE] [--config FILE] [--escrow FILE] POLICY",
+		Short: "Print a policy with more builds, configs or escrow keys, ahead of a change",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			policy, err := attestation.Read[attest.Policy](args[0])
+			if err != nil {
+				return err
+			}
+			if err := sources.Approve(policy); err != nil {
+				return err
+			}
+			return printUnlessRefused(cmd, policy, nil)
+		},
+	}
+	addSourceFlags(cmd, &sources)
+	cmd.MarkFlagsOneRequired("build", "config", "escrow")
+	return cmd
+}
+
+func addSourceFlags(cmd *cobra.Command, sources *attestation.Sources) {
+	flags := cmd.Flags()
+	flags.StringArrayVar(&sources.Builds, "build", nil, "approve the image in this `FILE` of measurements; may be repeated")
+	flags.StringArrayVar(&sources.Configs, "config", nil, "approve this config `FILE`, byte for byte; may be repeated")
+	flags.StringArrayVar(&sources.Escrow, "escrow", nil, "approve the public escrow key in this `FILE`; may be repeated")
 }
 
 func attestVerify() *cobra.Command {

@@ -138,6 +138,12 @@ groups:
         annotations:
           summary: Client {{ $labels.client }} keeps meeting a limit.
           runbook: docs/runbook.md#a-client-is-overloaded
+      - alert: CutcardQuoteFailing
+        expr: cutcard_quote_failing == 1 or increase(cutcard_quote_failures_total[5m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A TPM quote could not be logged.
+          runbook: docs/runbook.md#quotes-fail
       - alert: CutcardForbidden
         expr: increase(cutcard_refusals_total{code="forbidden"}[15m]) > 0
         labels: {severity: warning}

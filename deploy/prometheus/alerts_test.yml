@@ -382,6 +382,22 @@ tests:
               summary: Over 1% of the dealt hands of client poker were voided.
               runbook: docs/runbook.md#many-hands-are-voided
 
+  - name: a quote that fails, even once
+    interval: 1m
+    input_series:
+      - {series: 'cutcard_quote_failures_total{instance="bad"}', values: 0 0 1x11}
+      - {series: 'cutcard_quote_failing{instance="bad"}', values: 0x13}
+      - {series: 'cutcard_quote_failing{instance="good"}', values: 0x13}
+    alert_rule_test:
+      - {alertname: CutcardQuoteFailing, eval_time: 10m, exp_alerts: []}
+      - alertname: CutcardQuoteFailing
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: bad}
+            exp_annotations:
+              summary: A TPM quote could not be logged.
+              runbook: docs/runbook.md#quotes-fail
+
   - name: a certificate near its end or unreadable, but not a client that has none
     interval: 1m
     input_series:

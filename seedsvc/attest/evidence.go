@@ -12,6 +12,11 @@
 //
 // The HSM's key also signs checkpoints. A signed note holds no NUL and an
 // origin no space, so neither signature can pass as the other.
+//
+// A box can also put quotes into its log, with [LogQuote]. Nobody gives those a
+// nonce, and the log's own signature takes the place of the HSM's:
+//
+//	the TPM quotes  SHA-256("cutcard/v1 log quote\x00" ‖ statement)
 package attest
 
 import (
@@ -19,6 +24,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/cutcard/cutcard/shuffle/facedown"
 	"github.com/cutcard/cutcard/tpm/verify"
 )
 
@@ -46,9 +52,14 @@ func (e *Evidence) HSMMessage() []byte {
 
 // A Statement is what both signatures cover. Later versions may add members.
 type Statement struct {
-	Nonce verify.Digest `json:"nonce"`
+	Nonce verify.Digest `json:"nonce,omitempty"`
 	Claims
 	EventLog verify.Digest `json:"event_log_sha256,omitempty"`
+
+	// Only a quote in the log has these.
+	Reason string          `json:"reason,omitempty"`      // start, interval, reload, stop or retire
+	Since  int64           `json:"since,omitzero"`        // this process has sequenced every record from here on
+	PCR7   []verify.Digest `json:"pcr7_events,omitempty"` // from the event log, which is too large for a record
 }
 
 // Claims are what the daemon says of itself. The TPM did not measure them.
@@ -59,7 +70,19 @@ type Claims struct {
 	Binary     verify.Digest `json:"binary_sha256"`
 	Config     verify.Digest `json:"config_sha256"`
 	Key        KeyAttributes `json:"key"`
-	Entropy    Entropy       `json:"entropy"`
+	Entropy    Entropy       `json:"entropy,omitzero"` // a log has events for that, so its quotes leave it out
+
+	Escrow []facedown.Key `json:"escrow,omitempty"` // the keys that new face-down hands name
+	Token  Token          `json:"token,omitzero"`
+}
+
+// A Token is the HSM as its library describes it.
+type Token struct {
+	Manufacturer string        `json:"manufacturer"`
+	Model        string        `json:"model"`
+	Serial       string        `json:"serial"`
+	Firmware     string        `json:"firmware"`
+	Library      verify.Digest `json:"library_sha256"`
 }
 
 // KeyAttributes are the PKCS#11 attributes of the log's private key. One that

@@ -39,6 +39,7 @@ type Report struct {
 	Passed    bool      `json:"passed"`
 	Checks    []Check   `json:"checks"`
 	Statement Statement `json:"statement"`
+	Worth     Worth     `json:"worth"`
 }
 
 // Verify holds evidence against a box's enrolment and policy, and the nonce
@@ -56,11 +57,7 @@ func Verify(evidence *Evidence, enrolment *Enrolment, policy *Policy, nonce []by
 		return nil, err
 	}
 	r := &Report{Passed: true, Statement: statement}
-	quote := evidence.Quote
-
-	r.add(Signed, "tpm-signature", "the enrolled attestation key signed the quote", quote.CheckSignature(enrolment.AK))
-	r.add(Signed, "statement", "the quote covers this statement",
-		because("the statement has been edited, or belongs to another quote", quote.CheckData(evidence.QuoteData())))
+	r.checkQuote(evidence.Quote, enrolment, evidence.QuoteData())
 	r.add(Signed, "nonce", "the evidence answers this nonce",
 		because("the evidence is old, or was made for someone else", same(statement.Nonce, nonce)))
 	err = checkSigner(evidence, statement.LogKey, policy.LogKey, logKey)
@@ -68,27 +65,60 @@ func Verify(evidence *Evidence, enrolment *Enrolment, policy *Policy, nonce []by
 	head, err := openCheckpoint(statement.Checkpoint, logKey)
 	r.add(Signed, "checkpoint", head, err)
 
-	if err = quote.CheckPCRs(); r.Passed { // or else Verify would repeat a cause
-		err = quote.Verify(enrolment.AK, evidence.QuoteData())
-	}
-	r.add(Measured, "pcr-values", "all 24 are as the TPM quoted them", err)
-	for _, index := range policy.PCRs.Indexes() {
-		detail := policy.PCRs[index].String()
-		if slices.Contains(policy.PCRs.Unmeasured(), index) {
-			detail = "zero: nothing was measured into it"
-		}
-		r.add(Measured, fmt.Sprint("pcr-", index), detail, same(quote.PCRs[index], policy.PCRs[index]))
-	}
+	boot := r.checkBoot(evidence.Quote, enrolment, evidence.QuoteData(), policy)
 	replayed, err := replay(evidence, statement.EventLog, policy)
 	r.add(Measured, "event-log", replayed, err)
 
-	r.add(Claimed, "binary", policy.Binary.String(), same(statement.Binary, policy.Binary))
-	r.add(Claimed, "config", policy.Config.String(), same(statement.Config, policy.Config))
-	custody, err := checkKey(statement.Key, policy)
-	r.add(Claimed, "key-attributes", custody, err)
+	r.checkClaims(boot, policy)
 	sources, err := checkEntropy(statement.Entropy)
 	r.add(Claimed, "entropy", sources, err)
+	r.Worth = appraise(boot, statement.Token, enrolment, secureBoot(pcr7Events(evidence.EventLog), evidence.Quote.PCRs))
 	return r, nil
+}
+
+func (r *Report) checkQuote(quote verify.Quote, enrolment *Enrolment, data []byte) {
+	r.add(Signed, "tpm-signature", "the enrolled attestation key signed the quote", quote.CheckSignature(enrolment.AK))
+	r.add(Signed, "statement", "the quote covers this statement",
+		because("the statement has been edited, or belongs to another quote", quote.CheckData(data)))
+}
+
+// checkBoot returns the boot of the policy's that it held the PCRs against.
+func (r *Report) checkBoot(quote verify.Quote, enrolment *Enrolment, data []byte, policy *Policy) Build {
+	err := quote.CheckPCRs()
+	if r.Passed { // or else Verify would repeat a cause
+		err = quote.Verify(enrolment.AK, data)
+	}
+	r.add(Measured, "pcr-values", "all 24 are as the TPM quoted them", err)
+	boot := policy.nearestBoot(quote.PCRs, r.Statement.Binary)
+	for _, index := range boot.PCRs.Indexes() {
+		detail := boot.PCRs[index].String()
+		if slices.Contains(boot.PCRs.Unmeasured(), index) {
+			detail = "zero: nothing was measured into it"
+		}
+		r.add(Measured, fmt.Sprint("pcr-", index), detail, same(quote.PCRs[index], boot.PCRs[index]))
+	}
+	return boot
+}
+
+func (r *Report) checkClaims(boot Build, policy *Policy) {
+	claims := r.Statement.Claims
+	r.add(Claimed, "binary", boot.Binary.String(), same(claims.Binary, boot.Binary))
+	var err error
+	if !policy.ApprovesConfig(claims.Config) {
+		err = same(claims.Config, policy.configs()[0])
+		if more := len(policy.configs()) - 1; more > 0 {
+			err = fmt.Errorf("%w or one of %d more", err, more)
+		}
+	}
+	r.add(Claimed, "config", claims.Config.String(), err)
+	for _, key := range claims.Escrow {
+		if err = nil; !slices.Contains(policy.Escrow, key) {
+			err = fmt.Errorf("the policy does not list the escrow key %s", key)
+		}
+		r.add(Claimed, "escrow", key.String(), err)
+	}
+	custody, err := checkKey(claims.Key, policy)
+	r.add(Claimed, "key-attributes", custody, err)
 }
 
 func (r *Report) add(basis Basis, name, detail string, err error) {

@@ -21,6 +21,8 @@ type Audit struct {
 	OnHand func(Hand)
 	// OnFaceDownHand is the same for face-down hands, which OnHand is never given.
 	OnFaceDownHand func(FaceDownHand)
+	// OnRecord, if set, is given each record that parses, in order and on the same terms.
+	OnRecord func(index int64, record Record)
 	// SeenBefore, if set from the start, takes over remembering the first half of each seed hash and locks line. It
 	// reports whether the commit at index repeats one, or says no and leaves that to a later Accuse.
 	SeenBefore func(commitment [16]byte, index int64) bool
@@ -127,6 +129,9 @@ func (a *Audit) readBundle(read TileReader) error {
 		at := a.head
 		at.Index = a.size
 		a.history.add(entry, at)
+		if a.OnRecord != nil && entry.err == nil {
+			a.OnRecord(at.Index, entry.record)
+		}
 		a.addLeaf(entry.leaf)
 	}
 	return nil

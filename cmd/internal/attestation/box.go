@@ -12,6 +12,7 @@ import (
 
 	"github.com/cutcard/cutcard/cmd/internal/textfile"
 	"github.com/cutcard/cutcard/seedsvc/attest"
+	"github.com/cutcard/cutcard/shuffle/proof"
 	"github.com/cutcard/cutcard/tpm"
 	"github.com/cutcard/cutcard/tpm/verify"
 )
@@ -83,16 +84,13 @@ func (b Box) Evidence(nonce []byte, claims attest.Claims) ([]byte, error) {
 	if b.TPM == nil {
 		return nil, errors.New("this appliance has no TPM; set tpm.device in its config")
 	}
-	statement, evidence := attest.Statement{Nonce: nonce, Claims: claims}, new(attest.Evidence)
-	if b.EventLog != "" {
-		log, err := textfile.Read(b.EventLog, maxEventLog) // It begins with zeros, never with a byte-order mark.
-		if err != nil {
-			return nil, fmt.Errorf("cannot read the boot event log that tpm.event_log names: %w", err)
-		}
-		// On a box without a log, the shipped unit hands over the word "none".
-		if digest := sha256.Sum256(log); len(log) > 0 && string(log) != "none" {
-			evidence.EventLog, statement.EventLog = log, digest[:]
-		}
+	log, err := b.eventLog()
+	if err != nil {
+		return nil, err
+	}
+	statement, evidence := attest.Statement{Nonce: nonce, Claims: claims}, &attest.Evidence{EventLog: log}
+	if digest := sha256.Sum256(log); len(log) > 0 {
+		statement.EventLog = digest[:]
 	}
 	text, err := json.Marshal(statement, json.Deterministic(true))
 	if err != nil {
@@ -106,4 +104,24 @@ func (b Box) Evidence(nonce []byte, claims attest.Claims) ([]byte, error) {
 		return nil, fmt.Errorf("the HSM did not sign the evidence: %w", err)
 	}
 	return attest.Marshal(evidence)
+}
+
+// LogQuote returns the fields of a quote for the log.
+func (b Box) LogQuote(statement attest.Statement) ([]proof.Field, error) {
+	log, _ := b.eventLog() // Without it an audit reports Secure Boot as unknown, which is better than no quote.
+	return attest.LogQuote(statement, log, b.TPM.Quote)
+}
+
+func (b Box) eventLog() ([]byte, error) {
+	if b.EventLog == "" {
+		return nil, nil
+	}
+	log, err := textfile.Read(b.EventLog, maxEventLog) // It begins with zeros, never with a byte-order mark.
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the boot event log that tpm.event_log names: %w", err)
+	}
+	if string(log) == "none" { // what the shipped unit hands over on a box without one
+		return nil, nil
+	}
+	return log, nil
 }

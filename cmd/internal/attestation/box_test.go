@@ -166,7 +166,8 @@ func TestVerdicts(t *testing.T) {
 			t.Parallel()
 			b := newBox(t)
 			c.change(b)
-			if text := attestation.Describe(b.report()); !strings.HasSuffix(text, "\n"+c.verdict+"\n") || !strings.Contains(text, c.cause) {
+			verdict := strings.Replace(c.verdict, "PASSED", "PASSED as a claim only, with warnings", 1)
+			if text := attestation.Describe(b.report()); !strings.HasSuffix(text, "\n"+verdict+"\n") || !strings.Contains(text, c.cause) {
 				t.Errorf("want %q for %q:\n%s", c.verdict, c.cause, text)
 			}
 		})

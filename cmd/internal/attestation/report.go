@@ -2,6 +2,7 @@ package attestation
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/cutcard/cutcard/cmd/internal/cli"
@@ -66,9 +67,42 @@ func Describe(report *attest.Report) string {
 		text.WriteString("\nThis is a development appliance: its HSM and TPM are software.\n")
 	}
 	if report.Passed {
-		text.WriteString("\nPASSED\n")
+		text.WriteString("\nWhat this is worth\n")
+		for _, line := range Appraisal(report.Worth, report.Statement.Token) {
+			fmt.Fprintln(&text, " ", line)
+		}
+		fmt.Fprintf(&text, "\nPASSED%s\n", Caveat(report.Worth))
 	} else {
 		fmt.Fprintf(&text, "\nREFUSED: %s\n", strings.Join(failed, ", "))
 	}
 	return cli.Printable(text.String())
+}
+
+// Appraisal says, a line at a time, what a pass is worth.
+func Appraisal(worth attest.Worth, token attest.Token) []string {
+	lines := []string{"No image was measured, so root on the box could have made up what the daemon says of itself."}
+	if worth.Image != "" {
+		lines[0] = fmt.Sprintf("The TPM measured the image %q, which vouches for what its daemon says.", worth.Image)
+	}
+	lines = append(lines, "Secure Boot is "+worth.SecureBoot+".")
+	if len(token.Library) > 0 {
+		lines = append(lines, fmt.Sprintf("The token is %.32q %.32q, serial %.32q, firmware %.16q; its library is %.32x.",
+			token.Manufacturer, token.Model, token.Serial, token.Firmware, []byte(token.Library)))
+	}
+	for _, warning := range worth.Warnings {
+		lines = append(lines, "WARNING: "+warning+".")
+	}
+	return lines
+}
+
+// Caveat follows the word for a pass, so that it never stands bare. It speaks of the weakest of the boots.
+func Caveat(boots ...attest.Worth) string {
+	caveat := " as a measured image"
+	if slices.ContainsFunc(boots, func(w attest.Worth) bool { return w.Image == "" }) {
+		caveat = " as a claim only"
+	}
+	if slices.ContainsFunc(boots, func(w attest.Worth) bool { return len(w.Warnings) > 0 }) {
+		caveat += ", with warnings"
+	}
+	return caveat
 }

@@ -14,6 +14,7 @@ type Metrics struct {
 	SyncSeconds    *prometheus.HistogramVec // by target: store or mark
 	Failures       *prometheus.CounterVec   // by part: hsm, store or mark
 	ClockClamped   prometheus.Counter
+	QuoteFailures  prometheus.Counter
 	Hands          *prometheus.CounterVec   // by client and outcome
 	RequestSeconds *prometheus.HistogramVec // by route
 	Refusals       *prometheus.CounterVec   // by client and code
@@ -42,7 +43,8 @@ func New(registry prometheus.Registerer) *Metrics {
 		Failures: counter("cutcard_failures_total", "Signatures, reads and writes that failed.", "part"),
 		ClockClamped: counter("cutcard_clock_clamped_total",
 			"Batches whose time was held back from running backwards.").WithLabelValues(),
-		Hands: counter("cutcard_hands_total", "Hands closed, by the client that committed them.", "client", "outcome"),
+		QuoteFailures: counter("cutcard_quote_failures_total", "TPM quotes that could not be logged.").WithLabelValues(),
+		Hands:         counter("cutcard_hands_total", "Hands closed, by the client that committed them.", "client", "outcome"),
 		Refusals: counter("cutcard_refusals_total",
 			"Requests and ops that were answered with an error.", "client", "code"),
 	}

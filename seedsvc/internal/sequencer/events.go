@@ -64,7 +64,14 @@ func (s *Sequencer) logEvent(name string, fields ...proof.Field) error {
 		if err := b.event(name, fields...); err != nil {
 			return err
 		}
+		if name == "takeover" || s.tenure.since == 0 {
+			s.tenure = tenure{since: b.summary.Size}
+		}
 	}
 	b.noteSurroundings()
-	return s.persist(b)
+	if err := s.persist(b); err != nil {
+		return err
+	}
+	s.tellOfTenure()
+	return nil
 }

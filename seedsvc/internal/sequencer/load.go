@@ -49,6 +49,10 @@ func (s *Sequencer) load() error {
 	if err := s.checkTables(head.Tables); err != nil {
 		return err
 	}
+	if head.Root != s.summary.Root && head.Root != s.tenure.attempted { // another process has written
+		s.tenure.since = 0
+	}
+	s.tenure.quoted = min(s.tenure.quoted, head.Size) // the latest may have been lost
 	s.summary, s.stored, s.tree = head, stored, loaded
 	s.loads++
 	return nil

@@ -20,6 +20,7 @@ type View struct {
 	tree     *tree.Tree
 	summary  state.Summary
 	loads    int           // Sequencer.loads when it was made
+	since    int64         // where the tenure began
 	replaced chan struct{} // closed when there is another
 
 	mode mode

@@ -26,6 +26,7 @@ import (
 func (s *Sequencer) persist(b *batch) error {
 	grown, tiles := s.tree.Append(b.records)
 	b.summary.Size, b.summary.Root = grown.Size(), grown.Root()
+	s.tenure.attempted = b.summary.Root
 	checkpoint := proof.Checkpoint{Origin: s.cfg.Origin, Size: b.summary.Size, Root: b.summary.Root}
 	var signed string
 	signing := make(chan error, 1)
@@ -45,7 +46,9 @@ func (s *Sequencer) persist(b *batch) error {
 
 	s.summary, s.stored, s.tree = b.summary, stored, grown
 	s.unlogged = s.unlogged[b.loggedChanges:]
-	s.release(&View{mode: dealing, Checkpoint: signed, tree: grown, summary: b.summary, loads: s.loads})
+	s.release(&View{
+		mode: dealing, Checkpoint: signed, tree: grown, summary: b.summary, loads: s.loads, since: s.tenure.since,
+	})
 	b.count()
 	return nil
 }

@@ -82,11 +82,13 @@ type Sequencer struct {
 	rows     *currentRows
 	loads    int              // how often they were read from the store
 	unlogged []entropy.Change // changes whose events are not yet safe
+	tenure   tenure
 
 	identity atomic.Pointer[[]proof.Field] // of a start or takeover event
 	released atomic.Pointer[View]
 	busy     atomic.Pointer[time.Time] // since when it has been inside a batch
 	wake     chan struct{}
+	began    chan struct{} // see Began
 	done     chan struct{}
 
 	pruning  sync.Mutex
@@ -123,6 +125,7 @@ func Open(cfg Config, start []proof.Field) (*Sequencer, error) {
 
 func newSequencer(cfg Config) (s *Sequencer, err error) {
 	s = &Sequencer{cfg: cfg, wake: make(chan struct{}, 1), done: make(chan struct{}), queued: map[string]int{}}
+	s.began = make(chan struct{}, 1)
 	s.role, s.rows = alone{s}, &currentRows{store: cfg.Store}
 	if cfg.Lease != nil {
 		s.role, s.rows.idleToo = &paired{Sequencer: s}, true

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/cutcard/cutcard/cmd/cutcard/internal/boots"
 	"github.com/cutcard/cutcard/cmd/internal/chain"
 	"github.com/cutcard/cutcard/cmd/internal/logsource"
 	"github.com/cutcard/cutcard/shuffle/proof"
@@ -15,11 +16,14 @@ import (
 
 // An Auditor audits one log. Call Once or Follow, then Report, and then Close.
 type Auditor struct {
+	OnLook func(Report) // if set, it is told how things stand after each of Follow's looks
+
 	log         *logsource.Log
 	trust       *proof.Trust
 	entries     *proof.Audit
 	anchors     *anchorAudit // nil without a site
 	escrow      *Escrow      // nil without keys
+	trail       *boots.Trail // nil without enrolments
 	evidenceDir string
 
 	seen    seen
@@ -45,6 +49,8 @@ type Report struct {
 	Escrow  *Escrow         `json:"escrow,omitzero"`
 	Anchors *Anchors        `json:"anchors,omitzero"`
 	Fork    *logsource.Fork `json:"fork,omitzero"`
+
+	Attestation *boots.Report `json:"attestation,omitzero"` // it leaves the verdict alone
 }
 
 // New returns an Auditor that checks anchors if site is not nil.
@@ -77,6 +83,7 @@ func (a *Auditor) Once(ctx context.Context) error {
 		return err
 	}
 	if a.head, err = logsource.OpenHead(a.trust, signed); err == nil { // if not, Advance has said why
+		a.note(a.compareAgain())
 		checkAnchors()
 	}
 	return a.findRepeats()
@@ -129,6 +136,9 @@ func (a *Auditor) Report() Report {
 	r := Report{Report: a.entries.Report(), Escrow: a.escrow, Fork: a.evidence}
 	if a.anchors != nil {
 		r.Anchors = a.anchors.report()
+	}
+	if a.trail != nil {
+		r.Attestation = a.trail.Report()
 	}
 	add := func(verdict proof.Verdict, problems []error) {
 		for _, problem := range problems {

@@ -38,6 +38,9 @@ func (a *Auditor) follow(ctx context.Context, interval time.Duration, tell func(
 			a.note(a.saveState())
 		}
 		report := a.Report()
+		if a.OnLook != nil {
+			a.OnLook(report)
+		}
 		if !trusted || report.Verdict == proof.Invalid {
 			return
 		}
@@ -72,8 +75,9 @@ func (a *Auditor) look(ctx context.Context) (trusted bool) {
 		a.note(err)
 		return true
 	}
+	behind := a.catchUp() // which finds more to compare, in quotes
 	a.note(a.compareAgain())
-	a.note(a.catchUp())
+	a.note(behind)
 	a.note(a.findRepeats())
 	checkAnchors()
 	return true
@@ -110,7 +114,7 @@ func (a *Auditor) setAside(head logsource.Head) {
 	if slices.ContainsFunc(a.uncompared, func(kept logsource.Head) bool { return kept.Checkpoint == head.Checkpoint }) {
 		return
 	}
-	if len(a.uncompared) == maxUncompared {
+	if len(a.uncompared) >= maxUncompared {
 		a.forgot = true
 		return
 	}
@@ -160,6 +164,15 @@ func (a *Auditor) summary(r Report) string {
 	news := fmt.Sprintf("%s: %d of %d records audited", r.Verdict, r.Size, a.head.Size)
 	if r.Anchors != nil {
 		news += fmt.Sprintf(", %d of %d anchors", len(r.Anchors.Found), r.Anchors.Sent)
+	}
+	if r.Attestation != nil {
+		news += fmt.Sprintf(", %d hands attested", r.Attestation.Hands.Attested)
+		for _, boot := range slices.Backward(r.Attestation.Boots) {
+			if n := len(boot.Failures); n > 0 {
+				news += fmt.Sprintf("; NOT ATTESTED: entry %d: %s", boot.Failures[n-1].Index, boot.Failures[n-1].Problem)
+				break
+			}
+		}
 	}
 	for _, finding := range r.Findings[max(len(r.Findings)-2, 0):] {
 		news += "; " + finding.Problem

@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/syndtr/goleveldb/leveldb"
 
+	"github.com/cutcard/cutcard/cmd/cutcard/internal/boots"
 	"github.com/cutcard/cutcard/cmd/internal/logsource"
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
@@ -29,9 +30,11 @@ type state struct {
 	Fork       *logsource.Fork `json:"fork"` // if one is proven
 	ForkText   string          `json:"fork_text"`
 	Escrow     *Escrow         `json:"escrow"`
+	Trail      *boots.Trail    `json:"trail"`
 }
 
-// Keep has the audit save its work in a folder, and go on from what is there. Call it after any CheckDecks.
+// Keep has the audit save its work in a folder, and go on from what is there. Call it after any
+// CheckDecks and CheckQuotes.
 func (a *Auditor) Keep(dir string) (resumed bool, err error) {
 	files, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -66,6 +69,10 @@ func (a *Auditor) restore(saved []byte) (err error) {
 	if (s.Escrow == nil) != (a.escrow == nil) {
 		return errors.New("give --escrow-key either in every run of one state or in none")
 	}
+	if (s.Trail == nil) != (a.trail == nil) {
+		return errors.New("give --enrolment and --policy either in every run of one state or in none")
+	}
+	a.trail = s.Trail
 	heads := make([]logsource.Head, 2+len(s.Uncompared))
 	for i, signed := range append([]string{s.Head, s.Goal}, s.Uncompared...) {
 		if heads[i], err = logsource.OpenHead(a.trust, signed); err != nil {
@@ -81,6 +88,7 @@ func (a *Auditor) restore(saved []byte) (err error) {
 
 func (a *Auditor) snapshot() ([]byte, error) {
 	s := state{Head: a.head.Signed, Goal: a.goal.Signed, Forgot: a.forgot, ForkText: a.forkText, Escrow: a.escrow}
+	s.Trail = a.trail
 	if a.forkText != "" {
 		s.Fork = a.evidence
 	}

@@ -19,6 +19,14 @@ type Audit struct {
 // NewAudit describes a report.
 func NewAudit(report auditor.Report) Audit { return Audit{report, development(report.Origin)} }
 
+// Exit puts the log's verdict first: a quote counts only once it is known to be in the signed log.
+func (a Audit) Exit() error {
+	if a.Verdict == proof.Valid && a.Attestation != nil && !a.Attestation.Passed {
+		return unattested
+	}
+	return Exit(a.Verdict)
+}
+
 // Print writes the report for a person.
 func (a Audit) Print(w io.Writer) {
 	if a.Origin != "" {
@@ -33,6 +41,9 @@ func (a Audit) Print(w io.Writer) {
 		line(w, "")
 	}
 	a.printFaceDown(w)
+	if a.Attestation != nil {
+		printBoots(w, a.Attestation)
+	}
 	if a.Anchors != nil {
 		printAnchors(w, *a.Anchors)
 	}
@@ -55,6 +66,9 @@ func (a Audit) Print(w io.Writer) {
 	switch a.Verdict {
 	case proof.Valid:
 		line(w, "VALID: every record is under the signed checkpoint and keeps the rules.")
+		if a.Attestation != nil {
+			line(w, "%s", attested(a.Attestation))
+		}
 	case proof.Undecided, proof.Open:
 		line(w, "UNDECIDED (neither a pass nor an accusation): see above.")
 	case proof.Invalid:

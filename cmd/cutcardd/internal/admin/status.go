@@ -54,6 +54,9 @@ func (s Status) Print(w io.Writer) {
 		row("escrow", "%s", key)
 	}
 	row("hsm", "%s", cmp.Or(s.HSMError, "ok"))
+	if s.QuoteError != "" {
+		row("quotes", "FAILING: %s", s.QuoteError)
+	}
 	for _, source := range s.Entropy {
 		row("entropy "+source.Name, "%s", describeSource(source))
 	}

@@ -39,6 +39,7 @@ type appliance struct {
 	load      func() (*config.Config, error)
 	settings  atomic.Pointer[settings]
 	binary    [32]byte
+	library   [32]byte // the token's
 	key       *hsm.Key
 	tpm       *tpm.Device
 	accessLog *accessLog
@@ -68,7 +69,7 @@ func Serve(ctx context.Context, load func() (*config.Config, error)) (err error)
 	a.settings.Store(cfg)
 	a.tpm = tpm.New(cfg.TPM.Device)
 	defer a.tpm.Close()
-	if a.binary, err = ownDigest(); err != nil {
+	if a.binary, err = fileDigest("/proc/self/exe"); err != nil { // even if its file was since replaced
 		return err
 	}
 	if a.accessLog, err = openAccessLog(cfg.AccessLog); err != nil {
@@ -78,6 +79,9 @@ func Serve(ctx context.Context, load func() (*config.Config, error)) (err error)
 		return err
 	}
 	defer a.key.Close()
+	if a.library, err = fileDigest(cfg.HSM.Module); err != nil {
+		return err
+	}
 	if err := a.openService(cfg); err != nil {
 		return err
 	}
@@ -123,6 +127,7 @@ func (a *appliance) openService(cfg *settings) (err error) {
 			{Key: "version", Value: cli.Version}, digestField("binary", a.binary), digestField("config", cfg.Digest),
 			{Key: "tpm", Value: cfg.TPM.Mode},
 		},
+		Quotes:         seedsvc.Quotes{Every: cfg.TPM.AttestEvery.Duration, Make: a.quote},
 		DiskReserve:    uint64(cfg.Store.ReserveMiB) << 20,
 		MaxOpenHands:   int(cfg.Limits.OpenHands),
 		MaxConnections: int(cfg.Limits.Connections),

@@ -9,6 +9,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"strconv"
+	"time"
 
 	"github.com/cutcard/cutcard/cmd/internal/textfile"
 	"github.com/cutcard/cutcard/seedsvc"
@@ -74,6 +75,7 @@ type TPM struct {
 	Mode          string            `toml:"mode"`
 	Refresh       textfile.Duration `toml:"refresh"`
 	MaxAge        textfile.Duration `toml:"max_age"`
+	AttestEvery   textfile.Duration `toml:"attest_every"`
 	EventLog      string            `toml:"event_log"`
 	EKCertificate string            `toml:"ek_certificate"`
 }
@@ -160,6 +162,9 @@ func (c *Config) check() error {
 	}
 	if mode := c.TPM.Mode; mode != "off" && mode != "optional" && mode != "required" {
 		return fmt.Errorf("tpm.mode must be off, optional or required, not %q", mode)
+	}
+	if every := c.TPM.AttestEvery.Duration; every != 0 && every < time.Second {
+		return errors.New(`tpm.attest_every must be at least "1s", since each quote stays in the log; "10m" is usual`)
 	}
 	if c.LogFormat != "text" && c.LogFormat != "json" {
 		return fmt.Errorf("log_format must be text or json, not %q", c.LogFormat)

@@ -74,7 +74,8 @@ func TestAttestation(t *testing.T) {
 	first := team.ask(box)
 	team.keep("policy", team.attest("record", "--enrolment", "enrolment", "--nonce", first, "evidence").Want(t, 0, "development appliance", "nothing was measured"))
 	nonce := team.ask(box)
-	team.verify("0x"+strings.ToUpper(nonce)).Want(t, 0, "Measured by the TPM", "not measured", "PASSED")
+	team.verify("0x"+strings.ToUpper(nonce)).Want(t, 0, "Measured by the TPM", "not measured", "No image was measured", "Secure Boot is unknown",
+		"PCR [0 2 4 7 8 9] is empty", "software (SoftHSM)", "software (swtpm)", "PASSED as a claim only, with warnings\n")
 	team.verify(first).Want(t, 1, "REFUSED: nonce\n")
 	team.verify("xyz").Want(t, 2, "not hex")
 	team.verify(nonce, "--policy", "identity").Want(t, 2, "wrong file")

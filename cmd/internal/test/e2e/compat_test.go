@@ -71,3 +71,27 @@ func TestTheReleasesVerifierAcceptsAPrunedLog(t *testing.T) {
 		t.Error("the log was not pruned")
 	}
 }
+
+func TestTheReleasesProgramsAcceptQuotes(t *testing.T) {
+	b := newQuotingBox(t, "1s")
+	b.serve()
+	b.enrol("enrolment")
+	b.recordPolicy()
+	site := b.publishWith(released("cutcard-publish"))
+	b.Play("t", 1)
+	b.awaitAttested(1)
+	b.Play("t", 2)
+	file := b.awaitPublished(site, "t/2", "reveal")
+	for _, call := range [][2]string{{"verify", file}, {"audit", b.Socket}, {"audit", site}} {
+		rig.Finish(t, exec.Command(released("cutcard"), call[0], "--trust", b.TrustFile, call[1])).Want(t, 0, "VALID")
+	}
+	b.auditQuotes(site).Want(t, 0, "ATTESTED as a")
+
+	// Its policy and its verifier still work with this daemon's evidence.
+	team := securityTeam{t, b.Dir}
+	nonce := team.ask(b.Appliance)
+	record := exec.Command(released("cutcard"), "attest", "record", "--enrolment", b.Path("enrolment"), "--nonce", nonce, b.Path("evidence"))
+	team.keep("policy", rig.Finish(t, record).Want(t, 0, "PASSED"))
+	team.verify(nonce).Want(t, 0, "PASSED")
+	b.auditQuotes(site).Want(t, 0, "ATTESTED as a claim only")
+}

@@ -1,0 +1,25 @@
+# For `cutcard audit --follow --metrics`, scraped as the job cutcard-audit.
+groups:
+  - name: cutcard-audit
+    rules:
+      - alert: CutcardNotAttested
+        expr: cutcard_audit_attestation_passed == 0
+        for: 2m # a look may fall between a takeover and its quote
+        labels: {severity: critical}
+        annotations:
+          summary: The log {{ $labels.origin }} fails attestation.
+          runbook: docs/runbook.md#a-log-fails-attestation
+      - alert: CutcardQuotesStale
+        expr: time() - cutcard_audit_last_quote_time_seconds > 3600 and cutcard_audit_retired == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: No quote of the log {{ $labels.origin }} has passed for an hour.
+          runbook: docs/runbook.md#quotes-fail
+      - alert: CutcardAuditStalled
+        expr: up{job="cutcard-audit"} == 0 or cutcard_audit_valid == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The audit at {{ $labels.instance }} has stopped, or cannot decide.
+          runbook: docs/runbook.md#an-audit-or-a-hand-is-invalid

@@ -1,0 +1,56 @@
+# promtool test rules audit-alerts_test.yml
+
+rule_files: [audit-alerts.yml]
+
+tests:
+  - name: a failure that lasts, but not the moment after a takeover
+    interval: 1m
+    input_series:
+      - {series: 'cutcard_audit_attestation_passed{origin="bad"}', values: 1 0x10}
+      - {series: 'cutcard_audit_attestation_passed{origin="good"}', values: 1x4 0 1x5}
+    alert_rule_test:
+      - alertname: CutcardNotAttested
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, origin: bad}
+            exp_annotations:
+              summary: The log bad fails attestation.
+              runbook: docs/runbook.md#a-log-fails-attestation
+
+  - name: a log that has gone quiet, but not a retired one
+    interval: 1m
+    input_series:
+      - {series: 'cutcard_audit_last_quote_time_seconds{origin="bad"}', values: 0x70}
+      - {series: 'cutcard_audit_retired{origin="bad"}', values: 0x70}
+      - {series: 'cutcard_audit_last_quote_time_seconds{origin="good"}', values: 0+60x70}
+      - {series: 'cutcard_audit_retired{origin="good"}', values: 0x70}
+      - {series: 'cutcard_audit_last_quote_time_seconds{origin="retired"}', values: 0x70}
+      - {series: 'cutcard_audit_retired{origin="retired"}', values: 1x70}
+    alert_rule_test:
+      - {alertname: CutcardQuotesStale, eval_time: 59m, exp_alerts: []}
+      - alertname: CutcardQuotesStale
+        eval_time: 65m
+        exp_alerts:
+          - exp_labels: {severity: warning, origin: bad}
+            exp_annotations:
+              summary: No quote of the log bad has passed for an hour.
+              runbook: docs/runbook.md#quotes-fail
+
+  - name: a follower that has ended, or cannot read its log
+    interval: 1m
+    input_series:
+      - {series: 'up{job="cutcard-audit",instance="ended"}', values: 0x20}
+      - {series: 'cutcard_audit_valid{instance="blind"}', values: 0x20}
+      - {series: 'cutcard_audit_valid{instance="good"}', values: 1x15 0 1x4}
+    alert_rule_test:
+      - alertname: CutcardAuditStalled
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: cutcard-audit, instance: ended}
+            exp_annotations:
+              summary: The audit at ended has stopped, or cannot decide.
+              runbook: docs/runbook.md#an-audit-or-a-hand-is-invalid
+          - exp_labels: {severity: warning, instance: blind}
+            exp_annotations:
+              summary: The audit at blind has stopped, or cannot decide.
+              runbook: docs/runbook.md#an-audit-or-a-hand-is-invalid
