@@ -35,7 +35,7 @@ type auditCommand struct {
 func init() {
 	var a auditCommand
 	cmd := &cobra.Command{
-		Use:   "audit --trust FILE [--state DIR] [--escrow-key FILE] [--enrolment FILE --policy FILE] [--follow] [--json] LOG",
+		Use:   "audit --trust FILE [--state DIR] [--escrow-key FILE] [--enrolment FILE --policy FILE] [--follow] LOG",
 		Short: "Check a whole log, and count its hands by table",
 		Long: `Check a whole log, and count its hands by table. LOG is a tlog-tiles folder,
 its URL, s3://BUCKET/PREFIX or the game socket's path.
@@ -62,7 +62,7 @@ Open hands are listed, and do not fail the audit.`,
 	cmd.Flags().BoolVar(&a.follow, "follow", false, "keep following the log as it grows")
 	cmd.Flags().DurationVar(&a.interval, "interval", 5*time.Second, "with --follow, the `TIME` between looks")
 	cmd.Flags().StringVar(&a.evidence, "evidence", ".", "the `FOLDER` for evidence of a fork")
-	cmd.Flags().StringArrayVar(&a.enrolments, "enrolment", nil, "check quotes by the TPM of this `FILE`; may be repeated")
+	cmd.Flags().StringArrayVar(&a.enrolments, "enrolment", nil, "accept the TPM of this `FILE`; may be repeated")
 	cmd.Flags().StringArrayVar(&a.policies, "policy", nil, "approve the boots in this `FILE`; may be repeated")
 	cmd.Flags().DurationVar(&a.maxGap, "max-gap", time.Hour, "the longest `TIME` that a process may go without a quote")
 	cmd.Flags().StringVar(&a.metrics, "metrics", "", "with --follow, serve Prometheus at this `HOST:PORT`")

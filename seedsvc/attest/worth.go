@@ -30,9 +30,11 @@ func appraise(boot Build, token Token, enrolment *Enrolment, secureBoot string) 
 			w.Warnings = append(w.Warnings, warning)
 		}
 	}
-	// 12 and 13 are rightly zero when nothing was passed to an image.
-	empty := slices.DeleteFunc(boot.PCRs.Unmeasured(), func(i int) bool { return boot.Name != "" && (i == 12 || i == 13) })
-	warn(len(empty) > 0, fmt.Sprintf("PCR %v is empty: nothing was measured into it, so pinning it shows nothing", empty))
+	empty := boot.PCRs.Unmeasured()
+	if boot.Name != "" { // 12 and 13 are rightly zero when nothing was passed to an image.
+		empty = slices.DeleteFunc(empty, func(i int) bool { return i == 12 || i == 13 })
+	}
+	warn(len(empty) > 0, fmt.Sprintf("PCR %v is empty: nothing was measured into it, so it pins nothing", empty))
 	warn(boot.PCRs[0] == nil, "the policy does not pin the firmware (PCR 0), on which every measurement rests")
 	warn(bytes.Contains(enrolment.EKCertificate, []byte("swtpm")),
 		"the TPM is software (swtpm): whoever runs it can make any quote")

@@ -86,7 +86,8 @@ func Appraisal(worth attest.Worth, token attest.Token) []string {
 	}
 	lines = append(lines, "Secure Boot is "+worth.SecureBoot+".")
 	if len(token.Library) > 0 {
-		lines = append(lines, fmt.Sprintf("The token is %.32q %.32q, serial %.32q, firmware %.16q; its library is %.32x.",
+		lines = append(lines, fmt.Sprintf(
+			"The token is %.32q %.32q, serial %.32q, firmware %.16q; its library is %.32x.",
 			token.Manufacturer, token.Model, token.Serial, token.Firmware, []byte(token.Library)))
 	}
 	for _, warning := range worth.Warnings {

@@ -43,8 +43,9 @@ func New(registry prometheus.Registerer) *Metrics {
 		Failures: counter("cutcard_failures_total", "Signatures, reads and writes that failed.", "part"),
 		ClockClamped: counter("cutcard_clock_clamped_total",
 			"Batches whose time was held back from running backwards.").WithLabelValues(),
-		QuoteFailures: counter("cutcard_quote_failures_total", "TPM quotes that could not be logged.").WithLabelValues(),
-		Hands:         counter("cutcard_hands_total", "Hands closed, by the client that committed them.", "client", "outcome"),
+		QuoteFailures: counter("cutcard_quote_failures_total",
+			"TPM quotes that could not be logged.").WithLabelValues(),
+		Hands: counter("cutcard_hands_total", "Hands closed, by the client that committed them.", "client", "outcome"),
 		Refusals: counter("cutcard_refusals_total",
 			"Requests and ops that were answered with an error.", "client", "code"),
 	}

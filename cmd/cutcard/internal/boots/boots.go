@@ -242,7 +242,8 @@ func (t *Trail) distrust(boot *Boot, problem string) {
 }
 
 func (b *Boot) fail(problem string) {
-	if len(b.Failures) < maxFailures && !slices.ContainsFunc(b.Failures, func(f Failure) bool { return f.Problem == problem }) {
+	told := slices.ContainsFunc(b.Failures, func(f Failure) bool { return f.Problem == problem })
+	if !told && len(b.Failures) < maxFailures {
 		b.Failures = append(b.Failures, Failure{b.To, problem})
 	}
 }

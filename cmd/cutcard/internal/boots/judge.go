@@ -90,7 +90,8 @@ func (j *Judge) quote(fields []proof.Field) (_ *attest.Report, tpm string, _ err
 
 func (j *Judge) approvesConfig(digest string) bool {
 	decoded, err := hex.DecodeString(digest)
-	return err == nil && slices.ContainsFunc(j.policies, func(p *attest.Policy) bool { return p.ApprovesConfig(decoded) })
+	approves := func(p *attest.Policy) bool { return p.ApprovesConfig(decoded) }
+	return err == nil && slices.ContainsFunc(j.policies, approves)
 }
 
 func (j *Judge) approvesEscrow(key facedown.Key) bool {

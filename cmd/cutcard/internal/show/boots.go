@@ -34,8 +34,10 @@ func printBoots(w io.Writer, r *boots.Report) {
 		if boot.Quotes == 0 {
 			line(w, "  No quote of it passed, so nothing shows what held the store's keys.")
 		} else {
-			line(w, "  Quotes that passed: %d, the last in entry %d, by the TPM of %s.", boot.Quotes, boot.Quoted, boot.Enrolment)
-			line(w, "  It ran version %.64q, with the config %s.", boot.Version, strings.Join(boot.Configs, " and then "))
+			line(w, "  Quotes that passed: %d, the last in entry %d, by the TPM of %s.",
+				boot.Quotes, boot.Quoted, boot.Enrolment)
+			line(w, "  It ran version %.64q, with the config %s.",
+				boot.Version, strings.Join(boot.Configs, " and then "))
 			for _, text := range attestation.Appraisal(boot.Worth, boot.Token) {
 				line(w, "  %s", text)
 			}
@@ -47,14 +49,16 @@ func printBoots(w io.Writer, r *boots.Report) {
 	}
 	if r.DoubtFrom != 0 {
 		line(w, "An unapproved boot may have kept the store's keys, which never change. That casts doubt on every hand")
-		line(w, "that was open at entry %d, and on all later hands of this log. Only a new log ends the doubt.\n", r.DoubtFrom)
+		line(w, "that was open at entry %d, and on all later hands of this log. Only a new log ends the doubt.\n",
+			r.DoubtFrom)
 	}
 }
 
 func dealt(boot *boots.Boot) string {
 	var tables []string
 	for _, name := range slices.Sorted(maps.Keys(boot.Tables))[:min(len(boot.Tables), tablesShown)] {
-		tables = append(tables, fmt.Sprintf("hands %d to %d of %s", boot.Tables[name].First, boot.Tables[name].Last, name))
+		hands := boot.Tables[name]
+		tables = append(tables, fmt.Sprintf("hands %d to %d of %s", hands.First, hands.Last, name))
 	}
 	if len(boot.Tables) > tablesShown {
 		tables = append(tables, "and at more tables (see --json)")

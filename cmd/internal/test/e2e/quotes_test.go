@@ -135,7 +135,7 @@ func TestEachHandIsUnderItsBoot(t *testing.T) {
 	b.Kill()
 	b.serve()
 	b.Play("t", 3)
-	b.Admin("retire").Want(t, 0)
+	b.Admin("retire", "poker.example/log1").Want(t, 0)
 	b.Stop()
 	b.serve() // which adds nothing to a retired log, or the audit would fail
 	whole := b.auditQuotes(b.Socket).Want(t, 0, "hands 1 to 1 of t, hands 1 to 1 of t-down: 2 attested", `image "image 1"`,
