@@ -99,6 +99,11 @@ func (s *Service) SetPaused(ctx context.Context, paused bool) error {
 	return s.sequencer.SetPaused(ctx, paused)
 }
 
+// LogUpgrade records the name and digest of an image, before the PIN is sealed to it. A standby refuses.
+func (s *Service) LogUpgrade(ctx context.Context, build, digest string) error {
+	return s.sequencer.LogUpgrade(ctx, build, digest)
+}
+
 // ClearEntropy ends an entropy failure, if the sources pass their tests again.
 func (s *Service) ClearEntropy(ctx context.Context) error { return s.sequencer.ClearEntropy(ctx) }
 

@@ -39,20 +39,33 @@ type sealedFile struct {
 // Seal returns a JSON file from which this TPM releases secret, while the PCRs
 // with these indexes have their present values. The secret is encrypted on the bus.
 func (d *Device) Seal(secret []byte, indexes []int) ([]byte, error) {
-	if len(secret) == 0 || len(secret) > maxSecret {
-		return nil, fmt.Errorf("a TPM seals 1 to %d bytes", maxSecret)
-	}
 	indexes = slices.Compact(slices.Sorted(slices.Values(indexes)))
 	if err := profile.CheckIndexes(indexes); err != nil {
 		return nil, err
 	}
-	file := sealedFile{Format: sealedFormat}
+	var pcrs verify.PCRs
+	err := d.use("seal the secret", func(t *link) (err error) {
+		pcrs, err = readPCRs(t, indexes)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return d.SealTo(secret, pcrs)
+}
+
+// SealTo is like Seal, for a boot that may be yet to come.
+func (d *Device) SealTo(secret []byte, pcrs verify.PCRs) ([]byte, error) {
+	if len(secret) == 0 || len(secret) > maxSecret {
+		return nil, fmt.Errorf("a TPM seals 1 to %d bytes", maxSecret)
+	}
+	if err := pcrs.Check(); err != nil {
+		return nil, err
+	}
+	file := sealedFile{Format: sealedFormat, PCRs: pcrs}
 	err := d.use("seal the secret", func(t *link) error {
 		parent, err := t.derive(tpm2.TPMRHOwner, tpm2.ECCSRKTemplate)
 		if err != nil {
-			return err
-		}
-		if file.PCRs, err = readPCRs(t, indexes); err != nil {
 			return err
 		}
 		template, err := sealedTemplate(file.PCRs)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"os"
 	"regexp"
 	"strings"
@@ -14,7 +15,7 @@ import (
 )
 
 func initCommand() *cobra.Command {
-	var predecessor string
+	var predecessor, pinFile string
 	cmd := configured(&cobra.Command{
 		Use:   "init",
 		Short: "Create a new log, and print its trust file",
@@ -24,11 +25,13 @@ It makes the key inside the token, or adopts an unused one with the configured
 label. It overwrites nothing, and refuses a key that has ever had a log.
 Appended with >> to a trust file that has a quorum, it adds only its log line.`,
 	}, func(cmd *cobra.Command, cfg *config.Config, _ []string) error {
+		cfg.HSM.PINFile = cmp.Or(pinFile, cfg.HSM.PINFile)
 		trust, err := appliance.Init(cfg, predecessor)
 		return say(cmd, err, "%s", fitToOutput(trust))
 	})
 	cmd.Flags().StringVar(&predecessor, "predecessor", "",
 		"name the log whose last checkpoint is in `FILE` as this one's predecessor")
+	cmd.Flags().StringVar(&pinFile, "pin-file", "", "read the PIN from `FILE` (- is standard input)")
 	return cmd
 }
 

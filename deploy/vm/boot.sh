@@ -17,7 +17,8 @@ if (($# < 3)); then
 	echo "usage: $0 STATE PAYLOAD SCRIPT [KERNEL-ARGUMENT...]" >&2
 	exit 2
 fi
-cache=$(readlink -m "$(dirname "$0")/../../.cache/vm")
+here=$(dirname "$(readlink -f "$0")")
+cache=$(readlink -m "$here/../../.cache/vm")
 if [[ ! -f $cache/recipe ]]; then
 	echo "$0: there is no machine yet; run deploy/vm/build.sh" >&2
 	exit 2
@@ -29,20 +30,7 @@ cd "$1" # relative paths keep the sockets' names short
 shift 3
 
 manufacture() {
-	mkdir -p tpm ca
-	cat >ca/localca.conf <<-END
-		statedir = $PWD/ca
-		signingkey = $PWD/ca/key.pem
-		issuercert = $PWD/ca/issuer.pem
-		certserial = $PWD/ca/serial
-	END
-	cat >ca/setup.conf <<-END
-		create_certs_tool = $(command -v swtpm_localca)
-		create_certs_tool_config = $PWD/ca/localca.conf
-		create_certs_tool_options = /dev/null
-	END
-	swtpm_setup --tpm2 --config ca/setup.conf --tpmstate tpm --create-ek-cert --lock-nvram --overwrite >ca/setup.log
-	cat ca/swtpm-localca-rootca-cert.pem ca/issuer.pem >ek-roots.pem
+	"$here/make-tpm.sh"
 	cp /usr/share/OVMF/OVMF_VARS_4M.fd vars.fd
 	cp --sparse=always "$cache/root.img" root.img.new
 	mv root.img.new root.img

@@ -17,7 +17,7 @@ func Read(path string, limit int) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return decode(raw)
+	return Decode(raw)
 }
 
 func readRaw(path string, limit int) ([]byte, error) {
@@ -39,7 +39,8 @@ func readRaw(path string, limit int) ([]byte, error) {
 	return raw, nil
 }
 
-func decode(raw []byte) ([]byte, error) {
+// Decode turns the bytes of a saved file into UTF-8 without a byte-order mark.
+func Decode(raw []byte) ([]byte, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
 	return text, err
 }

@@ -26,7 +26,7 @@ func TOML(path string, value any) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the config: %w", err)
 	}
-	text, err := decode(raw)
+	text, err := Decode(raw)
 	if err == nil {
 		err = checkKeys(text, reflect.TypeOf(value))
 	}

@@ -37,6 +37,13 @@ func (s *Sequencer) LogReload(ctx context.Context, fields []proof.Field) error {
 	return s.administer(ctx, func(b *batch) error { return b.event("reload", fields...) })
 }
 
+// LogUpgrade records that the PIN is about to be sealed to another image. Only a leader can.
+func (s *Sequencer) LogUpgrade(ctx context.Context, build, digest string) error {
+	return s.administer(ctx, func(b *batch) error {
+		return b.event("upgrade", field("build", build), field("sha256", digest))
+	})
+}
+
 // SetPaused refuses new commitments, or takes them again. It outlasts a restart.
 func (s *Sequencer) SetPaused(ctx context.Context, paused bool) error {
 	return s.administer(ctx, func(b *batch) error {

@@ -32,7 +32,8 @@ type Request struct {
 	Nonce     []byte `json:"nonce,omitzero"`
 	Folder    string `json:"folder,omitzero"`  // of a backup that has ended
 	Failure   string `json:"failure,omitzero"` // of that backup
-	Name      string `json:"name,omitzero"`    // to forget
+	Name      string `json:"name,omitzero"`    // to forget, or of an upgrade
+	Digest    string `json:"digest,omitzero"`  // of that upgrade
 
 	From   int64     `json:"from,omitzero"`
 	Before int64     `json:"before,omitzero"`
@@ -61,6 +62,7 @@ func Handler(service *seedsvc.Service, box Box) http.Handler {
 		"attest":        func(c call) (any, error) { return box.Evidence(c.Nonce) },
 		"prunable":      func(call) (any, error) { return service.Prunable() },
 		"prune":         func(c call) (any, error) { return service.Prune(c.ctx, c.From, c.Before, c.Root) },
+		"upgrade":       func(c call) (any, error) { return nil, service.LogUpgrade(c.ctx, c.Name, c.Digest) },
 		"forget":        func(c call) (any, error) { return nil, service.Forget(c.ctx, c.Name) },
 	}
 	mux := http.NewServeMux()

@@ -1,0 +1,50 @@
+package steward
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+)
+
+// The firmware, its option ROMs, the kernel image, Secure Boot, the image's parts, and what was passed to it.
+const sealedPCRs = "0,2,4,7,11,12,13"
+
+// init creates a log, and on an image with SoftHSM its token.
+func (s *Steward) init(w http.ResponseWriter, r *http.Request) error {
+	cfg, err := s.config()
+	if err != nil {
+		return err
+	}
+	secret := r.PostFormValue("pin")
+	if _, err := os.Stat(cfg.HSM.SoftHSMDir); err != nil && cfg.HSM.SoftHSMDir != "" {
+		if _, err := s.cutcardd(secret, "steward", "softhsm"); err != nil {
+			return err
+		}
+	}
+	args := []string{"init", "--pin-file=-"}
+	if checkpoint := r.PostFormValue("predecessor"); checkpoint != "" {
+		path := s.path(siteDir, "predecessor")
+		if err := write(path, []byte(checkpoint), 0o644); err != nil {
+			return err
+		}
+		args = append(args, "--predecessor="+path)
+	}
+	trust, err := s.cutcardd(secret, args...)
+	if err == nil {
+		_, err = w.Write(trust)
+	}
+	return err
+}
+
+// seal takes the PIN from a person, and starts the daemon.
+func (s *Steward) seal(w http.ResponseWriter, r *http.Request) error {
+	said, err := s.cutcardd(r.PostFormValue("pin"), "seal", "--pin-file=-", "--pcrs="+sealedPCRs)
+	if err != nil {
+		return err
+	}
+	if err := systemctl("start", "cutcardd.service")(w, r); err != nil {
+		return fmt.Errorf("the PIN is sealed, but the daemon did not start; see the journal: %w", err)
+	}
+	_, err = w.Write(said)
+	return err
+}
