@@ -24,6 +24,7 @@ finish_root() {
 	ln -s /etc/cutcard/resolv.conf root/etc/resolv.conf
 	ln -s /etc/cutcard/network root/etc/systemd/network/50-site.network
 	ln -sf /etc/cutcard/timesyncd.conf root/etc/systemd/timesyncd.conf
+	sed -i /^tss:/d root/etc/{passwd,group,shadow,gshadow}
 	systemd-sysusers --root="$PWD/root" 2>/dev/null
 	systemctl --quiet --root=root enable cutcard.target logrotate.timer
 	# The first would move PCR 11 on. The others serve people, load code, or would write to the root.
@@ -99,19 +100,19 @@ predict() {
 # Sizes and places are in MiB.
 pack_disk() {
 	(($(stat -c %s root.img) <= 1024 << 20)) || { echo "The root is over a slot's 1 GiB." >&2 && exit 1; }
-	truncate -s 3330M out/disk.img
+	truncate -s 2562M out/disk.img
 	sfdisk --quiet out/disk.img <<-END
 		label: gpt
 		start=1MiB, size=256MiB, name=cutcard-boot, type=uefi
 		size=1024MiB, name=cutcard-a
 		size=1024MiB, name=cutcard-b
-		size=1024MiB, name=cutcard-store
+		size=256MiB, name=cutcard-store
 	END
 	mformat -i out/disk.img@@1M -F -T $((256 << 11)) ::
 	mmd -i out/disk.img@@1M ::/EFI ::/EFI/BOOT
 	mcopy -i out/disk.img@@1M cutcard.efi ::/EFI/BOOT/BOOTX64.EFI
 	dd if=root.img of=out/disk.img bs=1M seek=257 conv=notrunc status=none
-	mkfs.ext4 -q -m 0 -E offset=$((2305 << 20)) out/disk.img 1024M
+	mkfs.ext4 -q -T default -m 0 -J size=64 -E offset=$((2305 << 20)) out/disk.img 256M
 }
 
 finish_root

@@ -21,7 +21,7 @@ if [[ ! -f vars.fd ]]; then
 fi
 
 # It ends when QEMU hangs up.
-swtpm socket --tpm2 --tpmstate dir=tpm --ctrl type=unixio,path=tpm.sock --terminate --daemon
+swtpm socket --tpm2 --tpmstate "dir=$PWD/tpm" --ctrl type=unixio,path=tpm.sock --terminate --daemon
 exec qemu-system-x86_64 -accel tcg -machine q35 -m 2048 -nic "$network" \
 	-display none -vga none -monitor none -serial stdio -no-reboot \
 	-drive "if=pflash,format=raw,readonly=on,file=/usr/share/OVMF/OVMF_CODE_4M$firmware.fd" \
