@@ -53,7 +53,7 @@ pack_kernel() {
 		lockdown=confidentiality module.sig_enforce=1 nohibernate intel_iommu=on panic=10
 		# systemd would take options from an EFI variable, and units from SMBIOS. Neither is in a PCR that is pinned.
 		efi=noruntime systemd.import_credentials=no
-		console=tty0 console=ttyS0 quiet
+		systemd.default_device_timeout_sec=300 console=tty0 console=ttyS0 quiet
 	)
 	ukify build --linux=vmlinuz --initrd=initrd --cmdline="${line[*]}" --os-release=@root/usr/lib/os-release \
 		--uname="$(basename root/usr/lib/modules/*)" --output=cutcard.efi
