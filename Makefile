@@ -42,7 +42,7 @@ demo: build-core
 
 # Other files add what the Go tests need as prerequisites of test-parts.
 test-parts:
-	@deploy/setup.sh softhsm2 opensc swtpm swtpm-tools tpm2-tools prometheus postgresql haproxy strace openssl curl
+	@deploy/setup.sh softhsm2 opensc swtpm swtpm-tools tpm2-tools prometheus postgresql haproxy strace openssl curl zip
 
 # make lint runs all of go vet.
 test-go: test-parts

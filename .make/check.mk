@@ -11,7 +11,7 @@ SLOW_TESTS := Postgres|TestBothStores|TestGigabyte|TestThousand
 .PHONY: check check-parts fuzz
 
 check-parts:
-	@deploy/setup.sh softhsm2 opensc swtpm swtpm-tools tpm2-tools systemd
+	@deploy/setup.sh softhsm2 opensc swtpm swtpm-tools tpm2-tools systemd zip
 
 check: export GOFLAGS += -trimpath
 check: check-parts lint-go

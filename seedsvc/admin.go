@@ -99,9 +99,9 @@ func (s *Service) SetPaused(ctx context.Context, paused bool) error {
 	return s.sequencer.SetPaused(ctx, paused)
 }
 
-// LogUpgrade records the name and digest of an image, before the PIN is sealed to it. A standby refuses.
-func (s *Service) LogUpgrade(ctx context.Context, build, digest string) error {
-	return s.sequencer.LogUpgrade(ctx, build, digest)
+// LogUpgrade records the name and measurements of an image, before the PIN is sealed to it. A standby refuses.
+func (s *Service) LogUpgrade(ctx context.Context, build string, measurements ...proof.Field) error {
+	return s.sequencer.LogUpgrade(ctx, build, measurements)
 }
 
 // ClearEntropy ends an entropy failure, if the sources pass their tests again.

@@ -121,4 +121,5 @@ pack_kernel
 predict
 pack_disk
 chmod 644 out/root-hash
-zip -qj0 out/upgrade.zip root.img cutcard.efi out/build.json root/usr/share/cutcard/image/serial
+mkdir out/upgrade
+ln root.img cutcard.efi out/build.json out/upgrade

@@ -53,6 +53,7 @@ env -i PATH=/usr/sbin:/usr/bin LC_ALL=C SOURCE_DATE_EPOCH="$SOURCE_DATE_EPOCH" V
 	unshare --mount --pid --fork --net bash -ec \
 	'mount --bind "$1" "$0/mnt"; mount -t proc proc "$0/proc"; chroot "$0" bash /mnt/assemble.sh' "$base/tools" "$work"
 cp "$base/packages.txt" "$work/out"
+rm -rf "$out/upgrade"
 mv "$work"/out/* "$out"
 echo "The root hash is $(<"$out/root-hash"). The image will be measured so:"
 cat "$out/build.json"

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/cutcard/cutcard/seedsvc/attest"
+	"github.com/cutcard/cutcard/shuffle/proof"
 	"github.com/cutcard/cutcard/tpm/verify"
 )
 
@@ -51,4 +52,12 @@ func CheckBuild(build attest.Build) error {
 		return fmt.Errorf("the build %q must pin PCR %v", build.Name, want)
 	}
 	return build.PCRs.Check()
+}
+
+// PCRFields returns a build's measurements as the event "upgrade" has them.
+func PCRFields(pcrs verify.PCRs) (fields []proof.Field) {
+	for _, index := range pcrs.Indexes() {
+		fields = append(fields, proof.Field{Key: fmt.Sprint("pcr-", index), Value: pcrs[index].String()})
+	}
+	return fields
 }

@@ -38,9 +38,9 @@ func (s *Sequencer) LogReload(ctx context.Context, fields []proof.Field) error {
 }
 
 // LogUpgrade records that the PIN is about to be sealed to another image. Only a leader can.
-func (s *Sequencer) LogUpgrade(ctx context.Context, build, digest string) error {
+func (s *Sequencer) LogUpgrade(ctx context.Context, build string, measurements []proof.Field) error {
 	return s.administer(ctx, func(b *batch) error {
-		return b.event("upgrade", field("build", build), field("sha256", digest))
+		return b.event("upgrade", append([]proof.Field{field("build", build)}, measurements...)...)
 	})
 }
 

@@ -15,7 +15,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/mod/sumdb/tlog"
 
+	"github.com/cutcard/cutcard/cmd/internal/attestation"
 	"github.com/cutcard/cutcard/seedsvc"
+	"github.com/cutcard/cutcard/tpm/verify"
 )
 
 // A Box is what the daemon knows beyond its service.
@@ -33,7 +35,8 @@ type Request struct {
 	Folder    string `json:"folder,omitzero"`  // of a backup that has ended
 	Failure   string `json:"failure,omitzero"` // of that backup
 	Name      string `json:"name,omitzero"`    // to forget, or of an upgrade
-	Digest    string `json:"digest,omitzero"`  // of that upgrade
+
+	PCRs verify.PCRs `json:"pcrs,omitzero"` // of that upgrade
 
 	From   int64     `json:"from,omitzero"`
 	Before int64     `json:"before,omitzero"`
@@ -62,8 +65,10 @@ func Handler(service *seedsvc.Service, box Box) http.Handler {
 		"attest":        func(c call) (any, error) { return box.Evidence(c.Nonce) },
 		"prunable":      func(call) (any, error) { return service.Prunable() },
 		"prune":         func(c call) (any, error) { return service.Prune(c.ctx, c.From, c.Before, c.Root) },
-		"upgrade":       func(c call) (any, error) { return nil, service.LogUpgrade(c.ctx, c.Name, c.Digest) },
 		"forget":        func(c call) (any, error) { return nil, service.Forget(c.ctx, c.Name) },
+		"upgrade": func(c call) (any, error) {
+			return nil, service.LogUpgrade(c.ctx, c.Name, attestation.PCRFields(c.PCRs)...)
+		},
 	}
 	mux := http.NewServeMux()
 	for name, answer := range calls {

@@ -26,8 +26,7 @@ var errUnsigned = errors.New("the owner has not signed this; make it with sign.s
 type signed struct {
 	*zip.Reader
 	file   *os.File
-	digest []byte
-	serial uint64 // so that an older one cannot be sent again
+	serial uint64 // when it was signed, so that an older one cannot be sent again
 }
 
 // openSigned parses nothing of the zip file until the signature holds.
@@ -50,8 +49,7 @@ func (s *Steward) openSigned(path string) (_ *signed, err error) {
 	if err != nil {
 		return nil, err
 	}
-	z.digest = hash.Sum(nil)
-	if err := s.checkSignature(z.digest, signature); err != nil {
+	if err := s.checkSignature(hash.Sum(nil), signature); err != nil {
 		return nil, err
 	}
 	if z.Reader, err = zip.NewReader(io.NewSectionReader(z.file, start, size), size); err != nil {
@@ -95,7 +93,7 @@ func readSerial(from fs.FS) (uint64, error) {
 	}
 	serial, err := strconv.ParseUint(strings.TrimSpace(text), 10, 64)
 	if err != nil {
-		return 0, errors.New("the file serial must hold a whole number, such as `date +%s` prints")
+		return 0, errors.New("the file serial must hold a whole number; sign.sh writes it")
 	}
 	return serial, nil
 }

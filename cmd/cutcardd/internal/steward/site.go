@@ -152,7 +152,7 @@ func (s *Steward) replaceSite(w http.ResponseWriter, r *http.Request) error {
 	}
 	defer current.file.Close()
 	if site.serial <= current.serial {
-		return fmt.Errorf("this site's serial is %d, and must be above the box's, %d", site.serial, current.serial)
+		return errors.New("this site was not signed after the one that the box has; to go back, the owner signs it again")
 	}
 	trial, err := os.MkdirTemp("", "site")
 	if err != nil {
@@ -169,6 +169,6 @@ func (s *Steward) replaceSite(w http.ResponseWriter, r *http.Request) error {
 	if err := rename(site.file.Name(), s.path(stateDir, siteFile)); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(w, "Site %d, with the config %x, applies from the next restart.\n", site.serial, cfg.Digest)
+	_, err = fmt.Fprintf(w, "This site, with the config %x, applies from the next restart.\n", cfg.Digest)
 	return err
 }

@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -95,7 +94,7 @@ func (b box) sh(program string, args ...string) string {
 // site returns a site with these changes. An empty file is left out.
 func (b box) site(changes files) files {
 	site := files{
-		"serial": "2\n", "names": "127.0.0.1\r\n", "network": "[Match]\n", "timesyncd.conf": "[Time]\n",
+		"serial": "2", "names": "127.0.0.1\r\n", "network": "[Match]\n", "timesyncd.conf": "[Time]\n",
 		"cutcard.toml": read(deploy + "image/cutcard.toml"), "peers/cutcard-operator.crt": read(b.path("other/own.crt")),
 	}
 	maps.Copy(site, changes)
@@ -104,14 +103,13 @@ func (b box) site(changes files) files {
 }
 
 func (b box) sign(signer string, all files) string {
-	var packed bytes.Buffer
-	archive := zip.NewWriter(&packed)
+	folder := must.Get(os.MkdirTemp(b.Root, "unsigned"))
 	for name, content := range all {
-		must.Get(io.WriteString(must.Get(archive.Create(name)), content))
+		rig.Check(b.t, write(filepath.Join(folder, name), []byte(content), 0o644))
 	}
-	rig.Check(b.t, archive.Close())
-	b.put(files{"unsigned.zip": packed.String()})
-	return b.sh(deploy+"image/sign.sh", b.path(signer, "own.pem"), b.path("unsigned.zip"))
+	sign := exec.Command(deploy+"image/sign.sh", b.path(signer, "own.pem"), folder)
+	sign.Env = append(os.Environ(), "SERIAL="+all["serial"])
+	return rig.Finish(b.t, sign).Want(b.t, 0)
 }
 
 func (b box) want(all routes, method, name, body string, status int, phrase string) string {
@@ -142,7 +140,7 @@ func TestASiteNeedsTheOwnerAndALaterSerial(t *testing.T) {
 		b.send("site", forged, 409, "the owner has not signed")
 	}
 	for phrase, changes := range map[string]files{
-		"must be above":                       {"serial": "1"},
+		"not signed after":                    {"serial": "1"},
 		"whole number":                        {"serial": "two"},
 		"no file peers/cutcard-operator.crt":  {"peers/cutcard-operator.crt": ""},
 		"peers/root.crt is not one":           {"peers/root.crt": "x"},
@@ -152,8 +150,8 @@ func TestASiteNeedsTheOwnerAndALaterSerial(t *testing.T) {
 	} {
 		b.send("site", b.sign("owner", b.site(changes)), 409, phrase)
 	}
-	b.send("site", good, 200, "Site 2")
-	b.send("site", good, 409, "must be above")
+	b.send("site", good, 200, "next restart")
+	b.send("site", good, 409, "not signed after")
 	rig.Check(t, b.Prepare())
 	if got := read(b.path(siteDir, "proxy/game-2/peers.crt")); got != read(b.path("other/own.crt")) {
 		t.Errorf("the later site's certificate is %q", got)
@@ -218,7 +216,7 @@ func TestABackupHoldsOnlyTheLog(t *testing.T) {
 			t.Errorf("the backup holds %s", file.Name)
 		}
 	}
-	rig.Run(t, "cutcard", "audit", "--trust", a.TrustFile, dir).Want(t, 0, "1 open")
+	rig.Run(t, "cutcard", "audit", "--trust", a.TrustFile, dir).Want(t, 0, "4 records")
 }
 
 func (b box) startTPM() *tpm.Device {
@@ -246,26 +244,28 @@ func TestAnUpgradeIsSignedAndLoggedBeforeItGetsThePIN(t *testing.T) {
 		})
 	}
 	next := build("next", 1)
-	b.send("upgrade", image("other", "100", "b", next), 409, "the owner has not signed")
-	b.send("upgrade", image("owner", "99", "b", next), 409, "older commit")
-	b.send("upgrade", image("owner", "100", "a", next), 409, "already")
-	b.send("upgrade", image("owner", "100", "b", attest.Build{PCRs: verify.PCRs{11: next.PCRs[11]}}), 409, "must pin")
-	b.send("upgrade", b.sign("owner", b.site(nil)), 409, "not the upgrade.zip")
+	b.send("upgrade", image("other", "101", "b", next), 409, "the owner has not signed")
+	b.send("upgrade", image("owner", "100", "b", next), 409, "signs it again")
+	b.send("upgrade", image("owner", "101", "a", next), 409, "already")
+	b.send("upgrade", image("owner", "101", "b", attest.Build{PCRs: verify.PCRs{11: next.PCRs[11]}}), 409, "must pin")
+	b.send("upgrade", b.sign("owner", b.site(nil)), 409, "folder upgrade")
 	a.Stop()
-	b.send("upgrade", image("owner", "100", "b", next), 409, "must be logged")
+	b.send("upgrade", image("owner", "101", "b", next), 409, "must be logged")
 	if _, err := os.Stat(b.path(nextSealedPIN)); err == nil || read(b.path(kernelImage)) != "old kernel" {
 		t.Fatal("a refused upgrade took effect")
 	}
 
 	a.Start()
-	b.send("upgrade", image("owner", "100", "b", next), 200, "Installed next")
-	b.send("upgrade", image("owner", "100", "c", next), 409, "reboot first")
+	b.send("upgrade", image("owner", "101", "b", next), 200, "Installed next")
+	b.send("upgrade", image("owner", "101", "c", next), 409, "reboot first")
+	rig.Check(t, os.Remove(b.path(upgradedMark))) // as a reboot does
+	b.send("upgrade", image("owner", "101", "c", next), 409, "signs it again")
 	if read(b.path(kernelImage)) != "new kernel" || read(b.path(previousImage)) != "old kernel" ||
 		read(b.path(partitions, "cutcard-b")) != strings.Repeat("b", 8192) {
 		t.Error("the image is not installed")
 	}
 	size := a.Audit(a.Socket).Size
-	if _, log := a.HTTP("GET", fmt.Sprint("/log/tile/entries/000.p/", size), ""); !strings.Contains(log, "event upgrade\nbuild next\n") {
+	if _, log := a.HTTP("GET", fmt.Sprint("/log/tile/entries/000.p/", size), ""); !strings.Contains(log, "event upgrade\nbuild next\npcr-4 ") {
 		t.Errorf("the log lacks the upgrade: %q", log)
 	}
 	pcrs := must.Get(tpm.SealedPCRs([]byte(read(b.path(nextSealedPIN)))))

@@ -3,7 +3,6 @@ package steward
 import (
 	"bytes"
 	"context"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +10,7 @@ import (
 	"maps"
 	"net/http"
 	"os"
+	"strings"
 	"syscall"
 
 	"github.com/cutcard/cutcard/cmd/cutcardd/internal/admin"
@@ -49,7 +49,7 @@ func (s *Steward) upgrade(seal bool) route {
 			return err
 		}
 		if seal {
-			if err := s.sealAhead(r.Context(), build, image.digest); err != nil {
+			if err := s.sealAhead(r.Context(), build); err != nil {
 				return err
 			}
 		}
@@ -64,7 +64,7 @@ func (s *Steward) upgrade(seal bool) route {
 func (s *Steward) checkUpgrade(image *signed) (build attest.Build, err error) {
 	text, err := fs.ReadFile(image, "build.json")
 	if err != nil {
-		return build, fmt.Errorf("this is not the upgrade.zip of an image: %w", err)
+		return build, fmt.Errorf("this is not an image's folder upgrade: %w", err)
 	}
 	policy, err := attest.Parse[attest.Policy](text)
 	if err != nil {
@@ -73,13 +73,15 @@ func (s *Steward) checkUpgrade(image *signed) (build attest.Build, err error) {
 	if len(policy.Builds) != 1 {
 		return build, errors.New("its build.json must describe one build")
 	}
-	running, err := readSerial(os.DirFS(s.path(imageDir)))
-	if err != nil {
-		return build, err
-	}
-	if image.serial < running {
-		return build, errors.New("this image is from an older commit than the running one; " +
-			"to go back, commit a revert and build that")
+	// The image's own serial is the time of its commit. The box's is that of the last upgrade's signature.
+	for _, dir := range []string{imageDir, stateDir} {
+		last, err := readSerial(os.DirFS(s.path(dir)))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return build, err
+		}
+		if image.serial <= last {
+			return build, errors.New("this was signed before the running image; to go back to it, the owner signs it again")
+		}
 	}
 	return policy.Builds[0], attestation.CheckBuild(policy.Builds[0])
 }
@@ -120,7 +122,7 @@ func (s *Steward) writeRoot(image *signed) error {
 }
 
 // sealAhead seals the PIN to the present firmware and another build, once the log says so.
-func (s *Steward) sealAhead(ctx context.Context, build attest.Build, digest []byte) error {
+func (s *Steward) sealAhead(ctx context.Context, build attest.Build) error {
 	cfg, err := s.config()
 	if err != nil {
 		return err
@@ -141,7 +143,7 @@ func (s *Steward) sealAhead(ctx context.Context, build attest.Build, digest []by
 		return err
 	}
 	defer clear(secret)
-	event := admin.Request{Name: build.Name, Digest: hex.EncodeToString(digest)}
+	event := admin.Request{Name: build.Name, PCRs: build.PCRs}
 	if err := admin.Call(ctx, cfg.Listen.Admin, "upgrade", event, nil); err != nil {
 		return fmt.Errorf("an upgrade must be logged, which only a leading daemon can do: %w", err)
 	}
@@ -165,10 +167,11 @@ func (s *Steward) writeKernel(image *signed) error {
 	if err := replace(s.path(previousImage), current); err != nil {
 		return err
 	}
-	if err := write(s.path(upgradedMark), nil, 0o600); err != nil {
+	if err := replace(s.path(kernelImage), kernel); err != nil {
 		return err
 	}
-	return replace(s.path(kernelImage), kernel)
+	return errors.Join(write(s.path(upgradedMark), nil, 0o600),
+		replace(s.path(stateDir, "serial"), strings.NewReader(fmt.Sprintln(image.serial))))
 }
 
 // finishUpgrade drops the old image's seal, once the new image has shown that it can open its own.

@@ -106,7 +106,7 @@ func administer(a *machine) {
 	a.refused("ask pause", "the attester may")
 	a.refused("box void -d table=holdem-1 -d hand=2", "idle")
 	a.run("! call game-1 7000 status && ! call cutcard-attester 7000 status && ! call cutcard-operator 7011 v1/log -X GET")
-	a.refused("box site -X PUT -T site.signed", "serial")
+	a.refused("box site -X PUT -T site.signed", "not signed after")
 
 	publish := exec.Command(source+"/bin/cutcard-publish", "--config", a.path("publish.toml"))
 	a.run(`printf '%s\n' 'socket = "cutcard-publish/sock"' 'trust = "trust"' 'state_dir = "published"' \
@@ -142,7 +142,7 @@ func requireNoPrompt(m *machine) {
 // upgrade leaves the machine off, with the second image installed.
 func upgrade(a *machine) {
 	a.with("VERSION=second").follow("Build")
-	a.refused(`"$SRC/deploy/image/sign.sh" cutcard-operator/own.pem image/upgrade.zip >forged; box upgrade -X PUT -T forged`,
+	a.refused(`"$SRC/deploy/image/sign.sh" cutcard-operator/own.pem image/upgrade >forged; box upgrade -X PUT -T forged`,
 		"the owner has not signed this")
 	a.follow("Upgrade", "Installed second")
 	a.awaitOff()
@@ -229,7 +229,7 @@ func addStandby(d desk, a *machine, database *pgtest.Server) *machine {
 	b.follow("Record the policy")
 	b.run("box status", "standing by")
 	b.refused(`make -sC "$SRC" image VERSION=third OVERLAY="$PWD/overlay" OUT="$PWD/third"
-		"$SRC/deploy/image/sign.sh" owner.key third/upgrade.zip >third/signed; box upgrade -X PUT -T third/signed`,
+		"$SRC/deploy/image/sign.sh" owner.key third/upgrade >third/signed; box upgrade -X PUT -T third/signed`,
 		"an upgrade must be logged")
 	return b
 }
