@@ -1,7 +1,7 @@
 version: "2"
 run:
   allow-parallel-runners: true
-  build-tags: [compat]
+  build-tags: [compat, image]
 issues:
   max-same-issues: 0
 linters:

@@ -30,8 +30,21 @@ func TestTheVirtualMachineRunsEveryCommandOfTheGuide(t *testing.T) {
 	}
 }
 
+func TestTheImagesTestFollowsEverySectionOfItsGuide(t *testing.T) {
+	var followed string
+	for _, file := range matching(t, "../cmd/internal/test/image/*_test.go") {
+		followed += contents(t, file)
+	}
+	for _, section := range regexp.MustCompile(`(?m)^#+ `).Split(contents(t, "../docs/image.md"), -1) {
+		heading, text, _ := strings.Cut(section, "\n")
+		if strings.Contains(text, "```sh") && !strings.Contains(followed, `("`+heading+`"`) {
+			t.Errorf("no test follows %q", heading)
+		}
+	}
+}
+
 func TestScriptsParse(t *testing.T) {
-	for _, pattern := range []string{"package/*.sh", "vm/*.sh", "vm/test/*.sh"} {
+	for _, pattern := range []string{"package/*.sh", "vm/*.sh", "vm/test/*.sh", "image/*.sh"} {
 		for _, script := range matching(t, pattern) {
 			if out, err := exec.Command("bash", "-n", script).CombinedOutput(); err != nil {
 				t.Errorf("%v\n%s", err, out)
