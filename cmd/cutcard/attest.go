@@ -24,7 +24,8 @@ These exit 0 for a pass, 1 for a refusal, and 2 if a file cannot be read.`,
 			return fmt.Errorf("name a step; see '%s attest --help'", root.Name())
 		},
 	}
-	group.AddCommand(attestChallenge(), attestEnrol(), attestNonce(), attestRecord(), attestApprove(), attestVerify())
+	group.AddCommand(attestChallenge(), attestEnrol(), attestNonce(), attestBoot())
+	group.AddCommand(attestRecord(), attestApprove(), attestVerify())
 	root.AddCommand(group)
 }
 

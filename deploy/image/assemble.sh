@@ -28,7 +28,7 @@ finish_root() {
 	systemd-sysusers --root="$PWD/root" 2>/dev/null
 	systemctl --quiet --root=root enable cutcard.target logrotate.timer
 	# The first would move PCR 11 on. The others serve people, load code, or would write to the root.
-	systemctl --quiet --root=root mask systemd-pcrphase{,-sysinit}.service ctrl-alt-del.target swap.target \
+	systemctl --quiet --root=root mask systemd-pcrphase{,-sysinit}.service {ctrl-alt-del,getty,swap}.target \
 		systemd-{creds,hostnamed,initctl,pcrextend,pcrlock,sysext}.socket proc-sys-fs-binfmt_misc.automount \
 		sys-kernel-{config,debug,tracing}.mount sys-fs-fuse-connections.mount ldconfig.service \
 		systemd-{binfmt,firstboot,logind,sysusers,hwdb-update,update-done,journal-catalog-update}.service

@@ -93,6 +93,10 @@ func (t *Trail) Add(j *Judge, index int64, record proof.Record) (checkpoint stri
 		return t.quote(j, boot, event)
 	case "stop", "retire":
 		t.end(event.Name)
+	case "upgrade": // That image can get the store's keys, whether or not it ever logs a start.
+		if !j.approvesUpgrade(event.Fields) {
+			t.distrust(boot, "it sealed the PIN to an image that no policy lists")
+		}
 	case "reload": // A config may come and go between two quotes.
 		for _, field := range event.Fields {
 			if field.Key == "config-sha256" && !j.approvesConfig(field.Value) {

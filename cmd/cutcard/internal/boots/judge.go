@@ -94,6 +94,13 @@ func (j *Judge) approvesConfig(digest string) bool {
 	return err == nil && slices.ContainsFunc(j.policies, approves)
 }
 
+func (j *Judge) approvesUpgrade(fields []proof.Field) bool {
+	other := func(f proof.Field) bool { return !strings.HasPrefix(f.Key, "pcr-") }
+	measured := slices.DeleteFunc(slices.Clone(fields), other)
+	named := func(build attest.Build) bool { return slices.Equal(attestation.PCRFields(build.PCRs), measured) }
+	return slices.ContainsFunc(j.policies, func(p *attest.Policy) bool { return slices.ContainsFunc(p.Builds, named) })
+}
+
 func (j *Judge) approvesEscrow(key facedown.Key) bool {
 	return slices.ContainsFunc(j.policies, func(p *attest.Policy) bool { return slices.Contains(p.Escrow, key) })
 }

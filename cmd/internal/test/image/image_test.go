@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -38,9 +39,19 @@ func TestTheGuide(t *testing.T) {
 	administer(a)
 	findNoShell(a)
 	upgrade(a)
-	t.Run("a changed byte", func(t *testing.T) { changeAByte(a.clone(t, "byte")) })
-	t.Run("another command line", func(t *testing.T) { changeTheCommandLine(a.clone(t, "line")) })
-	t.Run("another daemon", func(t *testing.T) { changeTheDaemon(a.clone(t, "rogue")) })
+	var tampering sync.WaitGroup
+	defer tampering.Wait()
+	for name, tamper := range map[string]func(*machine){
+		"a changed byte": changeAByte, "another command line": changeTheCommandLine, "another daemon": changeTheDaemon,
+	} {
+		clone := a.clone()
+		tampering.Go(func() {
+			t.Run(name, func(t *testing.T) {
+				clone.t = t
+				tamper(clone)
+			})
+		})
+	}
 	a.run(fmt.Sprintf(`mkdir -p token/lib/cutcard; chown 700:700 token/lib/cutcard
 		debugfs -R 'rdump /lib/cutcard/softhsm token/lib/cutcard' "$DISK?offset=%d"`, storeOffset))
 
@@ -54,6 +65,7 @@ func TestTheGuide(t *testing.T) {
 	a.restarting(a.section("Switch to the new certificate"))
 	a.follow("Check the boot")
 
+	tampering.Wait()
 	stopProxies()
 	b := addStandby(d, a, database)
 	a.with("STANDBY=" + b.address).connect()
@@ -186,7 +198,6 @@ func requireDistrust(m *machine, changed string) {
 	m.run("cat journal.txt", changed+" changed")
 	m.refused("box status", "cannot reach the daemon")
 	m.try(m.section("Check the boot")).Want(m.t, 1, changed)
-	m.run("rm checked.crt")
 }
 
 func startDatabase(d desk) (server *pgtest.Server, port string) {

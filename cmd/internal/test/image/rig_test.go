@@ -61,9 +61,11 @@ func (d desk) try(script string) rig.Result {
 	d.t.Helper()
 	ctx, cancel := context.WithTimeout(context.Background(), 2*patience)
 	defer cancel()
-	// A blank file needs no zeros written to it.
-	const sparse = `dd() { command dd "$@" conv=sparse; }` + "\n"
-	cmd := exec.CommandContext(ctx, "bash", "-euo", "pipefail", "-c", sparse+d.section("Calls")+script)
+	// A blank file needs no zeros written to it, and a clone has its original's name at another address.
+	const shims = `dd() { command dd "$@" conv=sparse; }
+		curl() { command curl --connect-to "$BOX::${CLONE:-$BOX}:" "$@"; }
+	`
+	cmd := exec.CommandContext(ctx, "bash", "-euo", "pipefail", "-c", shims+d.section("Calls")+script)
 	var stdout, stderr strings.Builder
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = d.dir, &stdout, &stderr, time.Second
 	cmd.Env = append(os.Environ(), "SRC="+source, "PATH="+source+"/bin:/usr/sbin:"+os.Getenv("PATH"), "no_proxy=*")
@@ -139,19 +141,22 @@ type machine struct {
 	keyboard       io.Writer
 }
 
+func newAddress() string { return fmt.Sprintf("127.18.%d.%d", rand.IntN(256), 1+rand.IntN(254)) }
+
 func (d desk) newMachine(state string) *machine {
-	address := fmt.Sprintf("127.18.%d.%d", rand.IntN(256), 1+rand.IntN(254))
+	address := newAddress()
 	m := &machine{desk: d.with("BOX="+address, "DISK="+state+"/disk.img"), state: state, address: address}
 	m.run(`mkdir ` + state + ` && truncate -s 16G "$DISK"`)
 	return m
 }
 
-// clone copies a machine that is off. Its certificate is for the same address, so only one of the two can run.
-func (m *machine) clone(t *testing.T, state string) *machine {
-	other := &machine{desk: m.with("DISK=" + state + "/disk.img"), state: state, address: m.address}
-	other.t = t
-	other.run("cp -a --sparse=always " + m.state + " " + state)
-	t.Cleanup(func() { os.RemoveAll(m.path(state)) })
+// clone copies a machine that is off, with its desk.
+func (m *machine) clone() *machine {
+	other := &machine{state: m.state, address: newAddress()}
+	other.desk = m.with("CLONE=" + other.address)
+	other.dir = rig.Dir(m.t)
+	m.run(fmt.Sprintf(`cp -a --sparse=always --parents %s "$BOX".* cutcard-{operator,attester} image/build.json \
+		overlay site.signed pin trust %s`, m.state, other.dir))
 	return other
 }
 
@@ -176,7 +181,7 @@ func (m *machine) boot(qemu ...string) {
 	m.start(qemu...)
 	m.awaitConsole("The SHA-256 of this box's certificate is")
 	for _, port := range []string{"7000", "7001"} {
-		m.await(`timeout 20 openssl s_client -connect "$BOX:` + port + `" </dev/null >hello || true; grep -q CERTIFICATE hello`)
+		m.await(`timeout 20 openssl s_client -connect ` + m.address + ":" + port + ` </dev/null >hello || true; grep -q CERTIFICATE hello`)
 	}
 }
 
