@@ -42,7 +42,8 @@ type quoter struct {
 // startQuoter waits for the first quote, so that a crash cannot leave hands before it.
 func startQuoter(quotes Quotes, log *sequencer.Sequencer, parts sequencer.Config) *quoter {
 	ctx, stop := context.WithCancel(context.Background())
-	q := &quoter{Quotes: quotes, sequencer: log, logger: parts.Logger, failures: parts.Metrics.QuoteFailures, stop: stop}
+	q := &quoter{Quotes: quotes, sequencer: log, stop: stop}
+	q.logger, q.failures = parts.Logger, parts.Metrics.QuoteFailures
 	q.failure.Store(new(""))
 	if q.Every == 0 {
 		return q

@@ -157,8 +157,8 @@ func attestApprove() *cobra.Command {
 func addSourceFlags(cmd *cobra.Command, sources *attestation.Sources) {
 	flags := cmd.Flags()
 	flags.StringArrayVar(&sources.Builds, "build", nil, "approve the image that this `FILE` measures; may be repeated")
-	flags.StringArrayVar(&sources.Configs, "config", nil, "approve this config `FILE`, byte for byte; may be repeated")
-	flags.StringArrayVar(&sources.Escrow, "escrow", nil, "approve the public escrow key in this `FILE`; may be repeated")
+	flags.StringArrayVar(&sources.Configs, "config", nil, "approve this exact config `FILE`; may be repeated")
+	flags.StringArrayVar(&sources.Escrow, "escrow", nil, "approve the escrow key in this `FILE`; may be repeated")
 }
 
 func attestVerify() *cobra.Command {

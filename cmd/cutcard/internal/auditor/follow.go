@@ -169,7 +169,8 @@ func (a *Auditor) summary(r Report) string {
 		news += fmt.Sprintf(", %d hands attested", r.Attestation.Hands.Attested)
 		for _, boot := range slices.Backward(r.Attestation.Boots) {
 			if n := len(boot.Failures); n > 0 {
-				news += fmt.Sprintf("; NOT ATTESTED: entry %d: %s", boot.Failures[n-1].Index, boot.Failures[n-1].Problem)
+				latest := boot.Failures[n-1]
+				news += fmt.Sprintf("; NOT ATTESTED: entry %d: %s", latest.Index, latest.Problem)
 				break
 			}
 		}

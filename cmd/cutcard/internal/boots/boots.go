@@ -110,8 +110,8 @@ func (t *Trail) Add(j *Judge, index int64, record proof.Record) (checkpoint stri
 // enter returns the boot of a record, which begins one if there is none.
 func (t *Trail) enter(j *Judge, index int64, at time.Time) *Boot {
 	if t.running() == nil {
-		boots := append(t.Boots, &Boot{From: index, Began: at, Tables: map[string]Range{}})
-		*t = Trail{Boots: boots, DoubtFrom: t.DoubtFrom}
+		next := &Boot{From: index, Began: at, Tables: map[string]Range{}}
+		*t = Trail{Boots: append(t.Boots, next), DoubtFrom: t.DoubtFrom}
 	}
 	boot := t.running()
 	boot.To = index

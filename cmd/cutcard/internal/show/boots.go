@@ -15,10 +15,9 @@ import (
 	"github.com/cutcard/cutcard/seedsvc/attest"
 )
 
-const (
-	unattested  cli.Exit = 4
-	tablesShown          = 5
-)
+const unattested cli.Exit = 4
+
+const tablesShown = 5
 
 var endings = map[string]string{
 	"stop": "then it stopped", "retire": "then the log was retired", "crash": "then it crashed or lost the lease",
