@@ -11,16 +11,23 @@ import (
 )
 
 // register gives the caller's registry all of the service's metrics as one collector, which Shutdown takes back.
-func (s *Service) register(own *prometheus.Registry, callers prometheus.Registerer) (undo func(), _ error) {
+func (s *Service) register(own *prometheus.Registry, callers prometheus.Registerer) error {
 	if callers == nil {
-		return func() {}, nil
+		return nil
 	}
 	own.MustRegister(statusCollector{s})
 	if err := callers.Register(own); err != nil {
-		return func() {}, fmt.Errorf("seedsvc: Config.Metrics may be in use by another open service; "+
+		return fmt.Errorf("seedsvc: Config.Metrics may be in use by another open service; "+
 			"give each its own labels with prometheus.WrapRegistererWith: %w", err)
 	}
-	return func() { callers.Unregister(own) }, nil
+	s.metrics, s.registeredWith = own, callers
+	return nil
+}
+
+func (s *Service) unregister() {
+	if s.registeredWith != nil {
+		s.registeredWith.Unregister(s.metrics)
+	}
 }
 
 // A statusCollector turns the status into gauges, at each scrape.
@@ -28,7 +35,8 @@ type statusCollector struct{ service *Service }
 
 // Describe uses a status that has every gauge.
 func (c statusCollector) Describe(out chan<- *prometheus.Desc) {
-	c.each(Status{OpenHands: map[string]int{"": 0}, Entropy: []Source{{}}}, func(m prometheus.Metric) { out <- m.Desc() })
+	whole := Status{OpenHands: map[string]int{"": 0}, Entropy: []Source{{}}}
+	c.each(whole, func(m prometheus.Metric) { out <- m.Desc() })
 }
 
 func (c statusCollector) Collect(out chan<- prometheus.Metric) {
@@ -42,7 +50,8 @@ func (c statusCollector) each(s Status, yield func(prometheus.Metric)) {
 		for i, name := range names {
 			values[i] = labels[name]
 		}
-		yield(prometheus.MustNewConstMetric(prometheus.NewDesc("cutcard_"+name, help, names, nil), kind, value, values...))
+		desc := prometheus.NewDesc("cutcard_"+name, help, names, nil)
+		yield(prometheus.MustNewConstMetric(desc, kind, value, values...))
 	}
 	gauge := func(name, help string, value float64) { send(prometheus.GaugeValue, name, help, value, nil) }
 	gauge("ready", "1 if a new hand would be accepted.", oneIf(s.Ready))

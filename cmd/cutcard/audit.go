@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"runtime"
-	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -82,10 +80,6 @@ func (a *auditCommand) run(cmd *cobra.Command, args []string) error {
 	if a.metrics != "" && !a.follow {
 		return errors.New("--metrics needs --follow")
 	}
-	// Most of the heap is the recent seed hashes and the tables, which should not be doubled.
-	// The ballast is never touched, and spaces out collections while those are few.
-	debug.SetGCPercent(50)
-	defer runtime.KeepAlive(make([]byte, 24<<20))
 	site, err := a.chain.site(cmd)
 	if err != nil {
 		return err
@@ -142,7 +136,11 @@ func (a *auditCommand) checkQuotes(audit *auditor.Auditor) error {
 func (a *auditCommand) read(cmd *cobra.Command, audit *auditor.Auditor) error {
 	bar := show.NewBar("records")
 	defer bar.End()
-	audit.OnProgress(bar.Tell)
+	adjustMemory := auditor.LimitMemory()
+	audit.OnProgress(func(done, total int64) {
+		adjustMemory()
+		bar.Tell(done, total)
+	})
 	if !a.follow {
 		return audit.Once(cmd.Context())
 	}

@@ -26,7 +26,7 @@ TIME is a UTC date such as 2026-12-25, or a time with its zone such as
 2026-12-25T17:00:00Z. A hand's time is its deal's, or else its close's.
 
 A face-down hand comes with all its cards if its escrow key is given, and
-otherwise with none.
+otherwise with none. A spoiled escrow is reported with exit 1, after the export.
 
 With --from or --to it reads only that span, and proves and checks each hand.
 Without them it audits the whole log. Nothing is written unless all is well.
@@ -62,5 +62,12 @@ func (e *exportCommand) run(cmd *cobra.Command, args []string) error {
 		return exitIfInvalid(cmd, err)
 	}
 	summary.Print(cmd.ErrOrStderr())
+	return exitIfSpoiled(log)
+}
+
+func exitIfSpoiled(log *hands.Log) error {
+	if log.Spoiled.Hands > 0 {
+		return cli.Invalid.Because("SPOILED ESCROW. %v Hands that no key opens have no cards.", log.Spoiled)
+	}
 	return nil
 }

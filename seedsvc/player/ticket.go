@@ -74,11 +74,11 @@ func (n *notebook) findTicket(h *hand) {
 	for i, offered := range n.Offered {
 		ticket := offered.ticket()
 		if slices.ContainsFunc(seats, func(logged facedown.Ticket) bool { return overlap(logged, ticket) }) {
-			misplaced(ticket) // a rival can copy only a ticket that was logged before
 			spent = i + 1
 		}
 	}
-	n.Spent, n.Offered = append(n.Spent, n.Offered[:spent]...), n.Offered[spent:]
+	offered := n.Offered
+	n.Spent, n.Offered = append(n.Spent, offered[:spent]...), offered[spent:]
 
 	for i, own := range slices.Backward(n.Spent) {
 		ticket := own.ticket()
@@ -95,9 +95,13 @@ func (n *notebook) findTicket(h *hand) {
 		break
 	}
 	n.Spent = n.Spent[max(0, len(n.Spent)-keptTickets):]
-	if h.Secrets == nil {
-		h.note(foreignTicket, "The key at your seat was not made by this client, so others may read your cards.")
+	if h.Secrets != nil {
+		return // any rival can copy the player's other tickets from the log, and gains nothing by it
 	}
+	for _, own := range offered {
+		misplaced(own.ticket())
+	}
+	h.note(foreignTicket, "The key at your seat was not made by this client, so others may read your cards.")
 }
 
 func overlap(a, b facedown.Ticket) bool { return same(a.Key, b.Key) || same(a.Pledge, b.Pledge) }
@@ -112,7 +116,7 @@ func (h *hand) sit(own *secrets, logged facedown.Ticket) {
 	case own.PledgedIn == 0:
 		own.PledgedIn, h.Cuts = h.Terms.Hand, true
 	case own.Disclosed && own.PledgedIn < h.Terms.Hand:
-		h.note(ticketReused, fmt.Sprintf("This deck has the pledge whose seed you disclosed for hand %d.", own.PledgedIn))
+		h.note(ticketReused, fmt.Sprintf("You had disclosed the seed of this pledge for hand %d.", own.PledgedIn))
 	default:
 		h.note(staleTicket, fmt.Sprintf("This pledge belongs to hand %d, so it gives no seed here.", own.PledgedIn))
 	}

@@ -57,6 +57,7 @@ func BenchmarkGrowthPruned(b *testing.B) {
 	archived := func() float64 { return float64(prunable(a).Pruned) / 3 }
 	box, published, archivedBefore := folderSize(a.Path("data/cutcard.db")), folderSize(a.Path("state")), archived()
 	fmt.Printf("at %d hands: %.0f hands/s alone, %.0f MB on the box, %.0f MB at the publisher\n", hands, first, box/1e6, published/1e6)
+	auditArchive(b, a, archive)
 
 	var rates []float64
 	var spent time.Duration
@@ -82,6 +83,7 @@ func BenchmarkGrowthPruned(b *testing.B) {
 	publisher.Signal(syscall.SIGTERM)
 	last := median([]float64{deal(), deal(), deal(), deal()})
 	fmt.Printf("  and then at %.0f hands/s alone: %.0f%% of its first rate (goal: 80%%)\n", last, 100*last/first)
+	readArchive(b, a, archive)
 }
 
 // BenchmarkGrowthCostOfPruning leaves out the archiver's own work. Each step is dealt either alone or while as many
@@ -99,7 +101,7 @@ func BenchmarkGrowthCostOfPruning(b *testing.B) {
 		}
 		dealStep(b, a) // so that every step that is timed finds space to use again
 		dealStep(b, a)
-		var ratios, seconds []float64
+		var ratios, slowest, seconds []float64
 		for range 5 {
 			pruneTo(int64(logSize(a)))
 			alone := dealStep(b, a)
@@ -113,10 +115,11 @@ func BenchmarkGrowthCostOfPruning(b *testing.B) {
 			beside := dealStep(b, a)
 			both.Wait()
 			ratios = append(ratios, beside.HandsPerSecond/alone.HandsPerSecond)
+			slowest = append(slowest, beside.Latency.Max/alone.Latency.Max)
 		}
 		fmt.Printf("on %s, pruning a hand for each one dealt leaves dealing %.0f%% of its rate (%.0f%% to %.0f%%; goal: 80%%), "+
-			"and takes %.1f s for %d hands\n",
-			store, 100*median(ratios), 100*slices.Min(ratios), 100*slices.Max(ratios), median(seconds), *prunedHands/40)
+			"makes the slowest call %.1f times as long, and takes %.1f s for %d hands\n",
+			store, 100*median(ratios), 100*slices.Min(ratios), 100*slices.Max(ratios), median(slowest), median(seconds), *prunedHands/40)
 		discard(b, a)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/cutcard/cutcard/cmd/internal/chain"
@@ -68,6 +69,7 @@ func NewFaceDownHand(c *evidence.Case, anchor *chain.Judgement) FaceDownHand {
 		h.addRecord(stepName(step.Record), step.Step, step.Index)
 	}
 	h.Story = story(c)
+	h.cardless = !slices.ContainsFunc(h.Cards, func(card proof.DealtCard) bool { return card.Name != "" })
 	return h
 }
 
@@ -100,6 +102,9 @@ func story(c *evidence.Case) (moments []Moment) {
 		}
 		if r.Tied != nil {
 			tellUpTo(r.Tied[i], false)
+		}
+		if _, closes := step.Record.(*proof.Close); closes {
+			tellUpTo(len(r.History), true) // an operator's void has no context, and still comes last
 		}
 		for _, did := range c.Tell(i) {
 			moments = append(moments, Moment{Step: stepName(step.Record), Did: did})
