@@ -39,8 +39,8 @@ type noteKey struct {
 
 func (k noteKey) Sign(text []byte) ([]byte, error) { return ed25519.Sign(k.key, text), nil }
 
+// It is not parallel: another test's child would hold the store's lock between its fork and its exec.
 func TestAQuoteMustBeMadeForItsPlace(t *testing.T) {
-	t.Parallel()
 	chip := must.Get(swtpm.Start(rig.Dir(t)))
 	t.Cleanup(chip.Stop)
 	device, zeros := tpm.New(chip.Socket), make([]byte, 32)
