@@ -1,0 +1,32 @@
+package e2e
+
+import (
+	"context"
+	"net"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/cutcard/cutcard/cmd/internal/attestation"
+	"github.com/cutcard/cutcard/seedsvc/attest"
+	"github.com/cutcard/cutcard/shuffle/testdata/must"
+)
+
+func TestAnUpgradeToAnUnlistedImageFailsTheAudit(t *testing.T) {
+	t.Parallel()
+	b := startQuotingBox(t, "1h")
+	next := must.Get(attestation.Read[attest.Policy](b.build("image 2"))).Builds[0]
+	dial := func(context.Context, string, string) (net.Conn, error) { return net.Dial("unix", b.Path("admin.sock")) }
+	admin := http.Client{Transport: &http.Transport{DialContext: dial, DisableKeepAlives: true}}
+	// Only the measurements count, not the name.
+	body := must.Get(json.Marshal(map[string]any{"name": "image 1", "pcrs": next.PCRs}))
+	reply := must.Get(admin.Post("http://cutcard/v1/upgrade", "application/json", strings.NewReader(string(body))))
+	if reply.Body.Close(); reply.StatusCode != http.StatusOK {
+		t.Fatal(reply.Status)
+	}
+	b.awaitAudit(4, "an image that no policy lists")
+	b.approve("--build", b.build("image 2"))
+	b.awaitAttested(0)
+}
