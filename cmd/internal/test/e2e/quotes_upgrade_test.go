@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"context"
-	"net"
 	"net/http"
 	"strings"
 	"testing"
@@ -10,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/cutcard/cutcard/cmd/internal/attestation"
+	"github.com/cutcard/cutcard/cmd/internal/logsource"
 	"github.com/cutcard/cutcard/seedsvc/attest"
 	"github.com/cutcard/cutcard/shuffle/testdata/must"
 )
@@ -18,8 +17,7 @@ func TestAnUpgradeToAnUnlistedImageFailsTheAudit(t *testing.T) {
 	t.Parallel()
 	b := startQuotingBox(t, "1h")
 	next := must.Get(attestation.Read[attest.Policy](b.build("image 2"))).Builds[0]
-	dial := func(context.Context, string, string) (net.Conn, error) { return net.Dial("unix", b.Path("admin.sock")) }
-	admin := http.Client{Transport: &http.Transport{DialContext: dial, DisableKeepAlives: true}}
+	admin := http.Client{Transport: logsource.SocketTransport(b.Path("admin.sock"))}
 	// Only the measurements count, not the name.
 	body := must.Get(json.Marshal(map[string]any{"name": "image 1", "pcrs": next.PCRs}))
 	reply := must.Get(admin.Post("http://cutcard/v1/upgrade", "application/json", strings.NewReader(string(body))))

@@ -151,11 +151,16 @@ func requireNoPrompt(m *machine) {
 	}
 }
 
+// smallUpgrade returns commands that send an upgrade which is to be refused. A whole one takes minutes under emulation.
+func smallUpgrade(key string) string {
+	return `mkdir -p small; cp image/build.json small; head -c 8192 /dev/urandom | tee small/root.img >small/cutcard.efi
+		"$SRC/deploy/image/sign.sh" ` + key + ` small >small.signed; box upgrade -X PUT -T small.signed`
+}
+
 // upgrade leaves the machine off, with the second image installed.
 func upgrade(a *machine) {
 	a.with("VERSION=second").follow("Build")
-	a.refused(`"$SRC/deploy/image/sign.sh" cutcard-operator/own.pem image/upgrade >forged; box upgrade -X PUT -T forged`,
-		"the owner has not signed this")
+	a.refused(smallUpgrade("cutcard-operator/own.pem"), "the owner has not signed this")
 	a.follow("Upgrade", "Installed second")
 	a.awaitOff()
 }
@@ -239,9 +244,7 @@ func addStandby(d desk, a *machine, database *pgtest.Server) *machine {
 	b.follow("Seal the PIN")
 	b.follow("Record the policy")
 	b.run("box status", "standing by")
-	b.refused(`make -sC "$SRC" image VERSION=third OVERLAY="$PWD/overlay" OUT="$PWD/third"
-		"$SRC/deploy/image/sign.sh" owner.key third/upgrade >third/signed; box upgrade -X PUT -T third/signed`,
-		"an upgrade must be logged")
+	b.refused(smallUpgrade("owner.key"), "an upgrade must be logged")
 	return b
 }
 
