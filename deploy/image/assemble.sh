@@ -40,7 +40,9 @@ finish_root() {
 pack_root() {
 	uuid=$(tar -C root -c --sort=name --mtime=@0 --numeric-owner . | sha256sum |
 		sed -E 's/(.{8})(.{4})(.{4})(.{4})(.{12}).*/\1-\2-\3-\4-\5/')
-	mkfs.erofs --quiet -b 4096 -z lz4hc -C 65536 -x -1 -U "$uuid" root.img root
+	# Given that variable, it would keep the times of older files, such as those from the day Debian was installed.
+	env -u SOURCE_DATE_EPOCH mkfs.erofs --quiet -T "$SOURCE_DATE_EPOCH" --all-time \
+		-b 4096 -z lz4 -x -1 -U "$uuid" root.img root
 	blocks=$(($(stat -c %s root.img) / 4096))
 	veritysetup format --no-superblock --hash=sha256 --salt=- --data-blocks="$blocks" --hash-offset=$((blocks * 4096)) \
 		--root-hash-file=out/root-hash root.img root.img >/dev/null
