@@ -20,7 +20,8 @@ func init() {
 			return run(steward.OfImage())
 		}})
 	}
-	group.AddCommand(configured(&cobra.Command{Use: "softhsm"}, func(_ *cobra.Command, cfg *config.Config, _ []string) error {
+	token := &cobra.Command{Use: "softhsm"}
+	group.AddCommand(configured(token, func(_ *cobra.Command, cfg *config.Config, _ []string) error {
 		secret, err := pin.FromFile("-")
 		if err != nil {
 			return err

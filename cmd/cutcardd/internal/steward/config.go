@@ -74,8 +74,9 @@ func checkPaths(site *config.Config) error {
 	if err != nil {
 		return fmt.Errorf("store.postgres: %w", err)
 	}
+	noPath := func(value string) bool { return !strings.Contains(value, "/") }
 	for _, values := range parameters {
-		paths = append(paths, slices.DeleteFunc(values, func(value string) bool { return !strings.Contains(value, "/") })...)
+		paths = append(paths, slices.DeleteFunc(values, noPath)...)
 	}
 	for _, path := range paths {
 		if !sitePath.MatchString(path) {

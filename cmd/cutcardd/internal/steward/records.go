@@ -21,7 +21,8 @@ func (s *Steward) backup(w http.ResponseWriter, _ *http.Request) error {
 	}
 	scratch := s.path("var/lib/cutcard/outgoing")
 	defer os.RemoveAll(scratch)
-	err = errors.Join(os.RemoveAll(scratch), os.Mkdir(scratch, 0o700), os.Lchown(scratch, int(s.Daemon.Uid), int(s.Daemon.Gid)))
+	err = errors.Join(os.RemoveAll(scratch), os.Mkdir(scratch, 0o700),
+		os.Lchown(scratch, int(s.Daemon.Uid), int(s.Daemon.Gid)))
 	if err != nil {
 		return err
 	}

@@ -60,7 +60,8 @@ func (s *Steward) operatorRoutes() routes {
 		"renew-certificate":  s.alone(s.renewCertificate),
 		"switch-certificate": s.alone(s.switchCertificate),
 
-		"stop":     systemctl("stop", "cutcardd.service", "cutcardd.socket", "cutcardd-admin.socket", "cutcardd-metrics.socket"),
+		"stop": systemctl("stop", "cutcardd.service",
+			"cutcardd.socket", "cutcardd-admin.socket", "cutcardd-metrics.socket"),
 		"restart":  s.alone(afterHangUp("restart", "cutcard.target")),
 		"reboot":   s.alone(afterHangUp("start", "reboot.target")),
 		"poweroff": s.alone(afterHangUp("start", "poweroff.target")),

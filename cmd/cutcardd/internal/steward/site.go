@@ -28,14 +28,17 @@ type proxy struct {
 }
 
 var proxies = map[string]proxy{
-	"cutcard-operator": {7000, "operator"}, "cutcard-attester": {7001, "attester"}, "cutcard-monitor": {7002, "metrics"},
-	"cutcard-publish": {7003, "game"}, "cutcard-archive": {7004, "game"}, "cutcard-prune": {7005, "admin"},
+	"cutcard-operator": {7000, "operator"}, "cutcard-attester": {7001, "attester"},
+	"cutcard-monitor": {7002, "metrics"}, "cutcard-publish": {7003, "game"},
+	"cutcard-archive": {7004, "game"}, "cutcard-prune": {7005, "admin"},
 	"game-1": {7011, "game"}, "game-2": {7012, "game"}, "game-3": {7013, "game"}, "game-4": {7014, "game"},
 	"game-5": {7015, "game"}, "game-6": {7016, "game"}, "game-7": {7017, "game"}, "game-8": {7018, "game"},
 }
 
 // Without any one of these, a box would be out of reach or could not deal.
-var requiredFiles = []string{"serial", "names", "network", "timesyncd.conf", "cutcard.toml", "peers/cutcard-operator.crt"}
+var requiredFiles = []string{
+	"serial", "names", "network", "timesyncd.conf", "cutcard.toml", "peers/cutcard-operator.crt",
+}
 
 // Prepare fills the site's folder. It runs at each boot and restart, before the daemon and the proxies.
 func (s *Steward) Prepare() error {
@@ -152,7 +155,7 @@ func (s *Steward) replaceSite(w http.ResponseWriter, r *http.Request) error {
 	}
 	defer current.file.Close()
 	if site.serial <= current.serial {
-		return errors.New("this site was not signed after the one that the box has; to go back, the owner signs it again")
+		return errors.New("this site was not signed after the box's own; to go back, the owner signs it again")
 	}
 	trial, err := os.MkdirTemp("", "site")
 	if err != nil {

@@ -80,7 +80,7 @@ func (s *Steward) checkUpgrade(image *signed) (build attest.Build, err error) {
 			return build, err
 		}
 		if image.serial <= last {
-			return build, errors.New("this was signed before the running image; to go back to it, the owner signs it again")
+			return build, errors.New("this was signed before the running image; to go back, the owner signs it again")
 		}
 	}
 	return policy.Builds[0], attestation.CheckBuild(policy.Builds[0])
