@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"os/exec"
+	"regexp"
 	"strings"
 	"sync"
 	"syscall"
@@ -20,13 +21,16 @@ type Process struct {
 	output bytes.Buffer
 }
 
+// crashed leaves out the kernel's argument panic=, which a console may show.
+var crashed = regexp.MustCompile(`DATA RACE|panic[^=]`)
+
 // Start starts a server, and keeps its output.
 func Start(t testing.TB, cmd *exec.Cmd) *Process {
 	t.Helper()
 	p := launch(t, cmd)
 	t.Cleanup(func() {
 		p.Signal(syscall.SIGKILL)
-		if output := p.Output(); strings.Contains(output, "DATA RACE") || strings.Contains(output, "panic") {
+		if output := p.Output(); crashed.MatchString(output) {
 			t.Errorf("%s crashed:\n%s", cmd.Path, output)
 		} else if t.Failed() {
 			t.Logf("%s said:\n%s", cmd.Path, output[max(len(output)-4000, 0):])
