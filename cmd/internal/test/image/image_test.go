@@ -223,6 +223,8 @@ func startDatabase(d desk) (server *pgtest.Server, port string) {
 // packages anew, which must give the same root.
 func addStandby(d desk, a *machine, database *pgtest.Server) *machine {
 	a.run("cp " + database.Dir + "/tls/own.crt site/files/db.crt; echo '*:*:*:cutcard:secret' >site/files/pgpass")
+	a.follow("Sign the site")
+	a.restarting(a.section("Change the site"))
 	a.with("DATABASE=10.0.2.100").follow("A pair on PostgreSQL")
 	a.run(`sed -i 's/?sslmode/?connect_timeout=60\&sslmode/' site/cutcard.toml`) // for an emulated handshake
 	a.follow("Sign the site")
