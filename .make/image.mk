@@ -1,4 +1,4 @@
-# make image       build a bootable appliance in $(OUT), with the files in $(OVERLAY); see docs/image.md
+# make image       build a bootable appliance in $(OUT), with the files in $(OVERLAY); see docs/operator/image.md
 # make image-test  follow that guide under QEMU
 #
 # Both need root on Debian.

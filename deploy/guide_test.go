@@ -12,14 +12,14 @@ func TestTheVirtualMachineRunsEveryCommandOfTheGuide(t *testing.T) {
 	var followed strings.Builder
 	for _, script := range matching(t, "vm/test/[0-9]*.sh") {
 		for _, call := range regexp.MustCompile(`(?m)^follow (\S+) "(.+)"$`).FindAllStringSubmatch(contents(t, script), -1) {
-			commands, err := exec.Command("awk", "-v", "heading="+call[2], "-f", "vm/test/section.awk", "../docs/"+call[1]).Output()
+			commands, err := exec.Command("awk", "-v", "heading="+call[2], "-f", "vm/test/section.awk", matching(t, "../docs/*/"+call[1])[0]).Output()
 			if err != nil {
 				t.Errorf("%s: %s has no commands under %q: %v", script, call[1], call[2], err)
 			}
 			followed.Write(commands)
 		}
 	}
-	blocks := regexp.MustCompile("(?s)\n```sh\n(.*?)```").FindAllStringSubmatch(contents(t, "../docs/deployment.md"), -1)
+	blocks := regexp.MustCompile("(?s)\n```sh\n(.*?)```").FindAllStringSubmatch(contents(t, "../docs/operator/deployment.md"), -1)
 	if len(blocks) == 0 {
 		t.Fatal("the guide has no commands")
 	}
@@ -35,7 +35,7 @@ func TestTheImagesTestFollowsEverySectionOfItsGuide(t *testing.T) {
 	for _, file := range matching(t, "../cmd/internal/test/image/*_test.go") {
 		followed += contents(t, file)
 	}
-	for _, section := range regexp.MustCompile(`(?m)^#+ `).Split(contents(t, "../docs/image.md"), -1) {
+	for _, section := range regexp.MustCompile(`(?m)^#+ `).Split(contents(t, "../docs/operator/image.md"), -1) {
 		heading, text, _ := strings.Cut(section, "\n")
 		if strings.Contains(text, "```sh") && !strings.Contains(followed, `("`+heading+`"`) {
 			t.Errorf("no test follows %q", heading)

@@ -29,8 +29,8 @@ func TestTheRunbookQuotesRealMessages(t *testing.T) {
 		"hsm trouble", "mark trouble", "the tpm entropy source failed", "the os entropy source failed", // made of parts
 		"cannot read the escrow key", // likewise
 	}
-	_, standby, _ := strings.Cut(contents(t, "../docs/standby.md"), "\n## Runbook\n")
-	prose := regexp.MustCompile("(?s)```.*?```").ReplaceAllString(contents(t, "../docs/runbook.md")+standby, "")
+	_, standby, _ := strings.Cut(contents(t, "../docs/operator/standby.md"), "\n## Runbook\n")
+	prose := regexp.MustCompile("(?s)```.*?```").ReplaceAllString(contents(t, "../docs/operator/runbook.md")+standby, "")
 	quoted := regexp.MustCompile("`([^`]+)`").FindAllStringSubmatch(prose, -1)
 	typed := regexp.MustCompile(`^(cutcardd?|journalctl|systemctl|kill|GET) |=`)
 	checked := 0

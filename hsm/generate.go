@@ -27,7 +27,7 @@ func (s *session) generatePair(label string, extractable bool) (_ []pkcs11.Objec
 	}
 	if err != nil {
 		return nil, fmt.Errorf("making an Ed25519 key with mechanism %#x and key type %#x; "+
-			"see docs/hsm.md for this device's settings: %w", s.cfg.KeyGenMechanism, s.cfg.KeyType, err)
+			"see docs/reference/hsm.md for this device's settings: %w", s.cfg.KeyGenMechanism, s.cfg.KeyType, err)
 	}
 	return []pkcs11.ObjectHandle{private, public}, nil
 }

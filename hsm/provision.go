@@ -70,7 +70,7 @@ func (s *session) explain(failure error) error {
 		return failure
 	}
 	return fmt.Errorf("this token does not offer Ed25519, which a log needs; if it has its own numbers for it, "+
-		"see docs/hsm.md for this device's settings (%w)", failure)
+		"see docs/reference/hsm.md for this device's settings (%w)", failure)
 }
 
 func (s *session) checkUnused() error {

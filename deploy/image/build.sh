@@ -10,7 +10,7 @@ daemon=$1 version=$2 overlay=$3 out=$4
 fail() { echo "$0: $*" >&2 && exit 2; }
 ((EUID == 0)) || fail "run this as root, on Debian"
 grep -qs 'BEGIN PUBLIC KEY' "$overlay/usr/share/cutcard/image/owner.pub" ||
-	fail "put the owner's public key in $overlay/usr/share/cutcard/image/owner.pub; see docs/image.md"
+	fail "put the owner's public key in $overlay/usr/share/cutcard/image/owner.pub; see docs/operator/image.md"
 "$here/../setup.sh" mmdebstrap debian-archive-keyring
 
 # Without a list of packages, Debian's are fetched anew each day, so that no image misses a security update.

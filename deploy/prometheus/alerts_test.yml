@@ -16,7 +16,7 @@ tests:
           - exp_labels: {severity: critical, instance: bad, job: cutcard}
             exp_annotations:
               summary: The daemon is not being scraped.
-              runbook: docs/runbook.md#the-daemon-is-down
+              runbook: docs/operator/runbook.md#the-daemon-is-down
       - {alertname: CutcardDown, eval_time: 8m, exp_alerts: []}
 
   - name: a job that is not configured
@@ -30,7 +30,7 @@ tests:
           - exp_labels: {severity: critical, job: cutcard}
             exp_annotations:
               summary: The daemon is not being scraped.
-              runbook: docs/runbook.md#the-daemon-is-down
+              runbook: docs/operator/runbook.md#the-daemon-is-down
 
   - name: three restarts, but not one
     interval: 1m
@@ -45,7 +45,7 @@ tests:
           - exp_labels: {severity: warning, instance: bad}
             exp_annotations:
               summary: The daemon keeps restarting.
-              runbook: docs/runbook.md#the-daemon-keeps-restarting
+              runbook: docs/operator/runbook.md#the-daemon-keeps-restarting
       - {alertname: CutcardRestarting, eval_time: 40m, exp_alerts: []}
 
   - name: not ready, for a cause with no alert of its own
@@ -76,7 +76,7 @@ tests:
           - exp_labels: {severity: critical, instance: bad}
             exp_annotations:
               summary: New hands are refused.
-              runbook: docs/runbook.md#not-ready
+              runbook: docs/operator/runbook.md#not-ready
 
   - name: a forgotten pause
     interval: 1m
@@ -93,7 +93,7 @@ tests:
           - exp_labels: {severity: warning, instance: bad}
             exp_annotations:
               summary: The appliance has been left paused.
-              runbook: docs/runbook.md#paused
+              runbook: docs/operator/runbook.md#paused
 
   - name: a stranded hand
     interval: 1m
@@ -108,7 +108,7 @@ tests:
           - exp_labels: {severity: warning, instance: bad}
             exp_annotations:
               summary: A hand has been open for over an hour.
-              runbook: docs/runbook.md#a-hand-is-stranded
+              runbook: docs/operator/runbook.md#a-hand-is-stranded
 
   - name: an HSM that goes away and returns
     interval: 1m
@@ -125,7 +125,7 @@ tests:
           - exp_labels: {severity: critical, instance: bad}
             exp_annotations:
               summary: The HSM is not answering, so no step can be taken.
-              runbook: docs/runbook.md#the-hsm-is-away
+              runbook: docs/operator/runbook.md#the-hsm-is-away
       - {alertname: CutcardHSMDown, eval_time: 6m, exp_alerts: []}
       - alertname: CutcardHSMErrors
         eval_time: 2m
@@ -133,7 +133,7 @@ tests:
           - exp_labels: {severity: warning, instance: bad, part: hsm}
             exp_annotations:
               summary: The HSM failed to sign.
-              runbook: docs/runbook.md#the-hsm-fails-to-sign
+              runbook: docs/operator/runbook.md#the-hsm-fails-to-sign
       - {alertname: CutcardHSMErrors, eval_time: 20m, exp_alerts: []}
       - {alertname: CutcardStoreErrors, eval_time: 2m, exp_alerts: []}
 
@@ -160,7 +160,7 @@ tests:
           - exp_labels: {severity: warning, instance: bad}
             exp_annotations:
               summary: Signatures take over half a second.
-              runbook: docs/runbook.md#dealing-is-slow
+              runbook: docs/operator/runbook.md#dealing-is-slow
       - {alertname: CutcardSyncSlow, eval_time: 9m, exp_alerts: []}
       - alertname: CutcardSyncSlow
         eval_time: 15m
@@ -168,7 +168,7 @@ tests:
           - exp_labels: {severity: warning, instance: bad, target: mark}
             exp_annotations:
               summary: Syncs of the mark take over a quarter of a second.
-              runbook: docs/runbook.md#dealing-is-slow
+              runbook: docs/operator/runbook.md#dealing-is-slow
 
   - name: an entropy halt
     interval: 1m
@@ -182,7 +182,7 @@ tests:
           - exp_labels: {severity: critical, instance: bad}
             exp_annotations:
               summary: An entropy source failed, and new hands wait for an operator.
-              runbook: docs/runbook.md#entropy-has-failed
+              runbook: docs/operator/runbook.md#entropy-has-failed
       - {alertname: CutcardEntropyHalted, eval_time: 6m, exp_alerts: []}
 
   - name: a TPM that stays away, but not one failed read
@@ -198,7 +198,7 @@ tests:
           - exp_labels: {severity: warning, instance: bad, source: tpm, state: degraded}
             exp_annotations:
               summary: The TPM is failing, all or some of the time.
-              runbook: docs/runbook.md#the-tpm-is-degraded
+              runbook: docs/operator/runbook.md#the-tpm-is-degraded
 
   - name: a TPM that comes and goes
     interval: 1m
@@ -211,7 +211,7 @@ tests:
           - exp_labels: {severity: warning, instance: bad, source: tpm, state: degraded}
             exp_annotations:
               summary: The TPM is failing, all or some of the time.
-              runbook: docs/runbook.md#the-tpm-is-degraded
+              runbook: docs/operator/runbook.md#the-tpm-is-degraded
 
   - name: failed writes
     interval: 1m
@@ -226,11 +226,11 @@ tests:
           - exp_labels: {severity: critical, instance: bad, part: store}
             exp_annotations:
               summary: A read or write of the store failed.
-              runbook: docs/runbook.md#a-read-or-write-fails
+              runbook: docs/operator/runbook.md#a-read-or-write-fails
           - exp_labels: {severity: critical, instance: bad, part: mark}
             exp_annotations:
               summary: A read or write of the mark failed.
-              runbook: docs/runbook.md#a-read-or-write-fails
+              runbook: docs/operator/runbook.md#a-read-or-write-fails
       - {alertname: CutcardStoreErrors, eval_time: 20m, exp_alerts: []}
       - {alertname: CutcardHSMErrors, eval_time: 2m, exp_alerts: []}
 
@@ -249,7 +249,7 @@ tests:
           - exp_labels: {severity: warning, instance: bad}
             exp_annotations:
               summary: Free space will reach the reserve within three days.
-              runbook: docs/runbook.md#the-disk-is-full
+              runbook: docs/operator/runbook.md#the-disk-is-full
       - {alertname: CutcardDiskFull, eval_time: 180m, exp_alerts: []}
       - alertname: CutcardDiskFull
         eval_time: 181m
@@ -257,7 +257,7 @@ tests:
           - exp_labels: {severity: critical, instance: bad}
             exp_annotations:
               summary: Free space is below the reserve, so new hands are refused.
-              runbook: docs/runbook.md#the-disk-is-full
+              runbook: docs/operator/runbook.md#the-disk-is-full
 
   - name: a clock that is behind, or was between two scrapes
     interval: 1m
@@ -273,7 +273,7 @@ tests:
           - exp_labels: {severity: warning, instance: bad}
             exp_annotations:
               summary: The clock went back.
-              runbook: docs/runbook.md#the-clock-went-back
+              runbook: docs/operator/runbook.md#the-clock-went-back
       - {alertname: CutcardClockBehind, eval_time: 3m, exp_alerts: []}
       - alertname: CutcardClockBehind
         eval_time: 7m
@@ -281,7 +281,7 @@ tests:
           - exp_labels: {severity: warning, instance: bad}
             exp_annotations:
               summary: The clock went back.
-              runbook: docs/runbook.md#the-clock-went-back
+              runbook: docs/operator/runbook.md#the-clock-went-back
       - {alertname: CutcardClockBehind, eval_time: 25m, exp_alerts: []}
 
   - name: a clock that leaps
@@ -296,7 +296,7 @@ tests:
           - exp_labels: {severity: warning, instance: bad}
             exp_annotations:
               summary: The clock leapt ahead, and waits for an operator.
-              runbook: docs/runbook.md#the-clock-leapt-ahead
+              runbook: docs/operator/runbook.md#the-clock-leapt-ahead
       - {alertname: CutcardClockLeapt, eval_time: 5m, exp_alerts: []}
 
   - name: steady 503s while ready, but not one burst or a pause
@@ -316,7 +316,7 @@ tests:
           - exp_labels: {severity: critical, instance: bad, client: poker, code: unavailable}
             exp_annotations:
               summary: Client poker keeps getting 503 from an appliance that is ready.
-              runbook: docs/runbook.md#503-while-ready
+              runbook: docs/operator/runbook.md#503-while-ready
 
   - name: steady overload, but not one burst
     interval: 1m
@@ -331,7 +331,7 @@ tests:
           - exp_labels: {severity: warning, instance: bad, client: poker, code: overloaded}
             exp_annotations:
               summary: Client poker keeps meeting a limit.
-              runbook: docs/runbook.md#a-client-is-overloaded
+              runbook: docs/operator/runbook.md#a-client-is-overloaded
 
   - name: a stranger, a client at the wrong table, and a conflict
     interval: 1m
@@ -347,11 +347,11 @@ tests:
           - exp_labels: {severity: warning, instance: bad, code: forbidden}
             exp_annotations:
               summary: An unknown peer was refused access.
-              runbook: docs/runbook.md#a-client-is-forbidden
+              runbook: docs/operator/runbook.md#a-client-is-forbidden
           - exp_labels: {severity: warning, instance: bad, client: poker, code: forbidden}
             exp_annotations:
               summary: poker was refused access.
-              runbook: docs/runbook.md#a-client-is-forbidden
+              runbook: docs/operator/runbook.md#a-client-is-forbidden
       - {alertname: CutcardForbidden, eval_time: 20m, exp_alerts: []}
       - alertname: CutcardConflict
         eval_time: 2m
@@ -359,7 +359,7 @@ tests:
           - exp_labels: {severity: warning, instance: bad, client: poker, code: conflict}
             exp_annotations:
               summary: Client poker tried to take a step again with other parameters.
-              runbook: docs/runbook.md#a-step-conflicts
+              runbook: docs/operator/runbook.md#a-step-conflicts
       - {alertname: CutcardConflict, eval_time: 20m, exp_alerts: []}
 
   - name: many voids, but not few in number or in share
@@ -380,7 +380,7 @@ tests:
           - exp_labels: {severity: warning, instance: bad, client: poker}
             exp_annotations:
               summary: Over 1% of the dealt hands of client poker were voided.
-              runbook: docs/runbook.md#many-hands-are-voided
+              runbook: docs/operator/runbook.md#many-hands-are-voided
 
   - name: a quote that fails, even once
     interval: 1m
@@ -396,7 +396,7 @@ tests:
           - exp_labels: {severity: warning, instance: bad}
             exp_annotations:
               summary: A TPM quote could not be logged.
-              runbook: docs/runbook.md#quotes-fail
+              runbook: docs/operator/runbook.md#quotes-fail
 
   - name: a certificate near its end or unreadable, but not a client that has none
     interval: 1m
@@ -413,8 +413,8 @@ tests:
           - exp_labels: {severity: warning, instance: bad, client: poker}
             exp_annotations:
               summary: A certificate of client poker expires within 30 days, or cannot be read.
-              runbook: docs/remote.md#renew-a-certificate
+              runbook: docs/engineer/remote.md#renew-a-certificate
           - exp_labels: {severity: warning, instance: bad, client: unread}
             exp_annotations:
               summary: A certificate of client unread expires within 30 days, or cannot be read.
-              runbook: docs/remote.md#renew-a-certificate
+              runbook: docs/engineer/remote.md#renew-a-certificate

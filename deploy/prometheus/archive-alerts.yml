@@ -1,4 +1,4 @@
-# Alerts for `cutcard archive --metrics`, read by the node exporter's textfile collector. See docs/archive.md.
+# Alerts for `cutcard archive --metrics`, read by the node exporter's textfile collector. See docs/operator/archive.md.
 # Either box of a pair may do the work, so these look at the better of the two. With several logs, add `by (LABEL)`.
 groups:
   - name: cutcard-archive
@@ -11,11 +11,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The archiver has not finished a run for two hours.
-          runbook: docs/archive.md#the-archiver-fails
+          runbook: docs/operator/archive.md#the-archiver-fails
       - alert: CutcardPruningHeld
         expr: min(cutcard_archive_held_records) > 0
         for: 1d
         labels: {severity: warning}
         annotations:
           summary: The daemon is keeping records that are old enough to be pruned.
-          runbook: docs/archive.md#pruning-is-held-back
+          runbook: docs/operator/archive.md#pruning-is-held-back

@@ -8,18 +8,18 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: The log {{ $labels.origin }} fails attestation.
-          runbook: docs/runbook.md#a-log-fails-attestation
+          runbook: docs/operator/runbook.md#a-log-fails-attestation
       - alert: CutcardQuotesStale
         expr: time() - cutcard_audit_last_quote_time_seconds > 3600 and cutcard_audit_retired == 0
         for: 2m
         labels: {severity: warning}
         annotations:
           summary: No quote of the log {{ $labels.origin }} has passed for an hour.
-          runbook: docs/runbook.md#quotes-fail
+          runbook: docs/operator/runbook.md#quotes-fail
       - alert: CutcardAuditStalled
         expr: up{job="cutcard-audit"} == 0 or cutcard_audit_valid == 0
         for: 15m
         labels: {severity: warning}
         annotations:
           summary: The audit at {{ $labels.instance }} has stopped, or cannot decide.
-          runbook: docs/runbook.md#an-audit-or-a-hand-is-invalid
+          runbook: docs/operator/runbook.md#an-audit-or-a-hand-is-invalid

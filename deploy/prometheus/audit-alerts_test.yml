@@ -15,7 +15,7 @@ tests:
           - exp_labels: {severity: critical, origin: bad}
             exp_annotations:
               summary: The log bad fails attestation.
-              runbook: docs/runbook.md#a-log-fails-attestation
+              runbook: docs/operator/runbook.md#a-log-fails-attestation
 
   - name: a log that has gone quiet, but not a retired one
     interval: 1m
@@ -34,7 +34,7 @@ tests:
           - exp_labels: {severity: warning, origin: bad}
             exp_annotations:
               summary: No quote of the log bad has passed for an hour.
-              runbook: docs/runbook.md#quotes-fail
+              runbook: docs/operator/runbook.md#quotes-fail
 
   - name: a follower that has ended, or cannot read its log
     interval: 1m
@@ -49,8 +49,8 @@ tests:
           - exp_labels: {severity: warning, job: cutcard-audit, instance: ended}
             exp_annotations:
               summary: The audit at ended has stopped, or cannot decide.
-              runbook: docs/runbook.md#an-audit-or-a-hand-is-invalid
+              runbook: docs/operator/runbook.md#an-audit-or-a-hand-is-invalid
           - exp_labels: {severity: warning, instance: blind}
             exp_annotations:
               summary: The audit at blind has stopped, or cannot decide.
-              runbook: docs/runbook.md#an-audit-or-a-hand-is-invalid
+              runbook: docs/operator/runbook.md#an-audit-or-a-hand-is-invalid

@@ -25,7 +25,7 @@ import javax.net.ssl.TrustManagerFactory;
  *
  * <pre>java Dealer.java URL KEYS TABLE HAND >hand.json</pre>
  *
- * KEYS is a folder with own.pem, own.crt and peers.crt. See docs/remote.md.
+ * KEYS is a folder with own.pem, own.crt and peers.crt. See docs/engineer/remote.md.
  */
 public class Dealer {
     private static final int ATTEMPTS = 30;

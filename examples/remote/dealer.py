@@ -2,7 +2,7 @@
 
     python3 dealer.py URL KEYS TABLE HAND >hand.json
 
-KEYS is a folder with own.pem and peers.crt. See docs/remote.md.
+KEYS is a folder with own.pem and peers.crt. See docs/engineer/remote.md.
 """
 
 import http.client

@@ -22,7 +22,7 @@
 //   wrap-ed25519    Ed25519 keys made now can be wrapped and unwrapped, as SoftHSM 2.6's cannot
 //   refuse-pin, final-try, locked, logged-in, nul-labels, no-data-objects,
 //   raw-point, bit-string-point, one-by-one
-//   yubihsm, nethsm, nshield, luna     what docs/hsm.md says of that device
+//   yubihsm, nethsm, nshield, luna     what docs/reference/hsm.md says of that device
 //
 // Build it with the headers of github.com/miekg/pkcs11 on the include path.
 #define _GNU_SOURCE

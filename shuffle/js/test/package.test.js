@@ -21,7 +21,7 @@ test("packed and installed elsewhere, it runs the first programs of its README a
 
   write("package.json", "{}");
   run("npm", "install", "--prefer-offline", "--no-audit", `./${run("npm", "pack", "--silent", here("..")).trim()}`);
-  write("first.mjs", firstProgram(here("../../../docs/javascript.md")));
+  write("first.mjs", firstProgram(here("../../../docs/reference/javascript.md")));
   write("hand.mjs", firstProgram(join(appliance.scratch, "node_modules/cutcard/README.md")));
   run(here("../node_modules/.bin/tsc"), "--strict", "--noEmit", "--checkJs", "--skipLibCheck", "--module", "nodenext", "--types", "node",
     "--typeRoots", here("../node_modules/@types"), "first.mjs", "hand.mjs");

@@ -255,8 +255,8 @@ func TestTheManualGivesTheGasOfAnAnchor(t *testing.T) {
 			}](t.Context(), s.Node, "eth_getTransactionReceipt", s.attempts()[0].Tx))
 			figure := fmt.Sprintf("%d,%03d", receipt.Gas/1000, receipt.Gas%1000)
 			t.Logf("%d bytes cost %s gas", len(s.checkpoint(1_000_000).Signed), figure)
-			if !strings.Contains(readText(root+"docs/publishing.md"), figure) {
-				t.Error("docs/publishing.md gives another figure")
+			if !strings.Contains(readText(root+"docs/operator/publishing.md"), figure) {
+				t.Error("docs/operator/publishing.md gives another figure")
 			}
 		})
 	}

@@ -23,7 +23,7 @@ import (
 	"github.com/cutcard/cutcard/shuffle/testdata/must"
 )
 
-const handsAMinute = 5_000_000 / (24 * 60) // in the room that docs/archive.md sizes
+const handsAMinute = 5_000_000 / (24 * 60) // in the room that docs/operator/archive.md sizes
 
 // timed runs cutcard with --json, and decodes what it prints.
 func timed(b *testing.B, a *rig.Appliance, result any, command string, args ...string) (seconds, megabytes float64) {

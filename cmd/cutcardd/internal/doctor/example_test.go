@@ -56,7 +56,7 @@ func TestTheExamplesCommentedKeysLoad(t *testing.T) {
 
 func TestEveryConfigKeyIsDocumented(t *testing.T) {
 	sections := map[string]string{}
-	for _, section := range strings.Split(repoFile(t, "docs/configuration.md"), "\n## ") {
+	for _, section := range strings.Split(repoFile(t, "docs/reference/configuration.md"), "\n## ") {
 		heading, text, _ := strings.Cut(section, "\n")
 		sections[strings.Trim(heading, "`[]")] = text
 	}
@@ -70,7 +70,7 @@ func TestEveryConfigKeyIsDocumented(t *testing.T) {
 			if kind.PkgPath() == table.PkgPath() {
 				visit(key, kind)
 			} else if key != "-" && !strings.Contains(sections[section], "`"+key+"`") {
-				t.Errorf("docs/configuration.md lacks %s under %s", key, section)
+				t.Errorf("docs/reference/configuration.md lacks %s under %s", key, section)
 			}
 		}
 	}

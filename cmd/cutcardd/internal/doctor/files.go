@@ -118,7 +118,7 @@ func (r *Report) examineCertificates(clients []config.Client) {
 }
 
 func (c *check) certificate(path string) {
-	const renew = "renew it, and then take the old one out of peers.crt (docs/remote.md)"
+	const renew = "renew it, and then take the old one out of peers.crt (docs/engineer/remote.md)"
 	switch expiry, err := appliance.Expiry(path); {
 	case err != nil:
 		c.fail(err.Error(), "correct that client's certificates, and let this user read the file and enter its folder")

@@ -78,7 +78,7 @@ func (c *check) history(cfg *config.Config) (vkey string) {
 	}
 	vkey, err := seedsvc.CheckHistory(cfg.Storage(), checkpoints)
 	if err != nil {
-		c.fail(err.Error(), "the daemon refuses this store too; see docs/recovery.md")
+		c.fail(err.Error(), "the daemon refuses this store too; see docs/operator/recovery.md")
 	}
 	c.otherwise("the store holds all that its mark and store.checkpoints say was released")
 	return vkey

@@ -36,7 +36,7 @@ func (c *check) entropy(cfg *config.Config) {
 	var passed []string
 	for _, source := range sampler.Sources() {
 		detail := fmt.Sprintf("the %s source is %s: %s", source.Name, source.State, source.Cause)
-		const fix = "mend or replace the source; tpm.mode says whether seeds need the TPM (docs/entropy.md)"
+		const fix = "mend or replace the source; tpm.mode says whether seeds need the TPM (docs/reference/entropy.md)"
 		switch source.State {
 		case "ok":
 			passed = append(passed, source.Name)
@@ -66,7 +66,7 @@ func (c *check) tpm(cfg *config.Config) {
 		c.warn("only one program at a time can open "+cfg.TPM.Device, `set tpm.device = "/dev/tpmrm0"`)
 	}
 	if _, err := appliance.Box(cfg, device).Identity(); err != nil {
-		c.warn("the box cannot be enrolled: "+err.Error(), "see docs/attestation.md")
+		c.warn("the box cannot be enrolled: "+err.Error(), "see docs/security/attestation.md")
 	}
 	unmeasured := quote.PCRs.Unmeasured()
 	if !slices.ContainsFunc(attestation.BootPCRs, func(pcr int) bool { return !slices.Contains(unmeasured, pcr) }) {

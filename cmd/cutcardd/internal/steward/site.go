@@ -113,7 +113,7 @@ func (s *Steward) unpack(site *signed, dir string) error {
 			text, err := readText(site, name)
 			return errors.Join(err, write(filepath.Join(dir, name), []byte(strings.ReplaceAll(text, "\r", "")), 0o644))
 		}
-		return fmt.Errorf("the site's file %s is not one that docs/image.md lists", name)
+		return fmt.Errorf("the site's file %s is not one that docs/operator/image.md lists", name)
 	})
 }
 

@@ -18,7 +18,7 @@ import (
 	"github.com/cutcard/cutcard/seedsvc/client"
 )
 
-// A securityTeam keeps its files in a folder, as docs/attestation.md has it.
+// A securityTeam keeps its files in a folder, as docs/security/attestation.md has it.
 type securityTeam struct {
 	t   *testing.T
 	dir string

@@ -20,7 +20,7 @@ type escrowHolder struct{ private, public, hex string }
 
 // newEscrowHolder runs the manual's own commands.
 func newEscrowHolder(t *testing.T) escrowHolder {
-	manual := string(must.Get(os.ReadFile(repoPath("docs/escrow.md"))))
+	manual := string(must.Get(os.ReadFile(repoPath("docs/security/escrow.md"))))
 	cmd := exec.Command("sh", "-ec", regexp.MustCompile("(?s)```sh\n(.*?)```").FindStringSubmatch(manual)[1])
 	cmd.Dir = rig.Dir(t)
 	return escrowHolder{cmd.Dir + "/escrow.pem", cmd.Dir + "/escrow.pub", rig.Finish(t, cmd).Want(t, 0)}

@@ -247,10 +247,10 @@ func TestMetricsDoNotGrowWithTables(t *testing.T) {
 	lint := exec.Command("promtool", "check", "metrics")
 	lint.Stdin = strings.NewReader(text)
 	rig.Finish(t, lint).Want(t, 0)
-	manual := repoText(t, "docs/monitoring.md")
+	manual := repoText(t, "docs/reference/monitoring.md")
 	for _, metric := range regexp.MustCompile(`# TYPE (cutcard_\w+)`).FindAllStringSubmatch(text, -1) {
 		if !strings.Contains(manual, "`"+metric[1]+"`") {
-			t.Errorf("docs/monitoring.md does not list %s", metric[1])
+			t.Errorf("docs/reference/monitoring.md does not list %s", metric[1])
 		}
 	}
 }

@@ -102,10 +102,10 @@ func TestTheIntegrationGuideFromAnOutsideModule(t *testing.T) {
 	t.Parallel()
 	a := rig.Dev(t)
 	here := strings.NewReplacer("/tmp/cutcard", a.Dir, "bin/cutcard ", rig.Program(t, "cutcard")+" ")
-	bashIn(t, a.Dir, here.Replace(fenced(t, "docs/integration.md", "sh")[0])).Want(t, 0, "VALID")
+	bashIn(t, a.Dir, here.Replace(fenced(t, "docs/engineer/integration.md", "sh")[0])).Want(t, 0, "VALID")
 
 	module := &box{Appliance: rig.At(t, t.TempDir()), t: t}
-	module.write("main.go", here.Replace(fenced(t, "docs/integration.md", "go")[0]))
+	module.write("main.go", here.Replace(fenced(t, "docs/engineer/integration.md", "go")[0]))
 	module.write("go.sum", repoText(t, "go.sum"))
 	module.write("go.mod", "module game\n\ngo 1.26.0\n\nrequire github.com/cutcard/cutcard v0.0.0\n\nreplace github.com/cutcard/cutcard => "+repoPath("."))
 	if out := goIn(t, module.Dir, nil, "run", "-mod=mod", "."); !strings.HasSuffix(out, "]\nvalid\n") {
@@ -115,7 +115,7 @@ func TestTheIntegrationGuideFromAnOutsideModule(t *testing.T) {
 
 func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 	t.Parallel()
-	for _, page := range append(must.Get(filepath.Glob(repoPath("docs/*.md"))), repoPath("README.md")) {
+	for _, page := range append(must.Get(filepath.Glob(repoPath("docs/*/*.md"))), repoPath("README.md")) {
 		for _, link := range regexp.MustCompile(`\]\(([^):#]*)#?([^):]*)\)`).FindAllStringSubmatch(string(must.Get(os.ReadFile(page))), -1) {
 			target := page
 			if link[1] != "" {

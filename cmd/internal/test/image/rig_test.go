@@ -1,6 +1,6 @@
 //go:build image
 
-// Package image follows docs/image.md under QEMU. Run it with `make image-test`.
+// Package image follows docs/operator/image.md under QEMU. Run it with `make image-test`.
 package image
 
 import (
@@ -52,7 +52,7 @@ func (d desk) read(name string) string { return string(must.Get(os.ReadFile(d.pa
 
 func (d desk) section(heading string) string {
 	d.t.Helper()
-	awk := exec.Command("awk", "-v", "heading="+heading, "-f", source+"/deploy/vm/test/section.awk", source+"/docs/image.md")
+	awk := exec.Command("awk", "-v", "heading="+heading, "-f", source+"/deploy/vm/test/section.awk", source+"/docs/operator/image.md")
 	return rig.Finish(d.t, awk).Want(d.t, 0)
 }
 
