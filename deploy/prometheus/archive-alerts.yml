@@ -11,11 +11,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The archiver has not finished a run for two hours.
-          runbook: docs/operator/archive.md#the-archiver-fails
+          runbook: docs/operator/runbook.md#the-archiver-fails
       - alert: CutcardPruningHeld
         expr: min(cutcard_archive_held_records) > 0
         for: 1d
         labels: {severity: warning}
         annotations:
           summary: The daemon is keeping records that are old enough to be pruned.
-          runbook: docs/operator/archive.md#pruning-is-held-back
+          runbook: docs/operator/runbook.md#pruning-is-held-back

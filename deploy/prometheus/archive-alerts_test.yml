@@ -15,7 +15,7 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations:
               summary: The archiver has not finished a run for two hours.
-              runbook: docs/operator/archive.md#the-archiver-fails
+              runbook: docs/operator/runbook.md#the-archiver-fails
 
   - name: CutcardArchiveStale, if no run ever succeeded
     interval: 5m
@@ -34,4 +34,4 @@ tests:
           - exp_labels: {severity: warning}
             exp_annotations:
               summary: The daemon is keeping records that are old enough to be pruned.
-              runbook: docs/operator/archive.md#pruning-is-held-back
+              runbook: docs/operator/runbook.md#pruning-is-held-back

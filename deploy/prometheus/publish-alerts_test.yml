@@ -15,7 +15,7 @@ tests:
           - exp_labels: {severity: critical, instance: bad, job: cutcard-publish}
             exp_annotations:
               summary: The publisher is not being scraped.
-              runbook: docs/operator/publishing.md#the-publisher-is-down
+              runbook: docs/operator/runbook.md#the-publisher-is-down
 
   - name: CutcardPublisherBehind
     interval: 1m
@@ -30,7 +30,7 @@ tests:
           - exp_labels: {severity: critical, instance: bad}
             exp_annotations:
               summary: The public checkpoint is behind the appliance.
-              runbook: docs/operator/publishing.md#the-public-log-is-behind
+              runbook: docs/operator/runbook.md#the-public-log-is-behind
 
   - name: CutcardLogForked
     interval: 1m
@@ -45,7 +45,7 @@ tests:
           - exp_labels: {severity: critical, instance: bad}
             exp_annotations:
               summary: The appliance has signed two histories.
-              runbook: docs/operator/publishing.md#the-log-has-forked
+              runbook: docs/operator/runbook.md#the-log-has-forked
 
   - name: CutcardWitnessFailing
     interval: 1m
@@ -60,7 +60,7 @@ tests:
           - exp_labels: {severity: warning, instance: bad, witness: w1}
             exp_annotations:
               summary: A witness is not cosigning.
-              runbook: docs/operator/publishing.md#a-witness-is-failing
+              runbook: docs/operator/runbook.md#a-witness-is-failing
 
   - name: CutcardAnchorBehind
     interval: 1m
@@ -79,7 +79,7 @@ tests:
           - exp_labels: {severity: warning, instance: bad}
             exp_annotations:
               summary: Records have waited over an hour for an anchor.
-              runbook: docs/operator/publishing.md#anchors-are-behind
+              runbook: docs/operator/runbook.md#anchors-are-behind
 
   - name: CutcardAnchorBlocked
     interval: 1m
@@ -94,7 +94,7 @@ tests:
           - exp_labels: {severity: warning, instance: bad, reason: funds}
             exp_annotations:
               summary: An anchor is waiting for funds or for a higher fee cap.
-              runbook: docs/operator/publishing.md#an-anchor-is-blocked
+              runbook: docs/operator/runbook.md#an-anchor-is-blocked
 
   - name: CutcardAnchorFundsLow
     interval: 1m
@@ -109,7 +109,7 @@ tests:
           - exp_labels: {severity: warning, instance: bad}
             exp_annotations:
               summary: At this rate the account will be empty within three days.
-              runbook: docs/operator/publishing.md#an-anchor-is-blocked
+              runbook: docs/operator/runbook.md#an-anchor-is-blocked
 
   - name: CutcardAnchorUndone
     interval: 1m
@@ -124,7 +124,7 @@ tests:
           - exp_labels: {severity: warning, instance: bad}
             exp_annotations:
               summary: A reorganisation undid a confirmed anchor.
-              runbook: docs/operator/publishing.md#an-anchor-was-undone
+              runbook: docs/operator/runbook.md#an-anchor-was-undone
 
   - name: CutcardPublisherErrors
     interval: 1m
@@ -140,7 +140,7 @@ tests:
           - exp_labels: {severity: warning, instance: bad, code: "503"}
             exp_annotations:
               summary: The publisher is failing or turning away public requests.
-              runbook: docs/operator/publishing.md#public-requests-fail
+              runbook: docs/operator/runbook.md#public-requests-fail
 
   - name: CutcardRetiredLogFailing
     interval: 1m
@@ -155,7 +155,7 @@ tests:
           - exp_labels: {severity: warning, instance: bad, task: retired}
             exp_annotations:
               summary: A retired log cannot be mended, or its reveals cannot be released.
-              runbook: docs/operator/publishing.md#a-retired-log-is-failing
+              runbook: docs/operator/runbook.md#a-retired-log-is-failing
 
   - name: CutcardApplianceClockAhead
     interval: 1m
@@ -170,4 +170,4 @@ tests:
           - exp_labels: {severity: warning, instance: bad}
             exp_annotations:
               summary: Records are dated in the publisher's future, so held reveals will come out late.
-              runbook: docs/operator/publishing.md#the-clocks-disagree
+              runbook: docs/operator/runbook.md#the-clocks-disagree
