@@ -13,5 +13,5 @@ image:
 	deploy/image/build.sh '$(OUT)/cutcardd' '$(VERSION)' '$(OVERLAY)' '$(OUT)'
 
 image-test: build-core build-publish
-	@deploy/setup.sh qemu-system-x86 ovmf swtpm swtpm-tools haproxy postgresql socat curl openssl zip unzip mtools fdisk e2fsprogs
+	@deploy/setup.sh qemu-system-x86 ovmf swtpm swtpm-tools haproxy postgresql socat curl openssl zip unzip mtools softhsm2 fdisk e2fsprogs
 	go test -trimpath -tags image -count 1 -v -timeout 2h ./cmd/internal/test/image

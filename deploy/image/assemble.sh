@@ -30,7 +30,7 @@ finish_root() {
 	# The first would move PCR 11 on. The others serve people, load code, or would write to the root.
 	systemctl --quiet --root=root mask systemd-pcrphase{,-sysinit}.service {ctrl-alt-del,getty,swap}.target \
 		systemd-{creds,hostnamed,initctl,pcrextend,pcrlock,sysext}.socket proc-sys-fs-binfmt_misc.automount \
-		sys-kernel-{config,debug,tracing}.mount sys-fs-fuse-connections.mount ldconfig.service \
+		sys-kernel-{config,debug,tracing}.mount {sys-fs-fuse-connections,dev-hugepages}.mount ldconfig.service \
 		systemd-{binfmt,firstboot,logind,sysusers,hwdb-update,update-done,journal-catalog-update}.service
 	ldconfig -r root --ignore-aux-cache
 	rm -rf root/var/*
@@ -113,6 +113,7 @@ pack_disk() {
 	mformat -i out/disk.img@@1M -F -T $((256 << 11)) ::
 	mmd -i out/disk.img@@1M ::/EFI ::/EFI/BOOT
 	mcopy -i out/disk.img@@1M cutcard.efi ::/EFI/BOOT/BOOTX64.EFI
+	mcopy -i out/disk.img@@1M cutcard.efi ::/EFI/cutcard-a.efi
 	dd if=root.img of=out/disk.img bs=1M seek=257 conv=notrunc status=none
 	mkfs.ext4 -q -T default -m 0 -J size=64 -E offset=$((2305 << 20)) out/disk.img 256M
 }

@@ -11,6 +11,10 @@ fail() { echo "$0: $*" >&2 && exit 2; }
 ((EUID == 0)) || fail "run this as root, on Debian"
 grep -qs 'BEGIN PUBLIC KEY' "$overlay/usr/share/cutcard/image/owner.pub" ||
 	fail "put the owner's public key in $overlay/usr/share/cutcard/image/owner.pub; see docs/operator/image.md"
+[[ -f $overlay/usr/share/cutcard/image/cutcard.toml ]] || fail "put the image's cutcard.toml beside owner.pub"
+for folder in var run tmp etc/cutcard; do
+	[[ ! -e $overlay/$folder ]] || fail "the overlay cannot have $folder, since that is not part of the read-only root"
+done
 "$here/../setup.sh" mmdebstrap debian-archive-keyring
 
 # Without a list of packages, Debian's are fetched anew each day, so that no image misses a security update.
@@ -35,7 +39,6 @@ cp "$here"/../{systemd/cutcardd*,haproxy/cutcard-proxy@.service} "$added/etc/sys
 cp "$here"/../haproxy/{appliance.cfg,certificate.sh} "$share/haproxy"
 cp "$here/../package/tmpfiles.conf" "$added/etc/tmpfiles.d/cutcard.conf"
 cp "$here/../package/logrotate.conf" "$added/etc/logrotate.d/cutcard"
-cp "$here/cutcard.toml" "$share/image"
 cp -r --remove-destination "$overlay"/. "$added"
 SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(git -C "$here" log -1 --format=%ct)}
 echo "$SOURCE_DATE_EPOCH" >"$share/image/serial"

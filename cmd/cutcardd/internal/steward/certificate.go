@@ -85,7 +85,7 @@ func (s *Steward) switchCertificate(http.ResponseWriter, *http.Request) error {
 
 // proveBoot has the TPM vouch for the box's certificate, and for its next one.
 func (s *Steward) proveBoot(w http.ResponseWriter, r *http.Request) error {
-	nonce, err := attestation.ParseNonce(r.PostFormValue("nonce"))
+	nonce, err := attestation.ParseNonce(r.PostForm.Get("nonce"))
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 )
 
 // backup sends the log's records and tiles. The store's own copy, which holds the sealed seeds, never leaves.
@@ -49,7 +50,7 @@ func (s *Steward) backup(w http.ResponseWriter, _ *http.Request) error {
 
 // accessLog sends one day's, as logrotate has left it.
 func (s *Steward) accessLog(w http.ResponseWriter, r *http.Request) error {
-	age, err := strconv.ParseUint(cmp.Or(r.PostFormValue("age"), "0"), 10, 16)
+	age, err := strconv.ParseUint(cmp.Or(r.PostForm.Get("age"), "0"), 10, 16)
 	if err != nil {
 		return errors.New("age must be a whole number of days")
 	}
@@ -65,7 +66,11 @@ func (s *Steward) accessLog(w http.ResponseWriter, r *http.Request) error {
 
 func journal(w http.ResponseWriter, r *http.Request) error {
 	cmd := exec.CommandContext(r.Context(), "journalctl", "--quiet", "--output=short-iso",
-		"--since="+cmp.Or(r.PostFormValue("since"), "-1h"))
-	cmd.Stdout, cmd.Stderr = w, w
-	return cmd.Run()
+		"--since="+cmp.Or(r.PostForm.Get("since"), "-1h"))
+	var complaint strings.Builder
+	cmd.Stdout, cmd.Stderr = w, &complaint
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("%s (%w)", strings.TrimSpace(complaint.String()), err)
+	}
+	return nil
 }

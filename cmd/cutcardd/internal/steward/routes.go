@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/cutcard/cutcard/cmd/internal/cli"
@@ -20,17 +21,19 @@ type (
 	routes map[string]route
 )
 
-// attesterRoutes change nothing.
+// attesterRoutes change nothing. They take turns, so that a flood of them cannot use up the memory or the TPM.
 func (s *Steward) attesterRoutes() routes {
+	alone := inTurn()
 	return routes{
-		"boot":     s.proveBoot,
-		"identity": s.command("attest identity"),
-		"answer":   s.command("attest answer - <challenge"),
-		"evidence": s.command("attest evidence --nonce={nonce}"),
+		"boot":     alone(s.proveBoot),
+		"identity": alone(s.command("attest identity")),
+		"answer":   alone(s.command("attest answer - <challenge")),
+		"evidence": alone(s.command("attest evidence --nonce={nonce}")),
 	}
 }
 
 func (s *Steward) operatorRoutes() routes {
+	alone := inTurn() // for those that change the box's own files
 	all := routes{
 		"status":        s.command("status"),
 		"status.json":   s.command("status --json"),
@@ -45,48 +48,48 @@ func (s *Steward) operatorRoutes() routes {
 		"void":          s.command("void -- {table} {hand}"),
 		"forget":        s.command("forget -- {name}"),
 		"retire":        s.command("retire --successor={successor} -- {origin}"),
-		"join":          s.alone(s.command("join --checkpoint=- <checkpoint")),
-		"migrate":       s.alone(s.command("migrate /var/lib/cutcard/data")),
-		"seal":          s.alone(s.seal),
-		"init":          s.alone(s.init),
+		"join":          alone(s.command("join --checkpoint=- <checkpoint")),
+		"migrate":       alone(s.command("migrate /var/lib/cutcard/data")),
+		"seal":          alone(s.seal),
+		"init":          alone(s.init),
 
 		"journal":    journal,
 		"access-log": s.accessLog,
-		"backup":     s.alone(s.backup),
+		"backup":     alone(s.backup),
 
-		"site":               s.alone(s.replaceSite),
-		"upgrade":            s.alone(s.upgrade(true)),
-		"upgrade-unsealed":   s.alone(s.upgrade(false)),
-		"renew-certificate":  s.alone(s.renewCertificate),
-		"switch-certificate": s.alone(s.switchCertificate),
+		"site":               alone(s.replaceSite),
+		"upgrade":            alone(s.upgrade(true)),
+		"upgrade-unsealed":   alone(s.upgrade(false)),
+		"renew-certificate":  alone(s.renewCertificate),
+		"switch-certificate": alone(s.switchCertificate),
 
 		"stop": systemctl("stop", "cutcardd.service",
 			"cutcardd.socket", "cutcardd-admin.socket", "cutcardd-metrics.socket"),
-		"restart":  s.alone(afterHangUp("restart", "cutcard.target")),
-		"reboot":   s.alone(afterHangUp("start", "reboot.target")),
-		"poweroff": s.alone(afterHangUp("start", "poweroff.target")),
+		"restart":  alone(afterHangUp("restart", "cutcard.target")),
+		"reboot":   alone(afterHangUp("start", "reboot.target")),
+		"poweroff": alone(afterHangUp("start", "poweroff.target")),
 	}
 	maps.Copy(all, s.attesterRoutes())
 	return all
 }
 
-// handler serves POST /NAME with a form, or PUT /NAME with a file. A failure is a 409 with its cause as text.
+// handler serves POST /NAME, with a form or a signed file. A failure is a 409 with its cause as text.
 func (all routes) handler(role string) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		name := strings.TrimPrefix(r.URL.Path, "/")
 		run, known := all[name]
 		// A page in a browser that holds the client's certificate must not be able to call.
-		if !known || r.Header.Get("Origin") != "" || r.Method != http.MethodPost && r.Method != http.MethodPut {
+		if !known || r.Header.Get("Origin") != "" || r.Method != http.MethodPost {
 			slog.Warn("refused a call", "role", role)
 			http.Error(w, fmt.Sprintf("the %s may POST these: %s", role,
 				strings.Join(slices.Sorted(maps.Keys(all)), ", ")), http.StatusForbidden)
 			return
 		}
-		var err error
-		if r.Method == http.MethodPost {
-			r.Body = http.MaxBytesReader(w, r.Body, maxFormSize)
-			err = r.ParseForm()
-		}
+		// Routes read only r.PostForm: FormValue would also store a multipart body of any size.
+		body := r.Body
+		r.Body = http.MaxBytesReader(w, body, maxFormSize)
+		err := r.ParseForm()
+		r.Body = body // a file is still unread, and its route has a limit of its own
 		reply := &reply{ResponseWriter: w}
 		if err == nil {
 			err = run(reply, r)
@@ -112,11 +115,15 @@ func (r *reply) Write(content []byte) (int, error) {
 
 func (r *reply) Unwrap() http.ResponseWriter { return r.ResponseWriter }
 
-func (s *Steward) alone(run route) route {
-	return func(w http.ResponseWriter, r *http.Request) error {
-		s.changing.Lock()
-		defer s.changing.Unlock()
-		return run(w, r)
+// inTurn returns a wrapper whose routes run one at a time.
+func inTurn() func(route) route {
+	var turn sync.Mutex
+	return func(run route) route {
+		return func(w http.ResponseWriter, r *http.Request) error {
+			turn.Lock()
+			defer turn.Unlock()
+			return run(w, r)
+		}
 	}
 }
 
@@ -128,9 +135,9 @@ func (s *Steward) command(line string) route {
 		var args []string
 		for word := range strings.FieldsSeq(line) {
 			if field, ok := strings.CutPrefix(word, "<"); ok {
-				input = r.PostFormValue(field)
+				input = r.PostForm.Get(field)
 			} else if before, field, ok := strings.Cut(word, "{"); ok {
-				args = append(args, before+r.PostFormValue(strings.TrimSuffix(field, "}")))
+				args = append(args, before+r.PostForm.Get(strings.TrimSuffix(field, "}")))
 			} else {
 				args = append(args, word)
 			}

@@ -10,7 +10,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
@@ -35,8 +34,6 @@ type Steward struct {
 	TPM      string              // the device
 	Cutcardd string              // the program
 	Daemon   *syscall.Credential // its user
-
-	changing sync.Mutex // held by each request that changes the box's own files
 }
 
 // OfImage returns the steward of the running image. The numbers of cutcard and tss are fixed in its sysusers.d.

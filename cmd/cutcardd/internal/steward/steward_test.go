@@ -112,10 +112,12 @@ func (b box) sign(signer string, all files) string {
 	return rig.Finish(b.t, sign).Want(b.t, 0)
 }
 
-func (b box) want(all routes, method, name, body string, status int, phrase string) string {
+const form = "application/x-www-form-urlencoded"
+
+func (b box) want(all routes, kind, name, body string, status int, phrase string) string {
 	b.t.Helper()
-	request, reply := httptest.NewRequest(method, "/"+name, strings.NewReader(body)), httptest.NewRecorder()
-	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	request, reply := httptest.NewRequest(http.MethodPost, "/"+name, strings.NewReader(body)), httptest.NewRecorder()
+	request.Header.Set("Content-Type", kind)
 	all.handler("caller").ServeHTTP(reply, request)
 	if reply.Code != status || !strings.Contains(reply.Body.String(), phrase) {
 		b.t.Fatalf("%s: want %d and %q, got %d: %.500s", name, status, phrase, reply.Code, reply.Body)
@@ -125,12 +127,12 @@ func (b box) want(all routes, method, name, body string, status int, phrase stri
 
 func (b box) send(name, signed string, status int, phrase string) {
 	b.t.Helper()
-	b.want(b.operatorRoutes(), http.MethodPut, name, signed, status, phrase)
+	b.want(b.operatorRoutes(), "", name, signed, status, phrase)
 }
 
-func (b box) post(name, form string, status int, phrase string) string {
+func (b box) post(name, fields string, status int, phrase string) string {
 	b.t.Helper()
-	return b.want(b.operatorRoutes(), http.MethodPost, name, form, status, phrase)
+	return b.want(b.operatorRoutes(), form, name, fields, status, phrase)
 }
 
 func TestASiteNeedsTheOwnerAndALaterSerial(t *testing.T) {
@@ -195,7 +197,21 @@ func TestAnAttesterCanOnlyAttest(t *testing.T) {
 	b := newBox(t)
 	for name := range b.operatorRoutes() {
 		if !slices.Contains([]string{"identity", "answer", "boot", "evidence"}, name) {
-			b.want(b.attesterRoutes(), http.MethodPost, name, "", 403, "answer, boot, evidence, identity\n")
+			b.want(b.attesterRoutes(), form, name, "", 403, "answer, boot, evidence, identity\n")
+		}
+	}
+}
+
+func TestAnAttesterCannotFillTheMemory(t *testing.T) {
+	b := newBox(t)
+	b.want(b.attesterRoutes(), form, "boot", "nonce="+strings.Repeat("0", maxFormSize), 409, "too large")
+	for _, method := range []string{http.MethodPost, http.MethodPut} {
+		body := strings.NewReader("--x\r\nContent-Disposition: form-data; name=a; filename=a\r\n\r\na\r\n--x--\r\n")
+		request := httptest.NewRequest(method, "/boot", body)
+		request.Header.Set("Content-Type", "multipart/form-data; boundary=x")
+		b.attesterRoutes().handler("caller").ServeHTTP(httptest.NewRecorder(), request)
+		if int64(body.Len()) != body.Size() {
+			t.Errorf("the multipart body of a %s was read", method)
 		}
 	}
 }
@@ -233,35 +249,46 @@ func build(name string, pcr11 byte) attest.Build {
 	}}
 }
 
+func (b box) image(signer, serial, root string, build attest.Build) string {
+	policy := must.Get(attest.Marshal(&attest.Policy{Builds: []attest.Build{build}}))
+	return b.sign(signer, files{
+		"serial": serial, "build.json": string(policy), "cutcard.efi": "new kernel",
+		"root.img": strings.Repeat(root, maxFormSize+1),
+	})
+}
+
+func TestAnUnsealedUpgradeIsSignedAndGetsNoPIN(t *testing.T) {
+	b := newBox(t)
+	b.send("upgrade-unsealed", b.image("other", "101", "b", build("next", 1)), 409, "the owner has not signed")
+	b.send("upgrade-unsealed", b.image("owner", "101", "b", build("next", 1)), 200, "Installed next in the slot cutcard-b")
+	if _, err := os.Stat(b.path(nextSealedPIN)); err == nil || read(b.path(kernelImage)) != "new kernel" {
+		t.Error("want the new kernel, and no seal for it")
+	}
+}
+
 func TestAnUpgradeIsSignedAndLoggedBeforeItGetsThePIN(t *testing.T) {
 	b := newBox(t)
 	a, device := b.dealing(), b.startTPM()
 	b.put(files{sealedPIN: string(must.Get(device.Seal([]byte("1234"), []int{0, 4, 11})))})
-	image := func(signer, serial, root string, build attest.Build) string {
-		policy := must.Get(attest.Marshal(&attest.Policy{Builds: []attest.Build{build}}))
-		return b.sign(signer, files{
-			"serial": serial, "build.json": string(policy), "root.img": strings.Repeat(root, 8192), "cutcard.efi": "new kernel",
-		})
-	}
 	next := build("next", 1)
-	b.send("upgrade", image("other", "101", "b", next), 409, "the owner has not signed")
-	b.send("upgrade", image("owner", "100", "b", next), 409, "signs it again")
-	b.send("upgrade", image("owner", "101", "a", next), 409, "already")
-	b.send("upgrade", image("owner", "101", "b", attest.Build{PCRs: verify.PCRs{11: next.PCRs[11]}}), 409, "must pin")
+	b.send("upgrade", b.image("other", "101", "b", next), 409, "the owner has not signed")
+	b.send("upgrade", b.image("owner", "100", "b", next), 409, "signs it again")
+	b.send("upgrade", b.image("owner", "101", "a", next), 409, "already")
+	b.send("upgrade", b.image("owner", "101", "b", attest.Build{PCRs: verify.PCRs{11: next.PCRs[11]}}), 409, "must pin")
 	b.send("upgrade", b.sign("owner", b.site(nil)), 409, "folder upgrade")
 	a.Stop()
-	b.send("upgrade", image("owner", "101", "b", next), 409, "must be logged")
+	b.send("upgrade", b.image("owner", "101", "b", next), 409, "must be logged")
 	if _, err := os.Stat(b.path(nextSealedPIN)); err == nil || read(b.path(kernelImage)) != "old kernel" {
 		t.Fatal("a refused upgrade took effect")
 	}
 
 	a.Start()
-	b.send("upgrade", image("owner", "101", "b", next), 200, "Installed next")
-	b.send("upgrade", image("owner", "101", "c", next), 409, "reboot first")
+	b.send("upgrade", b.image("owner", "101", "b", next), 200, "Installed next")
+	b.send("upgrade", b.image("owner", "101", "c", next), 409, "reboot first")
 	rig.Check(t, os.Remove(b.path(upgradedMark))) // as a reboot does
-	b.send("upgrade", image("owner", "101", "c", next), 409, "signs it again")
-	if read(b.path(kernelImage)) != "new kernel" || read(b.path(previousImage)) != "old kernel" ||
-		read(b.path(partitions, "cutcard-b")) != strings.Repeat("b", 8192) {
+	b.send("upgrade", b.image("owner", "101", "c", next), 409, "signs it again")
+	if read(b.path(kernelImage)) != "new kernel" || read(b.path(bootDir, "EFI/cutcard-b.efi")) != "new kernel" ||
+		read(b.path(partitions, "cutcard-b")) != strings.Repeat("b", maxFormSize+1) {
 		t.Error("the image is not installed")
 	}
 	size := a.Audit(a.Socket).Size

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"path/filepath"
 )
 
 // The firmware, its option ROMs, the kernel image, Secure Boot, the image's parts, and what was passed to it.
@@ -15,14 +16,16 @@ func (s *Steward) init(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	secret := r.PostFormValue("pin")
-	if _, err := os.Stat(cfg.HSM.SoftHSMDir); err != nil && cfg.HSM.SoftHSMDir != "" {
+	secret := r.PostForm.Get("pin")
+	// The folder may be there with no token in it, since doctor makes it.
+	tokens, _ := os.ReadDir(filepath.Join(cfg.HSM.SoftHSMDir, "tokens"))
+	if cfg.HSM.SoftHSMDir != "" && len(tokens) == 0 {
 		if _, err := s.cutcardd(secret, "steward", "softhsm"); err != nil {
 			return err
 		}
 	}
 	args := []string{"init", "--pin-file=-"}
-	if checkpoint := r.PostFormValue("predecessor"); checkpoint != "" {
+	if checkpoint := r.PostForm.Get("predecessor"); checkpoint != "" {
 		path := s.path(siteDir, "predecessor")
 		if err := write(path, []byte(checkpoint), 0o644); err != nil {
 			return err
@@ -38,7 +41,7 @@ func (s *Steward) init(w http.ResponseWriter, r *http.Request) error {
 
 // seal takes the PIN from a person, and starts the daemon.
 func (s *Steward) seal(w http.ResponseWriter, r *http.Request) error {
-	said, err := s.cutcardd(r.PostFormValue("pin"), "seal", "--pin-file=-", "--pcrs="+sealedPCRs)
+	said, err := s.cutcardd(r.PostForm.Get("pin"), "seal", "--pin-file=-", "--pcrs="+sealedPCRs)
 	if err != nil {
 		return err
 	}

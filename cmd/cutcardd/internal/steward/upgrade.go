@@ -25,7 +25,6 @@ const (
 	sealedPIN      = "var/lib/cutcard/pin.sealed"
 	nextSealedPIN  = sealedPIN + ".next"
 	kernelImage    = bootDir + "/EFI/BOOT/BOOTX64.EFI"
-	previousImage  = bootDir + "/EFI/previous.efi"
 	upgradedMark   = "run/cutcard-upgraded"
 )
 
@@ -45,7 +44,8 @@ func (s *Steward) upgrade(seal bool) route {
 		if err != nil {
 			return err
 		}
-		if err := s.writeRoot(image); err != nil {
+		slot, err := s.writeRoot(image)
+		if err != nil {
 			return err
 		}
 		if seal {
@@ -53,10 +53,10 @@ func (s *Steward) upgrade(seal bool) route {
 				return err
 			}
 		}
-		if err := s.writeKernel(image); err != nil {
+		if err := s.writeKernel(image, slot); err != nil {
 			return err
 		}
-		_, err = fmt.Fprintf(w, "Installed %s. It starts at the next reboot.\n", build.Name)
+		_, err = fmt.Fprintf(w, "Installed %s in the slot %s. It starts at the next reboot.\n", build.Name, slot)
 		return err
 	}
 }
@@ -86,39 +86,47 @@ func (s *Steward) checkUpgrade(image *signed) (build attest.Build, err error) {
 	return policy.Builds[0], attestation.CheckBuild(policy.Builds[0])
 }
 
-// writeRoot fills the slot that is not running.
-func (s *Steward) writeRoot(image *signed) error {
-	idle, running := s.path(partitions, "cutcard-b"), s.path(partitions, "cutcard-a")
-	slot, err := os.OpenFile(idle, os.O_WRONLY|os.O_EXCL, 0)
+// writeRoot fills the slot that is not running, and returns its name.
+func (s *Steward) writeRoot(image *signed) (string, error) {
+	idle, running := "cutcard-b", "cutcard-a"
+	slot, err := os.OpenFile(s.path(partitions, idle), os.O_WRONLY|os.O_EXCL, 0)
 	if errors.Is(err, syscall.EBUSY) { // dm-verity holds it
 		idle, running = running, idle
-		slot, err = os.OpenFile(idle, os.O_WRONLY|os.O_EXCL, 0)
+		slot, err = os.OpenFile(s.path(partitions, idle), os.O_WRONLY|os.O_EXCL, 0)
 	}
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer slot.Close()
+	// A boot finds its root by the UUID in the first block, so it might take a half-written twin.
+	head, err := firstBlock(image, "root.img")
+	if err != nil {
+		return "", err
+	}
+	current, err := firstBlock(os.DirFS(s.path(partitions)), running)
+	if err != nil {
+		return "", err
+	}
+	if head == current {
+		return "", errors.New("the box is running this image already")
+	}
 	root, err := image.Open("root.img")
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer root.Close()
-	current, err := os.Open(running)
+	_, err = io.Copy(slot, root)
+	return idle, errors.Join(err, slot.Sync())
+}
+
+func firstBlock(from fs.FS, name string) (block [4096]byte, err error) {
+	file, err := from.Open(name)
 	if err != nil {
-		return err
+		return block, err
 	}
-	defer current.Close()
-	// A boot finds its root by the UUID in the first block, so it might take a half-written twin.
-	head, currentHead := make([]byte, 4096), make([]byte, 4096)
-	_, err = io.ReadFull(root, head)
-	if _, failure := io.ReadFull(current, currentHead); err != nil || failure != nil {
-		return errors.Join(err, failure)
-	}
-	if bytes.Equal(head, currentHead) {
-		return errors.New("the box is running this image already")
-	}
-	_, err = io.CopyBuffer(struct{ io.Writer }{slot}, io.MultiReader(bytes.NewReader(head), root), make([]byte, 1<<20))
-	return errors.Join(err, slot.Sync())
+	defer file.Close()
+	_, err = io.ReadFull(file, block[:])
+	return block, err
 }
 
 // sealAhead seals the PIN to the present firmware and another build, once the log says so.
@@ -153,22 +161,16 @@ func (s *Steward) sealAhead(ctx context.Context, build attest.Build) error {
 	return pin.ReplaceSealed(s.path(nextSealedPIN), sealed, func(string) error { return nil })
 }
 
-func (s *Steward) writeKernel(image *signed) error {
-	current, err := os.Open(s.path(kernelImage))
+// writeKernel also keeps a copy under the slot's name, by which a person can boot either slot.
+func (s *Steward) writeKernel(image *signed, slot string) error {
+	kernel, err := fs.ReadFile(image, "cutcard.efi")
 	if err != nil {
 		return err
 	}
-	defer current.Close()
-	kernel, err := image.Open("cutcard.efi")
-	if err != nil {
-		return err
-	}
-	defer kernel.Close()
-	if err := replace(s.path(previousImage), current); err != nil {
-		return err
-	}
-	if err := replace(s.path(kernelImage), kernel); err != nil {
-		return err
+	for _, path := range []string{s.path(bootDir, "EFI", slot+".efi"), s.path(kernelImage)} {
+		if err := replace(path, bytes.NewReader(kernel)); err != nil {
+			return err
+		}
 	}
 	return errors.Join(write(s.path(upgradedMark), nil, 0o600),
 		replace(s.path(stateDir, "serial"), strings.NewReader(fmt.Sprintln(image.serial))))

@@ -4,15 +4,13 @@ package image
 
 import (
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -23,13 +21,16 @@ import (
 
 // Boots are slow, so this is one story, in which each part needs those before it.
 func TestTheGuide(t *testing.T) {
-	d := desk{t: t, dir: rig.Dir(t)}.with("ADDRESS=10.0.2.15/24", "GATEWAY=10.0.2.2", "NTP=127.0.0.1")
+	d := desk{t: t, dir: rig.Dir(t), followed: new([]string)}
+	d = d.with("ADDRESS=10.0.2.15/24", "GATEWAY=10.0.2.2", "NTP=127.0.0.1")
 	database, port := startDatabase(d)
-	d = d.with("DATABASE=" + port)
+	d = d.with("DATABASE_PORT=" + port)
 	a := d.newMachine("a")
 
 	firstBoot(a)
-	stopProxies := a.connect()
+	disconnect := a.connect()
+	library, _, _ := strings.Cut(a.run("sha256sum overlay"+vendorLibrary), " ")
+	a.follow("Deal and audit a hand", "VALID", `"first"`, library)
 	first := rig.NewFaceDown("holdem-1", 1, 3)
 	a.play(first.Steps()...)
 	verify(a.desk, first)
@@ -37,55 +38,56 @@ func TestTheGuide(t *testing.T) {
 	open := rig.NewFaceDown("holdem-1", 2, 3)
 	a.play(open.Steps()[:3]...)
 	administer(a)
-	findNoShell(a)
+	findNoWayIn(a)
+	disconnect()
 	upgrade(a)
-	var tampering sync.WaitGroup
-	defer tampering.Wait()
-	for name, tamper := range map[string]func(*machine){
-		"a changed byte": changeAByte, "another command line": changeTheCommandLine, "another daemon": changeTheDaemon,
-	} {
-		clone := a.clone()
-		tampering.Go(func() {
-			t.Run(name, func(t *testing.T) {
-				clone.t = t
-				tamper(clone)
-			})
-		})
-	}
+	tampered := tamperWithClones(a)
+	defer tampered()
 	a.run(fmt.Sprintf(`mkdir -p token/lib/cutcard; chown 700:700 token/lib/cutcard
 		debugfs -R 'rdump /lib/cutcard/softhsm token/lib/cutcard' "$DISK?offset=%d"`, storeOffset))
 
 	a.boot()
+	disconnect = a.connect()
 	a.play(open.Steps()[3:]...)
+	disconnect()
 	verify(a.desk, open)
+	requireNoFailedStart(a)
 	a.follow("Check the boot", "second")
 	a.run(`box backup >backup.zip; unzip -p backup.zip 'tile/entries/*' | grep -a -A2 'event upgrade'`, "build second")
-	a.follow("Renew the box's certificate")
-	a.follow("Check the boot")
-	a.restarting(a.section("Switch to the new certificate"))
-	a.follow("Check the boot")
+	changeTheSite(a, database)
+	moveTheLog(a)
+	tampered()
 
-	tampering.Wait()
-	stopProxies()
-	b := addStandby(d, a, database)
-	a.with("STANDBY=" + b.address).connect()
+	b := addStandby(d, a)
+	b.connect()
 	open = rig.NewFaceDown("holdem-1", 3, 3)
 	a.play(open.Steps()[:3]...)
 	a.run("box poweroff")
 	a.awaitOff()
 	b.play(open.Steps()[3:]...)
 	verify(b.desk, open)
-	b.restarting("box restart") // for the quote at a clean stop
-	audit(b, 3)
+	b.restarting("Change the site") // for the quote at a clean stop
+	audit(b, 4)
+	if !slices.Equal(*d.followed, headings()) {
+		t.Errorf("the guide has %q, but the test followed %q", headings(), *d.followed)
+	}
 }
+
+const vendorLibrary = "/opt/vendor/libvendor.so"
 
 func firstBoot(a *machine) {
 	a.follow("Make the keys")
+	// An emulated processor on a busy host can take seconds over one login.
+	a.with("LIBRARY="+vendorLibrary, "PROBE="+probe).run(`install -D /usr/lib/softhsm/libsofthsm2.so "overlay$LIBRARY"
+		sed -i "s|^module = .*|module = '$LIBRARY'\ntimeout = '60s'|" overlay/usr/share/cutcard/image/cutcard.toml
+		mkdir -p overlay/etc/systemd/system/cutcardd.service.d
+		echo "$PROBE" >overlay/etc/systemd/system/cutcardd.service.d/probe.conf`)
 	a.with("VERSION=first").follow("Build", "The image will be measured so")
 	a.follow("Describe the site")
-	a.follow("Sign the site")
 	a.follow("Write the disk")
+	a.follow("Define the calls")
 	enrol(a)
+	a.refused("box doctor", "FAIL") // which must leave nothing in the way of init
 	a.run("echo 'a long PIN' >pin")
 	a.follow("Create the log")
 	a.follow("Seal the PIN", "PCR [0 2 4 7 11 12 13]")
@@ -110,7 +112,7 @@ func verify(d desk, hand *rig.FaceDown) {
 
 func administer(a *machine) {
 	a.follow("Daily work", "holdem-1", "Paused", "Resumed")
-	a.run(`grep -q 'Kernel is locked down' journal.txt; grep -q holdem-1 access.log; grep -q ^cutcard_ metrics.txt`)
+	a.run(`grep -q 'Finished logrotate' journal.txt; grep -q holdem-1 access.log; grep -q ^cutcard_ metrics.txt`)
 	a.t.Log(a.try("box doctor").Stdout)
 	a.run(`unzip -q backup.zip -d backup; cutcard audit --trust trust backup; [[ $(ls backup | xargs) == 'checkpoint tile' ]]`)
 	a.run(`box status.json | grep -E '"free_bytes": [0-9]{11}'`) // the store has grown to fill the disk
@@ -118,7 +120,8 @@ func administer(a *machine) {
 	a.refused("ask pause", "the attester may")
 	a.refused("box void -d table=holdem-1 -d hand=2", "idle")
 	a.run("! call game-1 7000 status && ! call cutcard-attester 7000 status && ! call cutcard-operator 7011 v1/log -X GET")
-	a.refused("box site -X PUT -T site.signed", "not signed after")
+	a.refused("box site -T site.signed", "not signed after")
+	a.refused("box journal -d since=never", "never")
 
 	publish := exec.Command(source+"/bin/cutcard-publish", "--config", a.path("publish.toml"))
 	a.run(`printf '%s\n' 'socket = "cutcard-publish/sock"' 'trust = "trust"' 'state_dir = "published"' \
@@ -128,33 +131,16 @@ func administer(a *machine) {
 	publisher.Signal(syscall.SIGTERM)
 }
 
-func findNoShell(a *machine) {
-	must.Get(io.WriteString(a.keyboard, "\rroot\r\recho $((6 * 7))shell\r"))
-	// QEMU accepts each connection itself, and hangs up when the machine refuses it.
-	for _, port := range []string{"22", "23", "80", "9470", "7012"} {
-		conn := must.Get(net.Dial("tcp", a.address+":"+port))
-		rig.Check(a.t, conn.SetDeadline(time.Now().Add(patience)))
-		if said, err := io.ReadAll(conn); len(said) > 0 || os.IsTimeout(err) {
-			a.t.Errorf("port %s is open: %q", port, said)
-		}
-		conn.Close()
-	}
-	a.run(`box journal >journal.txt; ! grep -iE 'getty|sshd|swap on|Failed to start' journal.txt`)
-	requireNoPrompt(a)
-}
-
-func requireNoPrompt(m *machine) {
-	for _, sign := range []string{"42shell", "login:", "(initramfs)", "maintenance"} {
-		if strings.Contains(m.Output(), sign) {
-			m.t.Errorf("the console shows %q", sign)
-		}
+func requireNoFailedStart(m *machine) {
+	if failed := m.run(`box journal >journal.txt; grep -B12 'Failed to start' journal.txt || true`); failed != "" {
+		m.t.Errorf("a service failed:\n%s", failed)
 	}
 }
 
 // smallUpgrade returns commands that send an upgrade which is to be refused. A whole one takes minutes under emulation.
 func smallUpgrade(key string) string {
 	return `mkdir -p small; cp image/build.json small; head -c 8192 /dev/urandom | tee small/root.img >small/cutcard.efi
-		"$SRC/deploy/image/sign.sh" ` + key + ` small >small.signed; box upgrade -X PUT -T small.signed`
+		"$SRC/deploy/image/sign.sh" ` + key + ` small >small.signed; box upgrade -T small.signed`
 }
 
 // upgrade leaves the machine off, with the second image installed.
@@ -163,46 +149,6 @@ func upgrade(a *machine) {
 	a.refused(smallUpgrade("cutcard-operator/own.pem"), "the owner has not signed this")
 	a.follow("Upgrade", "Installed second")
 	a.awaitOff()
-}
-
-func changeAByte(m *machine) {
-	disk := must.Get(os.OpenFile(m.path(m.state+"/disk.img"), os.O_RDWR, 0))
-	defer disk.Close()
-	const at = rootOffset + slotSize + 50<<20
-	one := make([]byte, 1)
-	must.Get(disk.ReadAt(one, at))
-	must.Get(disk.WriteAt([]byte{one[0] ^ 1}, at))
-	m.start()
-	m.awaitConsole("the root has been changed")
-	must.Get(io.WriteString(m.keyboard, "\recho $((6 * 7))shell\r"))
-	m.awaitOff()
-	requireNoPrompt(m)
-}
-
-func changeTheCommandLine(m *machine) {
-	m.boot("-smbios", "type=11,value=io.systemd.stub.kernel-cmdline-extra=loglevel=3")
-	requireDistrust(m, "PCR [12]")
-}
-
-func changeTheDaemon(m *machine) {
-	m.run(fmt.Sprintf(`make -C "$SRC" image VERSION=rogue OVERLAY="$PWD/overlay" OUT="$PWD/rogue/image"
-		command dd if=rogue/image/disk.img of="$DISK" bs=1M skip=1 seek=1 count=%d conv=notrunc status=none
-		mcopy -i "$DISK@@1M" site.signed ::`, rootOffset>>20+256))
-	m.boot()
-	requireDistrust(m, "PCR [4 11]")
-
-	// If someone gives it the PIN all the same, the log shows that.
-	m.follow("Seal the PIN")
-	m.await(`box backup >rogue/backup.zip; unzip -qo rogue/backup.zip -d rogue/log
-		cutcard audit --trust trust --enrolment "$BOX.enrolment" --policy "$BOX.policy" rogue/log && exit 1; (($? == 4))`)
-}
-
-// requireDistrust requires that the PIN stays sealed, and that the boot fails its check.
-func requireDistrust(m *machine, changed string) {
-	m.await("box journal >journal.txt; grep -q 'stays sealed' journal.txt")
-	m.run("cat journal.txt", changed+" changed")
-	m.refused("box status", "cannot reach the daemon")
-	m.try(m.section("Check the boot")).Want(m.t, 1, changed)
 }
 
 func startDatabase(d desk) (server *pgtest.Server, port string) {
@@ -219,26 +165,40 @@ func startDatabase(d desk) (server *pgtest.Server, port string) {
 	return server, fmt.Sprint(server.Port)
 }
 
-// addStandby moves a's log to PostgreSQL. The standby runs under Secure Boot, and its image is built from Debian's
-// packages anew, which must give the same root.
-func addStandby(d desk, a *machine, database *pgtest.Server) *machine {
+// changeTheSite adds the database's files and drops the monitor, and then renews the box's certificate.
+func changeTheSite(a *machine, database *pgtest.Server) {
 	a.run("cp " + database.Dir + "/tls/own.crt site/files/db.crt; echo '*:*:*:cutcard:secret' >site/files/pgpass")
-	a.follow("Sign the site")
-	a.restarting(a.section("Change the site"))
+	a.run("rm site/peers/cutcard-monitor.crt")
+	a.restarting("Change the site")
+	a.await("box checkpoint")
+	a.run("! call cutcard-monitor 7002 metrics -X GET")
+
+	a.run(`cp "$BOX.crt" old.crt`)
+	a.follow("Renew the certificates")
+	a.follow("Check the boot")
+	a.restarting("Switch to the new certificate")
+	a.follow("Check the boot")
+	a.run(`! box status --cacert old.crt`)
+}
+
+func moveTheLog(a *machine) {
 	a.with("DATABASE=10.0.2.100").follow("A pair on PostgreSQL")
 	a.run(`sed -i 's/?sslmode/?connect_timeout=60\&sslmode/' site/cutcard.toml`) // for an emulated handshake
-	a.follow("Sign the site")
-	a.restarting(a.section("Change the site"))
-	a.restarting(a.section("Move the log"))
+	a.restarting("Change the site")
+	a.restarting("Move the log")
 	a.await("box checkpoint")
+}
 
-	b := d.with("SECURE_BOOT=1", "LEADER="+a.address).newMachine("b")
+// addStandby's box runs under Secure Boot, with DHCP. Its image is built from Debian's packages anew, which must give
+// the same root.
+func addStandby(d desk, a *machine) *machine {
+	b := d.with("SECURE_BOOT=1", "OTHER="+a.address).newMachine("b")
 	b.run(`mv image unsigned; openssl pkey -in /usr/share/ovmf/PkKek-1-snakeoil.key -passin pass:snakeoil -out db.key`)
 	b.with("VERSION=second", "PACKAGES="+b.path("unsigned/packages.txt"),
 		"SECURE_BOOT_KEY="+b.path("db.key"), "SECURE_BOOT_CERT=/usr/share/ovmf/PkKek-1-snakeoil.pem").follow("Build")
 	b.run("cmp {unsigned,image}/root-hash; cmp {unsigned,image}/packages.txt; cmp unsigned/build-secure-boot.json image/build.json")
-	b.run(`echo "$BOX" >site/names`)
-	b.follow("Sign the site")
+	b.run(`echo "$BOX" >site/names
+		printf '[Match]\nType=ether\n[Network]\nDHCP=ipv4\n[DHCPv4]\nClientIdentifier=mac\n' >site/network`)
 	b.follow("Write the disk")
 	// This stands in for an HSM's own way to copy keys.
 	b.run(fmt.Sprintf(`mkfs.ext4 -qF -T default -d token -E offset=%d,nodiscard "$DISK" 256M`, storeOffset))
@@ -254,13 +214,14 @@ func addStandby(d desk, a *machine, database *pgtest.Server) *machine {
 // audit requires that every hand was dealt under an approved boot.
 func audit(m *machine, hands int64) {
 	m.await(`cutcard audit --trust trust cutcard-archive/sock`)
-	m.t.Log(m.follow("Audit"))
+	m.t.Log(m.follow("Audit the pair"))
 	var report struct {
 		Attestation struct {
 			Hands map[string]int64 `json:"hands"`
 		} `json:"attestation"`
 	}
-	rig.Check(m.t, json.Unmarshal([]byte(m.run("boxes=(--json)\n"+m.section("Audit"))), &report))
+	asJSON := m.run(`cutcard() { command cutcard "$@" --json; }; ` + m.section("Audit the pair"))
+	rig.Check(m.t, json.Unmarshal([]byte(asJSON), &report))
 	if got := report.Attestation.Hands; got["attested"] != hands || got["doubted"]+got["unattested"]+got["awaiting"] > 0 {
 		m.t.Errorf("want %d attested hands, got %v", hands, got)
 	}

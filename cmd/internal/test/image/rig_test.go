@@ -12,6 +12,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -25,7 +27,8 @@ import (
 )
 
 const (
-	patience = 10 * time.Minute // for an emulated machine on a busy host
+	patience = 10 * time.Minute                           // for an emulated machine on a busy host
+	unpacked = "The SHA-256 of this box's certificate is" // on the console, at each boot and restart
 
 	// Where deploy/image/assemble.sh puts the partitions.
 	rootOffset  = 257 << 20
@@ -33,13 +36,18 @@ const (
 	storeOffset = rootOffset + 2*slotSize
 )
 
-var source = must.Get(filepath.Abs("../../../.."))
+var (
+	source = must.Get(filepath.Abs("../../../.."))
+	guide  = source + "/docs/operator/image.md"
+)
 
 // A desk is the folder in which the guide's reader works.
 type desk struct {
 	t   *testing.T
 	dir string
 	env []string
+
+	followed *[]string // the guide's headings, in the order of their first use
 }
 
 func (d desk) with(env ...string) desk {
@@ -52,7 +60,7 @@ func (d desk) read(name string) string { return string(must.Get(os.ReadFile(d.pa
 
 func (d desk) section(heading string) string {
 	d.t.Helper()
-	awk := exec.Command("awk", "-v", "heading="+heading, "-f", source+"/deploy/vm/test/section.awk", source+"/docs/operator/image.md")
+	awk := exec.Command("awk", "-v", "heading="+heading, "-f", source+"/deploy/vm/test/section.awk", guide)
 	return rig.Finish(d.t, awk).Want(d.t, 0)
 }
 
@@ -61,11 +69,9 @@ func (d desk) try(script string) rig.Result {
 	d.t.Helper()
 	ctx, cancel := context.WithTimeout(context.Background(), 2*patience)
 	defer cancel()
-	// A blank file needs no zeros written to it, and a clone has its original's name at another address.
-	const shims = `dd() { command dd "$@" conv=sparse; }
-		curl() { command curl --connect-to "$BOX::${CLONE:-$BOX}:" "$@"; }
-	`
-	cmd := exec.CommandContext(ctx, "bash", "-euo", "pipefail", "-c", shims+d.section("Calls")+script)
+	// A clone has its original's name at another address.
+	const toClone = `[[ -z ${CLONE-} ]] || curl() { command curl --connect-to "$BOX::$CLONE:" "$@"; }` + "\n"
+	cmd := exec.CommandContext(ctx, "bash", "-euo", "pipefail", "-c", toClone+d.section("Define the calls")+script)
 	var stdout, stderr strings.Builder
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = d.dir, &stdout, &stderr, time.Second
 	cmd.Env = append(os.Environ(), "SRC="+source, "PATH="+source+"/bin:/usr/sbin:"+os.Getenv("PATH"), "no_proxy=*")
@@ -91,7 +97,20 @@ func (d desk) refused(script string, phrases ...string) {
 func (d desk) follow(heading string, phrases ...string) string {
 	d.t.Helper()
 	d.t.Log(time.Now().Format(time.TimeOnly), heading)
+	if !slices.Contains(*d.followed, heading) {
+		*d.followed = append(*d.followed, heading)
+	}
 	return d.run(d.section(heading), phrases...)
+}
+
+// headings returns those of the guide that have commands under them.
+func headings() (all []string) {
+	for _, section := range regexp.MustCompile(`(?m)^#+ `).Split(string(must.Get(os.ReadFile(guide))), -1) {
+		if heading, text, _ := strings.Cut(section, "\n"); strings.Contains(text, "```sh") {
+			all = append(all, heading)
+		}
+	}
+	return all
 }
 
 // await runs commands until they succeed.
@@ -109,7 +128,7 @@ func (d desk) until(what string, done func() bool) {
 	}
 }
 
-// connect starts the clients' proxies, and returns a function that stops them.
+// connect starts the clients' proxies, and returns a function that stops them. Their checks keep an emulated box busy.
 func (d desk) connect() (stop func()) {
 	d.t.Helper()
 	stop = func() {
@@ -119,7 +138,7 @@ func (d desk) connect() (stop func()) {
 		}
 	}
 	d.t.Cleanup(stop)
-	d.run("exec 2>>proxies.log\n" + d.section("Connect"))
+	d.follow("Connect")
 	return stop
 }
 
@@ -154,7 +173,7 @@ func (d desk) newMachine(state string) *machine {
 func (m *machine) clone() *machine {
 	other := &machine{state: m.state, address: newAddress()}
 	other.desk = m.with("CLONE=" + other.address)
-	other.dir = rig.Dir(m.t)
+	other.dir, other.followed = rig.Dir(m.t), new([]string)
 	m.run(fmt.Sprintf(`cp -a --sparse=always --parents %s "$BOX".* cutcard-{operator,attester} image/build.json \
 		overlay site.signed pin trust %s`, m.state, other.dir))
 	return other
@@ -179,7 +198,7 @@ func (m *machine) start(qemu ...string) {
 func (m *machine) boot(qemu ...string) {
 	m.t.Helper()
 	m.start(qemu...)
-	m.awaitConsole("The SHA-256 of this box's certificate is")
+	m.awaitConsole(unpacked)
 	for _, port := range []string{"7000", "7001"} {
 		m.await(`timeout 20 openssl s_client -connect ` + m.address + ":" + port + ` </dev/null >hello || true; grep -q CERTIFICATE hello`)
 	}
@@ -196,12 +215,11 @@ func (m *machine) awaitOff() {
 	m.until("the machine to go off", m.Exited)
 }
 
-// restarting runs commands that end with a restart, and waits for the proxies that come after it.
-func (m *machine) restarting(script string) {
+// restarting follows commands that end with a restart, and waits for the proxies that come after it.
+func (m *machine) restarting(heading string) {
 	m.t.Helper()
-	const unpacked = "The SHA-256 of this box's certificate is"
 	before := strings.Count(m.Output(), unpacked)
-	m.run(script)
+	m.follow(heading)
 	m.until("a restart", func() bool { return strings.Count(m.Output(), unpacked) > before })
 	m.await("box access-log --max-time 20 && ask identity --max-time 60")
 }
