@@ -73,6 +73,13 @@ func (m *Mirror) Hand(table string, number uint64, findAnchor AnchorFinder) (any
 	return revealed, nil
 }
 
+// Lacks reports whether all that the log has shown is indexed, and has no such hand.
+func (m *Mirror) Lacks(table string, number uint64) bool {
+	s := m.state.Load()
+	indexes, err := m.index.find(handID{table, number})
+	return s.read > 0 && s.read >= s.head.Size && len(indexes) == 0 && err == nil
+}
+
 // steps returns what the public may see of a hand among the first size entries, from its commit on.
 func (m *Mirror) steps(hand handID, size int64) (steps []step, err error) {
 	indexes, err := m.index.find(hand)

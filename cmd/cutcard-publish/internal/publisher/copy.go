@@ -23,6 +23,8 @@ type logCopy struct {
 	archive *logsource.Log // nil without one
 	panel   *witness.Panel
 	monitor *monitor
+
+	followed bool // a retired log, to its end, in this run
 }
 
 func openCopy(ctx context.Context, at Places, trust *proof.Trust, hold mirror.Hold, m *monitor) (*logCopy, error) {
@@ -97,16 +99,24 @@ func (c *logCopy) retire() (err error) {
 
 // keep ends a retired log's holds on time, and copies whatever it lacks from its archive.
 func (c *logCopy) keep(ctx context.Context) error {
-	if err := c.mend(); err != nil || c.whole() {
+	if err := c.mend(); err != nil || c.whole() && c.followed {
 		return errors.Join(err, c.release())
 	}
-	source := c.Itself()
-	if c.archive != nil {
-		source = c.archive
-	}
-	head, err := c.Follow(source)
+	head, err := c.Follow(c.furthest())
+	c.followed = err == nil
 	if err := errors.Join(err, c.release()); err != nil || c.whole() || !c.panel.Due() {
 		return err
 	}
 	return c.publish(ctx, head)
+}
+
+// furthest is the archive, unless that stops short of the copy. Either may have missed the log's last records.
+func (c *logCopy) furthest() mirror.Source {
+	if c.archive == nil {
+		return c.Itself()
+	}
+	if _, archived, err := c.archive.Checkpoint(); err == nil && archived.Size < c.Sizes().Shown {
+		return c.Itself()
+	}
+	return c.archive
 }

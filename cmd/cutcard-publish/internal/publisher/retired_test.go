@@ -79,3 +79,45 @@ func TestARetiredLogIsServedBesideTheCurrentOne(t *testing.T) {
 		h.awaitMetric(`task_up{task="retired"}`, 1)
 	}
 }
+
+func TestAnOldLinkNeverMeansAHandOfTheNewLog(t *testing.T) {
+	h := newHouse(t)
+	archive := func(dir string) {
+		rig.Run(t, "cutcard", "archive", "--trust", h.TrustFile, h.Socket, h.Path(dir)).Want(t, 0)
+	}
+	archive("short")
+	h.Play("t", 1)
+	h.publish()
+	h.awaitPublished()
+	h.unpublish()
+	last := h.Play("t", 2).File.Commit
+	archive("whole")
+	h.Stop()
+
+	next := rig.Dev(t)
+	next.Play("t", 1)
+	reused := next.Play("t", 2).File.Commit
+	h.write("trust", "log "+next.Trust.Logs()[0]+"\n"+readText(h.TrustFile))
+	rig.Check(t, os.Rename(h.Path("state"), h.Path("first")))
+	h.socket = next.Socket
+	retire := func(dir, archive string) {
+		h.more = fmt.Sprintf("[[retired]]\nstate_dir = %q\narchive = %q\n", dir, archive)
+		h.publish()
+		h.awaitHand("hands/t/2", reused)
+	}
+
+	t.Log("while the old log is not yet copied")
+	rig.Check(t, os.Mkdir(h.Path("empty"), 0o700))
+	retire("lost", "empty")
+	h.get("hands/t/2?oldest", http.StatusNotFound)
+
+	t.Log("when its publisher stopped before its last hand")
+	retire("first", "whole")
+	h.awaitHand("hands/t/2?oldest", last)
+
+	t.Log("when its index is lost, and its archive stops short")
+	h.unpublish()
+	rig.Check(t, os.Remove(h.Path("first/private/index.db")))
+	retire("first", "short")
+	h.awaitHand("hands/t/2?oldest", last)
+}

@@ -35,7 +35,9 @@ func (d *desk) hands(here Log, all []Log) http.HandlerFunc {
 		}
 		d.answer(w, r, func() (any, error) {
 			for _, log := range logs {
-				if file, err := log.Hand(table, n, log.FindAnchor); !errors.Is(err, mirror.ErrNotPublished) {
+				// An old link must not come to mean a later log's hand while its own is being copied or witnessed.
+				file, err := log.Hand(table, n, log.FindAnchor)
+				if !errors.Is(err, mirror.ErrNotPublished) || !log.Lacks(table, n) {
 					return file, err
 				}
 			}
