@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"golang.org/x/mod/sumdb/tlog"
+	"golang.org/x/sys/unix"
 
 	"github.com/cutcard/cutcard/seedsvc/internal/sequencer"
 	"github.com/cutcard/cutcard/shuffle/proof"
@@ -46,8 +47,12 @@ func (cfg Config) minPruneAge() time.Duration {
 	return cmp.Or(cfg.MinPruneAge, 7*24*time.Hour)
 }
 
-// box names this appliance among those that share a store.
+// box names this appliance among those that share a store. Two boxes of one image have the same host name and paths,
+// so the name also says when the mark was made, where the file system knows that.
 func (s Storage) box() string {
 	host, _ := os.Hostname() // it cannot fail on Linux
-	return host + ":" + s.MarkFile
+	var file unix.Statx_t
+	_ = unix.Statx(unix.AT_FDCWD, s.MarkFile, 0, unix.STATX_BTIME, &file)
+	made := time.Unix(file.Btime.Sec, int64(file.Btime.Nsec)).UTC()
+	return host + ":" + s.MarkFile + "@" + made.Format(time.RFC3339Nano)
 }

@@ -158,6 +158,39 @@ func TestAPrunedLogIsBackedUpMovedAndMigrated(t *testing.T) {
 	archived.auditWith(b, b.cfg.Postgres, 401)
 }
 
+func TestPruningWaitsForAnotherBoxWithTheSameHostNameAndPaths(t *testing.T) {
+	server := must.Get(pgtest.Start())
+	defer server.Close()
+	b := newBox(t, development, func(cfg *seedsvc.Config) { cfg.DataDir, cfg.Postgres = "", server.URL() })
+	defer b.stop()
+	awaitNotes := func(count string) {
+		for deadline := time.Now().Add(time.Minute); must.Get(server.SQL("SELECT count(*) FROM marks")) != count; {
+			if time.Now().After(deadline) {
+				t.Fatalf("the store never had the marks of %s boxes", count)
+			}
+		}
+	}
+	awaitNotes("1")
+	signed := must.Get(b.Checkpoint())
+	b.stop()
+	must.Do(os.Remove(b.cfg.MarkFile))
+	must.Do(seedsvc.Join(b.cfg.Storage, signed))
+	b.start()
+	awaitNotes("2")
+	b.playHands(1, 100)
+	held := new(archive).copyAndPrune(b)
+	if held.Pruned != 0 || !strings.Contains(held.HeldBy, "the standby") {
+		t.Fatal(held)
+	}
+
+	b.stop() // a box keeps its name, so it never waits for its former self
+	b.start()
+	must.Do(b.Forget(t.Context(), strings.Split(held.HeldBy, `"`)[1]))
+	if got := new(archive).copyAndPrune(b); got.Pruned != 256 {
+		t.Error(got)
+	}
+}
+
 func TestLostRecordsAreNotTakenForPrunedOnes(t *testing.T) {
 	b := newBox(t, development)
 	b.playHands(1, 100)
