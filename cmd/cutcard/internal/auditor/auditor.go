@@ -34,7 +34,7 @@ type Auditor struct {
 	head     logsource.Head // the largest so far; it extends all the others
 	goal     logsource.Head // what the entries are being audited against
 	reached  bool
-	shown    int64           // the size of the latest look's checkpoint
+	shown    int64           // the size of the largest checkpoint that this run has seen
 	forkText string          // the finding of a proven fork
 	doubts   []error         // of the latest look alone
 	proven   []error         // for good

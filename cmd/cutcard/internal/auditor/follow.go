@@ -74,7 +74,7 @@ func (a *Auditor) look(ctx context.Context) (trusted bool) {
 		a.note(a.entries.Advance(signed, a.log.Read)) // which makes it a finding
 		return false
 	}
-	a.shown = head.Size
+	a.shown = max(a.shown, head.Size)
 	if err := a.accept(head); err != nil {
 		a.note(err)
 		return true
@@ -102,6 +102,11 @@ func (a *Auditor) accept(head logsource.Head) error {
 		return err
 	}
 	a.setAside(head)
+	if older && a.shown < a.head.Size { // only the state has seen more, and perhaps at another copy
+		return fmt.Errorf("the log has %d records and the state %d, so the state keeps this checkpoint to compare "+
+			"later; if this is a copy that lags, such as the archive, audit it once it has caught up",
+			head.Size, a.head.Size)
+	}
 	if older {
 		err = fmt.Errorf("the log has gone back from %d entries to %d, and the two cannot be compared: %w",
 			a.head.Size, head.Size, err)

@@ -37,8 +37,12 @@ type state struct {
 // CheckDecks and CheckQuotes.
 func (a *Auditor) Keep(dir string) (resumed bool, err error) {
 	files, err := os.ReadDir(dir)
+	if errors.Is(err, syscall.ENOTDIR) || dir == "" {
+		return false, fmt.Errorf("%q cannot hold the state, which is a folder; "+
+			"give --state a name that is not in use, and the audit will make it", dir)
+	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return false, fmt.Errorf("the state is a folder: %w", err)
+		return false, fmt.Errorf("cannot go on from the state: %w", err)
 	}
 	if _, err := os.Stat(filepath.Join(dir, "LOCK")); err != nil && len(files) > 0 {
 		return false, fmt.Errorf("%s is neither empty nor an audit's state; name a new folder", dir)

@@ -174,7 +174,7 @@ func TestALogThatDoesNotExtendTheStateIsRefused(t *testing.T) {
 	state, log := t.TempDir(), publish(t, commitMany(house.New(), "a", 300))
 	want(t, audit(t, log, state), proof.Valid, "")
 	shorter := commitMany(house.New(), "a", 255)
-	want(t, audit(t, publish(t, shorter), state), proof.Undecided, "gone back")
+	want(t, audit(t, publish(t, shorter), state), proof.Undecided, "has 256 records and the state 301")
 	stale := publish(t, commitMany(house.New(), "a", 300))
 	shorter.Publish(stale)
 	want(t, audit(t, stale, state), proof.Undecided, "does not extend")
@@ -183,6 +183,22 @@ func TestALogThatDoesNotExtendTheStateIsRefused(t *testing.T) {
 	report := audit(t, log, state)
 	if want(t, report, proof.Invalid, "forked"); !report.Fork.Proven() {
 		t.Error("the evidence was not kept")
+	}
+}
+
+func TestACopyThatLagsTheStateIsNoEvidenceUntilItIsCompared(t *testing.T) {
+	for prefix, verdict := range map[string]proof.Verdict{"a": proof.Valid, "b": proof.Invalid} {
+		state, box := filepath.Join(t.TempDir(), "new", "state.json"), publish(t, commitMany(house.New(), "a", 600))
+		want(t, audit(t, box, state), proof.Valid, "")
+		a := start(t.Context(), t, publish(t, commitMany(house.New(), prefix, 300)))
+		must.Get(a.Keep(state))
+		must.Do(a.Once(t.Context()))
+		want(t, a.Report(), proof.Undecided, "once it has caught up")
+		if saved := must.Get(os.ReadDir(a.evidenceDir)); len(saved) > 0 || a.Report().Fork != nil {
+			t.Error("a lag was kept as a fork: ", saved)
+		}
+		a.Close()
+		want(t, audit(t, box, state), verdict, "")
 	}
 }
 
@@ -198,7 +214,8 @@ func TestAStateThatCannotBeUsedIsRefused(t *testing.T) {
 	}
 	fresh := func() *Auditor { return start(t.Context(), t, log) }
 	refused(fresh(), log, "name a new folder")
-	refused(fresh(), filepath.Join(log, "checkpoint"), "is a folder")
+	refused(fresh(), filepath.Join(log, "checkpoint"), "a name that is not in use")
+	refused(fresh(), "", "a name that is not in use")
 
 	a := fresh()
 	a.CheckDecks([]*ecdh.PrivateKey{house.EscrowKey})
