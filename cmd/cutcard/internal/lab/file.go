@@ -33,9 +33,9 @@ func TestFile(path string) (*Report, error) {
 }
 
 func testShowing(name string, in io.Reader, size int64) (*Report, error) {
-	bar := show.Progress("bytes tested", size)
-	defer bar.Finish() //nolint:errcheck // only a display
-	return TestSample(name, io.TeeReader(in, bar))
+	bar := show.NewBar("bytes tested")
+	defer bar.End()
+	return TestSample(name, io.TeeReader(in, bar.Counting(size)))
 }
 
 // SaveHTML writes the page to path.

@@ -111,15 +111,15 @@ func (s Submission) collect(ctx context.Context, path string, size uint64, args 
 	if err != nil {
 		return "", err
 	}
-	bar := show.Progress("bytes of "+filepath.Base(path), int64(size))
-	defer bar.Finish() //nolint:errcheck // only a display
+	bar := show.NewBar("bytes of " + filepath.Base(path))
+	defer bar.End()
 
 	if s.Config != "" {
 		args = append(args, "--config="+s.Config)
 	}
 	var said bytes.Buffer
 	collector := exec.CommandContext(ctx, s.Daemon, append([]string{"collect"}, args...)...)
-	collector.Stdout, collector.Stderr = io.MultiWriter(file, bar), &said
+	collector.Stdout, collector.Stderr = io.MultiWriter(file, bar.Counting(int64(size))), &said
 	if err := errors.Join(collector.Run(), file.Close()); err != nil {
 		return "", fmt.Errorf("cannot collect %s (%w): %s", filepath.Base(path), err, strings.TrimSpace(said.String()))
 	}

@@ -1,6 +1,8 @@
 package show
 
 import (
+	"fmt"
+	"io"
 	"os"
 	"time"
 
@@ -8,44 +10,71 @@ import (
 	"golang.org/x/term"
 )
 
-// Progress returns a bar on standard error, if that is a terminal, which clears itself when finished.
-// A total of -1 means that the total is not known.
-func Progress(label string, total int64) *progressbar.ProgressBar {
-	return progressbar.NewOptions64(total,
-		progressbar.OptionSetDescription(label),
-		progressbar.OptionSetWriter(os.Stderr),
-		progressbar.OptionSetVisibility(term.IsTerminal(int(os.Stderr.Fd()))),
-		progressbar.OptionThrottle(100*time.Millisecond),
-		progressbar.OptionShowCount(),
-		progressbar.OptionClearOnFinish())
-}
+const lineEvery = 30 * time.Second
 
-// A Bar is Progress for work that learns its total as it goes.
+// A Bar shows progress on standard error. On a terminal it clears itself at the end. Elsewhere, as in a job's log,
+// it is a line now and then, so a short run prints nothing.
 type Bar struct {
-	label string
-	shown *progressbar.ProgressBar
-	ended bool
+	label    string
+	terminal bool
+	drawn    *progressbar.ProgressBar
+	lastLine time.Time
+	ended    bool
 }
 
 // NewBar shows nothing until it is told something.
-func NewBar(label string) *Bar { return &Bar{label: label} }
+func NewBar(label string) *Bar {
+	return &Bar{label: label, terminal: term.IsTerminal(int(os.Stderr.Fd())), lastLine: time.Now()}
+}
 
-// Tell moves the bar.
+// Tell moves the bar. A total of -1 means that the total is not known.
 func (b *Bar) Tell(done, total int64) {
-	if b.ended {
-		return
+	switch {
+	case b.ended || total == 0:
+	case b.terminal:
+		b.draw(done, total)
+	case time.Since(b.lastLine) >= lineEvery:
+		line := fmt.Sprintf("%s: %d", b.label, done)
+		if b.lastLine = time.Now(); total > 0 {
+			line += fmt.Sprintf(" of %d (%d%%)", total, 100*done/total)
+		}
+		fmt.Fprintln(os.Stderr, line)
 	}
-	if b.shown == nil {
-		b.shown = Progress(b.label, max(total, 1))
+}
+
+func (b *Bar) draw(done, total int64) {
+	if b.drawn == nil {
+		b.drawn = progressbar.NewOptions64(total,
+			progressbar.OptionSetDescription(b.label),
+			progressbar.OptionSetWriter(os.Stderr),
+			progressbar.OptionThrottle(100*time.Millisecond),
+			progressbar.OptionShowCount(),
+			progressbar.OptionClearOnFinish())
 	}
-	b.shown.ChangeMax64(total)
-	_ = b.shown.Set64(done)
+	if total > 0 {
+		b.drawn.ChangeMax64(total)
+	}
+	_ = b.drawn.Set64(done)
 }
 
 // End clears the bar for good.
 func (b *Bar) End() {
-	if b.shown != nil && !b.ended {
-		_ = b.shown.Finish()
+	if b.drawn != nil && !b.ended {
+		_ = b.drawn.Finish()
 	}
 	b.ended = true
+}
+
+// Counting returns a writer that tells the bar how many bytes it has been given.
+func (b *Bar) Counting(total int64) io.Writer { return &counter{bar: b, total: total} }
+
+type counter struct {
+	bar         *Bar
+	done, total int64
+}
+
+func (c *counter) Write(data []byte) (int, error) {
+	c.done += int64(len(data))
+	c.bar.Tell(c.done, c.total)
+	return len(data), nil
 }

@@ -35,6 +35,7 @@ type Log struct {
 	Signed     string
 	Checkpoint proof.Checkpoint
 	Spoiled    Spoiled // among the hands that were visited
+	UsedIndex  bool    // an index, which nobody signs, has ruled some bundle out
 }
 
 // An AuditError says that a log's hands cannot be relied on.
@@ -62,14 +63,14 @@ func Open(ctx context.Context, trustPath, location string, keyPaths ...string) (
 		return nil, err
 	}
 	signed, checkpoint, err := source.Checkpoint()
-	return &Log{ctx, source, trust, keys, signed, checkpoint, Spoiled{}}, err
+	return &Log{ctx: ctx, Source: source, Trust: trust, Keys: keys, Signed: signed, Checkpoint: checkpoint}, err
 }
 
 // Each visits the hands in the order in which they closed. They are known to be
 // genuine and complete only once it has returned no error.
 func (l *Log) Each(faceUp func(proof.Hand) error, faceDown func(FaceDown) error) (proof.Report, error) {
-	bar := show.Progress("records", max(l.Checkpoint.Size, 1))
-	defer bar.Finish() //nolint:errcheck // only a display
+	bar := show.NewBar("records")
+	defer bar.End()
 
 	// The visits cost as much as the audit, so they get a core of their own.
 	queue := make(chan func() error, queuedHands)
@@ -90,7 +91,7 @@ func (l *Log) Each(faceUp func(proof.Hand) error, faceDown func(FaceDown) error)
 	}
 	l.Spoiled = Spoiled{}
 	audit := proof.NewAudit(l.Trust)
-	audit.OnProgress = func(done, _ int64) { _ = bar.Set64(done) }
+	audit.OnProgress = bar.Tell
 	audit.OnHand = func(hand proof.Hand) { enqueue(func() error { return faceUp(hand) }) }
 	audit.OnFaceDownHand = func(hand proof.FaceDownHand) {
 		enqueue(func() error { return faceDown(l.unseal(hand)) })
