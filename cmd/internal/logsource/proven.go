@@ -65,28 +65,37 @@ func (p *Proven) Hashes(level int, n int64) ([]byte, error) {
 	return p.checked[tile], nil
 }
 
-// Bundle returns entry bundle n. A full one is checked without its own hash tile, which halves the reads.
-func (p *Proven) Bundle(n int64) (Bundle, error) {
-	b := Bundle{Tile: TileAt(proof.BundleLevel, n, p.Head.Size)}
-	data, err := p.read.Tile(b.Tile)
+// unchecked returns what the log serves as bundle n, without its Leaves.
+func (p *Proven) unchecked(n int64) (Bundle, error) {
+	tile := TileAt(proof.BundleLevel, n, p.Head.Size)
+	data, err := p.read.Tile(tile)
 	if errors.Is(err, fs.ErrNotExist) && !errors.Is(err, ErrArchived) {
-		return Bundle{}, fmt.Errorf("%s is missing or withheld (%w)", proof.TilePath(b.Tile), fs.ErrNotExist)
+		return Bundle{}, fmt.Errorf("%s is missing or withheld (%w)", proof.TilePath(tile), fs.ErrNotExist)
 	}
 	if err != nil {
 		return Bundle{}, err
 	}
 	entries, err := proof.SplitBundle(data)
-	if err != nil || len(entries) < b.Tile.W {
-		return Bundle{}, fmt.Errorf("%s is cut short or is some other file", proof.TilePath(b.Tile))
+	if err != nil || len(entries) != tile.W && len(entries) != proof.TileWidth {
+		return Bundle{}, fmt.Errorf("%s is cut short or is some other file", proof.TilePath(tile))
 	}
-	b.Entries, b.Leaves = entries[:b.Tile.W], make([]byte, 0, b.Tile.W*tlog.HashSize)
+	entries = entries[:tile.W]
+	return Bundle{Tile: tile, Data: data[:bundleSize(entries)], Entries: entries}, nil
+}
+
+// Bundle returns entry bundle n. A full one is checked without its own hash tile, which halves the reads.
+func (p *Proven) Bundle(n int64) (Bundle, error) {
+	b, err := p.unchecked(n)
+	if err != nil {
+		return Bundle{}, err
+	}
+	b.Leaves = make([]byte, 0, b.Tile.W*tlog.HashSize)
 	for _, entry := range b.Entries {
 		leaf := tlog.RecordHash(entry)
 		b.Leaves = append(b.Leaves, leaf[:]...)
 	}
-	b.Data = data[:bundleSize(b.Entries)]
 	signed, err := p.signs(b)
-	if err == nil && (!signed || len(entries) > b.Tile.W && len(entries) < proof.TileWidth) {
+	if err == nil && !signed {
 		err = fmt.Errorf("%s is not what the checkpoint signs", proof.TilePath(b.Tile))
 	}
 	if err != nil {
@@ -154,22 +163,26 @@ func (p *Proven) Before(t time.Time) (int64, error) {
 	}
 	stamp := []byte(t.Format("2006-01-02T15:04:05.000Z"))
 	late := func(entry []byte) bool { return bytes.Compare(Line(entry, "time"), stamp) >= 0 }
-	// A log may lack its pruned start and its withheld end. Guessing at those is safe: both bundles that border on
-	// the answer must then be read.
+	// The search only guesses, so it needs no hash tile, and a log may lack its pruned start and its withheld end.
+	// The answer is proved by the two records that border on it.
 	var failed error
 	n := int64(sort.Search(int(p.Bundles()), func(n int) bool {
 		if failed != nil {
 			return true
 		}
-		b, err := p.Bundle(int64(n))
+		b, err := p.unchecked(int64(n))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			failed = err
 		}
 		return err == nil && late(b.Entries[0]) || err != nil && !errors.Is(err, ErrArchived)
 	}))
-	for n = max(n-1, 0); n < p.Bundles() && failed == nil; n++ {
-		b, err := p.Bundle(n)
-		if i := slices.IndexFunc(b.Entries, late); i >= 0 || err != nil {
+	for next := max(n-1, 0); next < p.Bundles() && failed == nil; next++ {
+		b, err := p.Bundle(next)
+		i := slices.IndexFunc(b.Entries, late)
+		if i == 0 && next < n {
+			return 0, fmt.Errorf("%s changed between two reads", proof.TilePath(b.Tile))
+		}
+		if i >= 0 || err != nil {
 			return b.First() + int64(i), err
 		}
 	}

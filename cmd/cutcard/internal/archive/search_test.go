@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -163,8 +164,14 @@ func TestSearchingAnArchive(t *testing.T) {
 		origin := r.open(t).Checkpoint.Origin
 		r.change(t, "index/ref/000", empty.Files(origin, 0)["index/ref/000"])
 		for noIndex, want := range map[bool]string{false: "", true: "t 20 played"} {
-			if got, err := r.find(t, hands.Query{Ref: "t-ref-20", NoIndex: noIndex}, ""); err != nil || got != want {
+			query := hands.Query{Ref: "t-ref-20", NoIndex: noIndex}
+			if got, err := r.find(t, query, ""); err != nil || got != want {
 				t.Errorf("got %q, %v; want %q", got, err, want)
+			}
+			var said strings.Builder
+			must.Get(export.Find(r.open(t), query, "")).Print(&said)
+			if text := said.String(); strings.Contains(text, "proved") != noIndex || strings.Contains(text, "--no-index") == noIndex {
+				t.Errorf("with NoIndex %v, it said %q", noIndex, text)
 			}
 		}
 		r.change(t, "index/table/000", empty.Files(origin, 0)["index/table/000"])
@@ -179,6 +186,47 @@ func TestSearchingAnArchive(t *testing.T) {
 		r.change(t, "index/table/000", empty.Files(r.open(t).Checkpoint.Origin, 0)["index/table/000"])
 		_, err := r.find(t, hands.Query{Ref: "t-ref-20"}, "")
 		wantError(t, err, "hand 20: its close was not found")
+	})
+	t.Run("an index cannot hide a hand between two others, and the archiver notices a false one", func(t *testing.T) {
+		log, partial := r.open(t), index.Builder{}
+		proven := logsource.NewProven(log.Source.Read, must.Get(log.Source.Head(log.Trust)))
+		for n := range int64(index.ChunkBundles) {
+			bundle := must.Get(proven.Bundle(n))
+			if text := string(bundle.Data); !strings.Contains(text, "t-ref-41\n") && !strings.Contains(text, "t-ref-42\n") {
+				partial.Add(bundle)
+			}
+		}
+		r.change(t, "index/table/000", partial.Files(log.Checkpoint.Origin, 0)["index/table/000"])
+		_, err := r.find(t, hands.Query{Table: "t", From: minute(38), To: minute(45)}, "")
+		wantError(t, err, "hand 40: its close was not found")
+		_, err = copyTo(t, r.memory, log.Source, new(int64(0)))
+		wantError(t, err, "other bytes")
+	})
+	t.Run("an export does not vouch that a hand is open", func(t *testing.T) {
+		var said strings.Builder
+		must.Get(export.Selection{Table: "left", To: minute(1)}.CSV(r.open(t), io.Discard)).Print(&said)
+		if !strings.Contains(said.String(), "could have hidden a close") {
+			t.Error(said.String())
+		}
+	})
+	t.Run("the search for a time reads few files, and is not misled by a false one", func(t *testing.T) {
+		log := r.open(t)
+		head, reads := must.Get(log.Source.Head(log.Trust)), 0
+		before := must.Get(logsource.NewProven(func(path string) ([]byte, error) {
+			reads++
+			return log.Source.Read(path)
+		}, head).Before(*minute(20)))
+		if before != 20_000 || reads > 15 {
+			t.Errorf("got %d, after %d reads", before, reads)
+		}
+		lied := map[string]bool{}
+		_, err := logsource.NewProven(func(path string) ([]byte, error) {
+			if strings.HasPrefix(path, "tile/entries/1") && !lied[path] {
+				path, lied[path] = "tile/entries/000", true
+			}
+			return log.Source.Read(path)
+		}, head).Before(*minute(20))
+		wantError(t, err, "changed between two reads")
 	})
 	t.Run("an export reads its span", func(t *testing.T) {
 		var csv strings.Builder

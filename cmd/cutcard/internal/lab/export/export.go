@@ -30,6 +30,7 @@ type Summary struct {
 	FaceDown  bool // the table is
 	Sealed    int  // dealt hands that were exported without their cards
 	whySealed string
+	usedIndex bool
 }
 
 // Print writes the summary for a person.
@@ -43,6 +44,10 @@ func (s Summary) Print(w io.Writer) {
 	}
 	for _, hand := range s.Open {
 		fmt.Fprintf(w, "Hand %d is still open, and was left out.\n", hand)
+	}
+	if len(s.Open) > 0 && s.usedIndex {
+		fmt.Fprintln(w, "The archive's index, which nobody signs, could have hidden a close. "+
+			"To be sure that a hand is open, use find --no-index.")
 	}
 	if strings.HasPrefix(s.Origin, proof.DevelopmentPrefix) {
 		fmt.Fprintln(w, "Note:", hands.DevelopmentNote)
@@ -125,6 +130,7 @@ func (s Selection) each(
 	}
 	if s.From != nil || s.To != nil {
 		err := log.Search(hands.Query{Table: s.Table, From: s.From, To: s.To, Whole: true}, faceUp, faceDown)
+		summary.usedIndex = log.UsedIndex
 		return summary, err
 	}
 	audit, err := log.Each(faceUp, faceDown)

@@ -18,6 +18,8 @@ type Found struct {
 	Origin string    `json:"origin"`
 	Size   int64     `json:"size"` // of the checkpoint that proves the hands
 	Hands  []Listing `json:"hands"`
+
+	UsedIndex bool `json:"used_index"` // then nothing proves that the list is whole, or that an open hand is open
 }
 
 // A Listing is one hand. The times are its records'.
@@ -59,6 +61,7 @@ func Find(log *hands.Log, q hands.Query, dir string) (Found, error) {
 	} else {
 		err = FillFolder(dir, search)
 	}
+	found.UsedIndex = log.UsedIndex
 	return found, err
 }
 
@@ -99,10 +102,16 @@ func (f Found) Print(w io.Writer) {
 			strings.TrimSpace(l.Outcome+" "+l.Reason), cmp.Or(l.Ref, "-"))
 	}
 	_ = table.Flush()
-	fmt.Fprintf(w, "Hands found: %d, proved under the checkpoint of %s with %d records.\n",
-		len(f.Hands), f.Origin, f.Size)
-	if len(f.Hands) == 0 {
+	if len(f.Hands) > 0 {
+		fmt.Fprintf(w, "Hands found: %d, each proved under the checkpoint of %s with %d records.\n",
+			len(f.Hands), f.Origin, f.Size)
+	} else {
+		fmt.Fprintf(w, "No hand was found in the %d records of %s.\n", f.Size, f.Origin)
 		fmt.Fprintln(w, "Tables and refs are case-sensitive, and an archive lacks what came after its last run.")
+	}
+	if f.UsedIndex {
+		fmt.Fprintln(w, "This relied on the archive's index, which nobody signs. "+
+			"To prove that nothing is left out, use --no-index.")
 	}
 	if strings.HasPrefix(f.Origin, proof.DevelopmentPrefix) {
 		fmt.Fprintln(w, "Note:", hands.DevelopmentNote)

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/cutcard/cutcard/cmd/cutcard/internal/index"
 	"github.com/cutcard/cutcard/cmd/cutcard/internal/show"
 	"github.com/cutcard/cutcard/cmd/internal/logsource"
@@ -31,7 +33,6 @@ type search struct {
 	faceUp   func(proof.Hand) error
 	faceDown func(FaceDown) error
 	noIndex  bool
-	skipped  bool // an index has ruled some bundle out
 }
 
 // A hit is entry i of a bundle.
@@ -71,18 +72,20 @@ func (l *Log) Search(q Query, faceUp func(proof.Hand) error, faceDown func(FaceD
 	return err
 }
 
-func (s *search) run(q Query) (err error) {
+func (s *search) run(q Query) error {
 	s.noIndex = q.NoIndex
 	span := scan{key: index.Table, value: q.Table, hi: s.Checkpoint.Size, whole: q.Whole, width: s.Source.Width()}
-	if q.From != nil {
-		if span.lo, err = s.proven.Before(*q.From); err != nil {
-			return err
+	var ends errgroup.Group
+	for end, at := range map[*int64]*time.Time{&span.lo: q.From, &span.hi: q.To} {
+		if at != nil {
+			ends.Go(func() (err error) {
+				*end, err = s.proven.Before(*at)
+				return err
+			})
 		}
 	}
-	if q.To != nil {
-		if span.hi, err = s.proven.Before(*q.To); err != nil {
-			return err
-		}
+	if err := ends.Wait(); err != nil {
+		return err
 	}
 	bar := show.NewBar("records")
 	defer bar.End()
@@ -158,7 +161,7 @@ func (s *search) bundles(c scan) iter.Seq2[logsource.Bundle, error] {
 				yield(logsource.Bundle{}, err)
 				return
 			}
-			s.skipped = s.skipped || part.skipped
+			s.UsedIndex = s.UsedIndex || part.skipped
 			read := func(i int64) (logsource.Bundle, error) { return s.proven.Bundle(part.bundles[i]) }
 			for bundle, err := range logsource.Ahead(int64(len(part.bundles)), c.width, read) {
 				if !yield(bundle, err) {

@@ -28,22 +28,34 @@ func (h hit) is(kinds ...string) bool {
 	return slices.Contains(kinds, string(kind))
 }
 
+// hand is 0 for a record that has no such number.
+func (h hit) hand() uint64 {
+	number, _ := proof.ParseHandNumber(h.line("hand"))
+	return number
+}
+
 // walk visits the hands that have a record in the span of one table. It goes back for their earlier records, and on
 // for their later ones.
 func (s *search) walk(span scan, evenByCommit bool) error {
-	open := map[string]*trail{} // by hand number
+	open := map[uint64]*trail{} // by hand number
+	var turn uint64             // the hand that the table must go on with, once that is known
 	meet := func(record hit, inSpan bool) error {
-		hand := record.line("hand")
-		if lost := overtaken(open, record); lost != "" {
-			return &AuditError{proof.Undecided, fmt.Sprintf("table %s, hand %s: its close was not found, yet hand %s "+
-				"went on; search with find --no-index, or audit the log", span.value, lost, hand)}
+		hand, closes := record.hand(), record.is("reveal", "close")
+		if closes || record.is("deal", "draw") {
+			if lost := overtaken(open, turn, hand); lost != 0 {
+				return &AuditError{proof.Undecided, fmt.Sprintf("table %s, hand %d: its close was not found, "+
+					"yet hand %d went on; search with find --no-index, or audit the log", span.value, lost, hand)}
+			}
+			if turn = hand; closes {
+				turn++
+			}
 		}
 		if open[hand] == nil && (!inSpan || record.is("event")) {
 			return nil
 		}
 		t := cmp.Or(open[hand], &trail{})
 		t.records, t.wanted = append(t.records, record), t.wanted || evenByCommit || !record.is("commit")
-		if open[hand] = t; !record.is("reveal", "close") {
+		if open[hand] = t; !closes {
 			return nil
 		}
 		delete(open, hand)
@@ -57,7 +69,7 @@ func (s *search) walk(span scan, evenByCommit bool) error {
 			return err
 		}
 	}
-	if maps.DeleteFunc(open, func(_ string, t *trail) bool { return !t.wanted }); len(open) == 0 {
+	if maps.DeleteFunc(open, func(_ uint64, t *trail) bool { return !t.wanted }); len(open) == 0 {
 		return nil
 	}
 	later := scan{key: span.key, value: span.value, lo: span.hi, hi: s.Checkpoint.Size, width: edgeWidth}
@@ -77,30 +89,30 @@ func (s *search) walk(span scan, evenByCommit bool) error {
 	return nil
 }
 
-// overtaken returns a hand that the record shows to have closed unseen, since a table plays its hands in order.
-func overtaken(open map[string]*trail, record hit) string {
-	if !record.is("deal", "draw", "reveal", "close") {
-		return ""
-	}
-	later := record.line("hand")
+// overtaken returns a hand that must have closed unseen for this one to be played, or 0. A table plays its hands in
+// order, and skips no number.
+func overtaken(open map[uint64]*trail, turn, played uint64) uint64 {
 	for hand := range open {
-		if cmp.Or(cmp.Compare(len(hand), len(later)), cmp.Compare(hand, later)) < 0 {
+		if hand < played {
 			return hand
 		}
 	}
-	return ""
+	if turn < played {
+		return turn
+	}
+	return 0
 }
 
 // finish adds a hand's records from before the span, checks the hand, and visits it.
 func (s *search) finish(span scan, records []hit) error {
-	hand := records[0].line("hand")
+	hand := records[0].hand()
 	if !records[0].is("commit") {
 		earlier := scan{key: span.key, value: span.value, hi: span.lo, backward: true, width: edgeWidth}
 		for record, err := range s.records(earlier) {
 			if err != nil {
 				return err
 			}
-			if record.line("hand") == hand && !record.is("event") {
+			if record.hand() == hand && !record.is("event") {
 				if records = slices.Insert(records, 0, record); record.is("commit") {
 					break
 				}
@@ -119,8 +131,8 @@ func (s *search) finish(span scan, records []hit) error {
 		return visit()
 	}
 	// An index is not signed, and may have hidden one of the hand's records.
-	problem := &AuditError{proof.Invalid, fmt.Sprintf("table %s, hand %s: %s", span.value, hand, err)}
-	if s.skipped || errors.Is(err, proof.ErrNewerVersion) {
+	problem := &AuditError{proof.Invalid, fmt.Sprintf("table %s, hand %d: %s", span.value, hand, err)}
+	if s.UsedIndex || errors.Is(err, proof.ErrNewerVersion) {
 		problem.Verdict = proof.Undecided
 	}
 	return problem
