@@ -103,7 +103,7 @@ func BenchmarkGrowthArchive(b *testing.B) {
 		{"face-down", "/v2", *prunedHands / 10, faceDownSteps},
 	} {
 		a, bucket := rig.Dev(b), rig.NewBucket(b)
-		hands := playRoom(b, a, room.version, room.hands, room.steps)
+		hands := playRoom(b, a, room.version, room.hands, pooled, room.steps)
 		seconds, peak := timed(b, a, new(struct{}), "archive", a.Socket, bucket.URL)
 		fmt.Printf("%.0f %s hands were archived at %.0f a second, in %.0f MB\n", hands, room.name, hands/seconds, peak)
 		sizes, objects := map[string]float64{}, 0.0
@@ -123,8 +123,13 @@ func BenchmarkGrowthArchive(b *testing.B) {
 	}
 }
 
+// A seating says under which name and number a table's hand is played.
+type seating func(table, hand int64) (name string, number int64)
+
+func pooled(table, hand int64) (string, int64) { return fmt.Sprint("room-", table), hand }
+
 // playRoom takes each step at 128 tables in one request. A step is the members of an op, less its table and hand.
-func playRoom(b *testing.B, a *rig.Appliance, version string, hands int64, steps func(ref string) []string) float64 {
+func playRoom(b *testing.B, a *rig.Appliance, version string, hands int64, seat seating, steps func(ref string) []string) float64 {
 	const perCall = 128
 	callers := min(max(hands/perCall/64, 1), tables/perCall)
 	rounds := (hands + callers*perCall - 1) / (callers * perCall)
@@ -136,8 +141,9 @@ func playRoom(b *testing.B, a *rig.Appliance, version string, hands int64, steps
 			for hand := int64(1); hand <= rounds; hand++ {
 				var calls [7][]string
 				for table := caller * perCall; table < (caller+1)*perCall; table++ {
+					name, number := seat(table, hand)
 					for i, step := range steps(fmt.Sprintf("room-%d.%d", table, hand)) {
-						calls[i] = append(calls[i], fmt.Sprintf(`{"table":"room-%d","hand":%d,%s}`, table, hand, step))
+						calls[i] = append(calls[i], fmt.Sprintf(`{"table":"%s","hand":%d,%s}`, name, number, step))
 					}
 				}
 				for _, ops := range calls[:len(steps(""))] {

@@ -1,14 +1,18 @@
 package bench_test
 
 import (
+	"crypto/ecdh"
+	"crypto/hpke"
 	"crypto/rand"
 	"encoding/base64"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -17,6 +21,7 @@ import (
 	"github.com/miekg/pkcs11"
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/cutcard/cutcard/cmd/cutcard/internal/bench"
 	"github.com/cutcard/cutcard/cmd/internal/soft/softhsm"
@@ -38,7 +43,7 @@ func repeat(duration time.Duration, work func()) (median, perSecond float64) {
 }
 
 // softHSM times the library alone, with the appliance's key.
-func softHSM(b *testing.B, a *rig.Appliance) (median, perSecond float64) {
+func softHSM(b *testing.B, a *rig.Appliance) (median float64) {
 	rig.Check(b, softhsm.Use(a.Path("softhsm")))
 	api := pkcs11.New(must.Get(softhsm.Module()))
 	defer api.Destroy()
@@ -51,10 +56,11 @@ func softHSM(b *testing.B, a *rig.Appliance) (median, perSecond float64) {
 	rig.Check(b, err)
 	rig.Check(b, api.FindObjectsFinal(session))
 	const ckmEdDSA = 0x1057
-	return repeat(2*time.Second, func() {
+	median, _ = repeat(2*time.Second, func() {
 		rig.Check(b, api.SignInit(session, []*pkcs11.Mechanism{pkcs11.NewMechanism(ckmEdDSA, nil)}, keys[0]))
 		must.Get(api.Sign(session, make([]byte, 96)))
 	})
+	return median
 }
 
 // syncedWrite times the cheapest one there is: a block overwritten in place.
@@ -70,6 +76,24 @@ func syncedWrite(b *testing.B) (median float64) {
 		rig.Check(b, unix.Fdatasync(int(file.Fd())))
 	})
 	return median
+}
+
+// seals returns how many envelopes of two cards the standard library makes in a second, on every core.
+func seals(b *testing.B) float64 {
+	key := must.Get(hpke.DHKEM(ecdh.X25519()).GenerateKey()).PublicKey()
+	rates := make([]float64, runtime.NumCPU())
+	var all sync.WaitGroup
+	for core := range rates {
+		all.Go(func() {
+			_, rates[core] = repeat(3*time.Second, func() {
+				if _, err := hpke.Seal(key, hpke.HKDFSHA256(), hpke.AES128GCM(), make([]byte, 48), make([]byte, 72)); err != nil {
+					b.Error(err)
+				}
+			})
+		})
+	}
+	all.Wait()
+	return floats.Sum(rates)
 }
 
 // tessera returns its records a second, at the better of two settings.

@@ -50,15 +50,6 @@ func BenchmarkGrowth(b *testing.B) {
 		backups++
 		return rig.Command(b, "cutcardd", "backup", "--config", a.Config, a.Path(fmt.Sprint("backup", backups)))
 	})
-	a.Stop()
-
-	a = rig.Dev(b)
-	for idle := 0; idle <= 100_000; idle += 5000 {
-		if idle%100_000 == 0 {
-			fmt.Printf("with %d idle tables: start-up %.0f ms, then %.0f MB\n", idle, startUp(b, a), megabytes(a, "RssAnon"))
-		}
-		play(b, a, "--tables", "5000", "--hands", "5000", "--prefix", fmt.Sprint(idle))
-	}
 }
 
 // startUp restarts the daemon alone, without its software TPM, and returns the median in ms.

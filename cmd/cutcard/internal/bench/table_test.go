@@ -23,6 +23,7 @@ var rounds = flag.Int("rounds", 5, "how often BenchmarkTable measures each row")
 type row struct {
 	name, format, baseline, goal string
 	ours, theirs                 float64
+	megabytes                    float64 // the daemon's peak
 }
 
 // BenchmarkTable prints the first table of docs/performance.md. A shared machine's
@@ -30,17 +31,18 @@ type row struct {
 func BenchmarkTable(b *testing.B) {
 	var all [][]row
 	for n := range *rounds {
-		all = append(all, slices.Concat(singleSteps(b), batches(b)))
+		all = append(all, slices.Concat(singleSteps(b), faceDownBatches(b), batches(b), slowHSM(b)))
 		fmt.Printf("round %d of %d is done\n", n+1, *rounds)
 	}
-	fmt.Print("\n| case | Cutcard | baseline | ratio (range) | goal |\n|---|---|---|---|---|\n")
+	fmt.Print("\n| case | Cutcard | baseline | ratio (range) | goal | the daemon's peak |\n|---|---|---|---|---|---|\n")
 	for i, r := range all[0] {
 		var ours, theirs, ratios []float64
 		for _, round := range all {
 			ours, theirs, ratios = append(ours, round[i].ours), append(theirs, round[i].theirs), append(ratios, round[i].ours/round[i].theirs)
+			r.megabytes = max(r.megabytes, round[i].megabytes)
 		}
-		fmt.Printf("| %s | "+r.format+" | "+r.format+", %s | %.1f× (%.1f to %.1f) | %s |\n",
-			r.name, median(ours), median(theirs), r.baseline, median(ratios), slices.Min(ratios), slices.Max(ratios), r.goal)
+		fmt.Printf("| %s | "+r.format+" | "+r.format+", %s | %.2f× (%.2f to %.2f) | %s | %.0f MB |\n",
+			r.name, median(ours), median(theirs), r.baseline, median(ratios), slices.Min(ratios), slices.Max(ratios), r.goal, r.megabytes)
 	}
 }
 
@@ -50,63 +52,79 @@ func load(b *testing.B, a *rig.Appliance, flags string) bench.Result {
 	return play(b, a, strings.Fields("--duration 5s "+flags)...)
 }
 
+// loadAfresh plays on an appliance of its own, and gives the daemon's peak memory too.
+func loadAfresh(b *testing.B, flags string, devFlags ...string) (bench.Result, float64) {
+	a := rig.Dev(b, devFlags...)
+	defer discard(b, a)
+	return load(b, a, flags), megabytes(a, "VmHWM")
+}
+
 func discard(b *testing.B, a *rig.Appliance) {
 	a.Stop()
 	rig.Check(b, os.RemoveAll(a.Dir))
+	syscall.Sync() // or the next row would pay for this one's files
 }
 
 func singleSteps(b *testing.B) []row {
 	a := rig.Dev(b)
-	defer discard(b, a)
 	floor := 2 * syncedWrite(b)
-	signature, _ := softHSM(b, a)
-	lone := load(b, a, "--tables 1 --per-call 0").Latency.P50
+	signature := softHSM(b, a)
+	lone, lonePeak := load(b, a, "--tables 1 --per-call 0").Latency.P50, megabytes(a, "VmHWM")
+	discard(b, a)
+	steady, steadyPeak := loadAfresh(b, "--tables 256 --per-call 1 --rate 2000")
+	down, downPeak := loadAfresh(b, "--face-down --tables 256 --per-call 0 --rate 500")
+	many, manyPeak := loadAfresh(b, "--tables 64 --per-call 0")
 	return []row{
-		{"one table, one call at a time: median", "%.2f ms", "a SoftHSM signature and two synced writes", "at most 2×", lone, signature + floor},
-		{"a steady 2,000 hands/s: p99", "%.2f ms", "that lone median", "at most 20×", load(b, a, "--tables 256 --per-call 1 --rate 2000").Latency.P99, lone},
-		{"64 callers, one step a call: calls", "%.0f/s", "Vault Transit", "1.5×", load(b, a, "--tables 64 --per-call 0").CallsPerSecond, vault(b, 64)},
+		{"a lone step: median", "%.2f ms", "a SoftHSM signature and two synced writes", "at most 1.6×", lone, signature + floor, lonePeak},
+		{"a steady 2,000 revealed hands/s: p99", "%.2f ms", "that lone median", "at most 10×", steady.Latency.P99, lone, steadyPeak},
+		{"a steady 500 face-down hands/s: p99 of a step", "%.2f ms", "that lone median", "at most 10×", down.Latency.P99, lone, downPeak},
+		{"64 callers, one step a call: calls", "%.0f/s", "Vault Transit", "2×", many.CallsPerSecond, vault(b, 64), manyPeak},
 	}
+}
+
+func faceDownBatches(b *testing.B) []row {
+	result, peak := loadAfresh(b, "--face-down")
+	return []row{{"face-down hands, batched", "%.0f/s", "six `crypto/hpke.Seal` a hand on every core", "0.8×", result.HandsPerSecond, seals(b) / 6, peak}}
 }
 
 func batches(b *testing.B) []row {
 	peer, a := tessera(b), rig.Dev(b)
 	defer discard(b, a)
-	_, signatures := softHSM(b, a)
-	batched := load(b, a, "").HandsPerSecond
-	faceDown := faceDownRate(b)
+	syscall.Sync()
+	batched, peak := load(b, a, "").HandsPerSecond, megabytes(a, "VmHWM")
 	bySocket, _ := audit(b, a, a.Socket)
+	auditPeak := megabytes(a, "VmHWM")
 	a.Admin("backup", a.Path("backup")).Want(b, 0)
 	rig.Run(b, "cutcardd", "export", a.Path("backup"), a.Path("tiles")).Want(b, 0)
 	byFolder, _ := audit(b, a, a.Path("tiles"))
 
 	database := must.Get(pgtest.Start())
 	defer func() { rig.Check(b, database.Close()) }()
-	onPostgres := rig.Dev(b, "--postgres", database.URL())
-	shared := load(b, onPostgres, "").HandsPerSecond
-	discard(b, onPostgres)
-
-	library := must.Get(faulty.Build(rig.Dir(b)))
-	slow := rig.Dev(b, "--module", library.Path)
-	defer discard(b, slow)
-	rig.Check(b, library.Set("delay=120"))
-	delayed := load(b, slow, "").HandsPerSecond
-	rig.Check(b, library.Set())
-
+	shared, sharedPeak := loadAfresh(b, "", "--postgres", database.URL())
 	return []row{
-		{"4,096 tables, batched: hands", "%.0f/s", "SoftHSM signatures", "4×", batched, signatures},
-		{"the same: records", "%.0f/s", "Tessera", "2×", 3 * batched, peer},
-		{"the same, each signature delayed 120 ms: hands", "%.1f/s", "such signatures", "500×", delayed, 1 / 0.120},
-		{"the same on PostgreSQL: hands", "%.0f/s", "on SQLite", "0.5×", shared, batched},
-		{"4,096 face-down tables, batched: hands", "%.0f/s", "the batched rate", "none", faceDown, batched},
-		{"`cutcard audit` of a folder: hands", "%.0f/s", "the batched rate", "5×", byFolder, batched},
-		{"`cutcard audit` through the socket: hands", "%.0f/s", "the batched rate", "5×", bySocket, batched},
+		{"revealed hands, batched: records", "%.0f/s", "Tessera", "2×", 3 * batched, peer, peak},
+		{"the same on PostgreSQL: hands", "%.0f/s", "on SQLite", "0.5×", shared.HandsPerSecond, batched, sharedPeak},
+		{"`cutcard audit` of a folder: hands", "%.0f/s", "the batched rate", "none", byFolder, batched, auditPeak},
+		{"`cutcard audit` through the socket: hands", "%.0f/s", "the batched rate", "none", bySocket, batched, auditPeak},
 	}
 }
 
-func faceDownRate(b *testing.B) float64 {
-	a := rig.Dev(b)
-	defer discard(b, a)
-	return load(b, a, "--face-down").HandsPerSecond
+func slowHSM(b *testing.B) []row {
+	library := must.Get(faulty.Build(rig.Dir(b)))
+	delayed := func(flags string) (handsPerSecond, peak float64) {
+		a := rig.Dev(b, "--module", library.Path)
+		defer discard(b, a)
+		rig.Check(b, library.Set("delay=120"))
+		defer func() { rig.Check(b, library.Set()) }()
+		return load(b, a, flags).HandsPerSecond, megabytes(a, "VmHWM")
+	}
+	const stepsFaceDown = 7
+	down, downPeak := delayed("--face-down")
+	revealed, peak := delayed("")
+	return []row{
+		{"face-down, each signature delayed 120 ms: steps", "%.1f/s", "one such signature a step", "800×", stepsFaceDown * down, 1 / 0.120, downPeak},
+		{"revealed, each signature delayed 120 ms: hands", "%.1f/s", "one such signature a hand", "500×", revealed, 1 / 0.120, peak},
+	}
 }
 
 // audit runs `cutcard audit`, and returns its rate and peak memory.
