@@ -2,12 +2,14 @@ package api
 
 import (
 	"bytes"
+	"encoding/base64"
 	"io"
 	"strconv"
 	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/cutcard/cutcard/seedsvc/internal/hand"
 	"github.com/cutcard/cutcard/seedsvc/internal/sequencer"
@@ -23,9 +25,17 @@ const writeSize = 96 << 10
 type replyWriter struct {
 	out []byte
 
-	path       []byte
+	// The proofs of a batch's steps differ only in their first few hashes, so each is encoded once.
+	path       tlog.RecordProof
+	lines      [64]pathLine
+	start      []byte
 	checkpoint string
 	quoted     []byte // checkpoint, as JSON
+}
+
+type pathLine struct {
+	hash tlog.Hash
+	text []byte
 }
 
 var replyWriters = sync.Pool{New: func() any { return new(replyWriter) }}
@@ -48,7 +58,7 @@ func (w *replyWriter) step(at hand.Request, result *sequencer.Result) error {
 	if result.Err != nil {
 		return result.Err
 	}
-	proven, err := result.Log.Prove(result.Index)
+	proven, err := result.Log.Prove(result.Index, w.path)
 	if err != nil {
 		return err
 	}
@@ -63,11 +73,22 @@ func (w *replyWriter) step(at hand.Request, result *sequencer.Result) error {
 	if b, err = result.Members(strconv.AppendUint(b, at.Hand, 10)); err != nil {
 		return err
 	}
-	w.path = proof.Proof{Index: proven.Index, Path: proven.Path}.Append(w.path[:0])
 	b = appendLines(append(b, `,"receipt":{"record":"`...), result.Text)
-	b = appendLines(append(b, `","proof":"`...), w.path)
-	w.out = append(append(b, w.quoted[len(`"`):]...), "}}"...)
+	w.out = append(w.appendProof(append(b, `","proof":"`...), proven), "}}"...)
 	return nil
+}
+
+func (w *replyWriter) appendProof(b []byte, proven proof.Proof) []byte {
+	w.path, w.start = proven.Path, proof.Proof{Index: proven.Index}.Append(w.start[:0])
+	b = appendLines(b, w.start[:len(w.start)-1]) // the empty line comes after the path
+	for i := range proven.Path {
+		line, hash := &w.lines[i], &proven.Path[i]
+		if line.text == nil || line.hash != *hash {
+			line.hash, line.text = *hash, append(base64.StdEncoding.AppendEncode(line.text[:0], hash[:]), `\n`...)
+		}
+		b = append(b, line.text...)
+	}
+	return append(append(b, `\n`...), w.quoted[len(`"`):]...)
 }
 
 // writeStep encrypts only on one of the client's cores, so that its connections cannot crowd out the sequencer.

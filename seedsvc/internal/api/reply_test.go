@@ -24,7 +24,7 @@ type fixedLog struct {
 	proven  proof.Proof
 }
 
-func (l *fixedLog) Prove(int64) (proof.Proof, error) { return l.proven, nil }
+func (l *fixedLog) Prove(int64, tlog.RecordProof) (proof.Proof, error) { return l.proven, nil }
 
 func (l *fixedLog) Read(index int64) (hand.Entry, error) {
 	text, err := proof.EncodeRecord(l.records[index-1])
@@ -62,7 +62,7 @@ func TestRepliesAreWhatTheLibraryWouldWrite(t *testing.T) {
 			&proof.Deal{Step: step, SeedHash: hash, Seats: seats},
 			&proof.Reveal{Step: step, Outcome: proof.Voided, Reason: "a-1", ServerSeed: seed},
 		}
-		check(revealed.Commit{Request: at, Game: game}, wire.Reply{SeedHash: &hash})
+		check(&revealed.Commit{Request: at, Game: game}, wire.Reply{SeedHash: &hash})
 		want := wire.Reply{DeckSeed: new(shuffle.DeckSeed(seed, shuffle.Seed{}, seats))}
 		want.Cards, _ = game.Shuffle(*want.DeckSeed)
 		want.Seats, want.Board, _ = game.Split(want.Cards, 3)

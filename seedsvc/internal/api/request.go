@@ -24,7 +24,12 @@ func (c *call) body(limit int64) ([]byte, error) {
 	if c.ContentLength > limit {
 		return nil, tooLarge()
 	}
-	var body bytes.Buffer
+	// Room for a usual batch is made at once, and charged before it arrives.
+	room := min(max(c.ContentLength, 0), wire.MaxBody)
+	if err := c.hold(room); err != nil {
+		return nil, err
+	}
+	body := bytes.NewBuffer(make([]byte, 0, room+bytes.MinRead))
 	_, err := body.ReadFrom(meteredReader{http.MaxBytesReader(c.writer, c.Body, limit), c})
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return nil, tooLarge()
@@ -39,11 +44,16 @@ func (c *call) body(limit int64) ([]byte, error) {
 	return body.Bytes(), nil
 }
 
-var strict = json.RejectUnknownMembers(true)
+var (
+	strict = json.RejectUnknownMembers(true)
+	// outerOnly leaves the text inside a batch's ops to be judged with each.
+	outerOnly = json.JoinOptions(strict, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+)
 
 // decode refuses all that two languages might read differently.
-func decode(text []byte, into any, options ...json.Options) error {
-	err := json.Unmarshal(text, into, append(options, strict)...)
+func decode(text []byte, into any) error { return explain(json.Unmarshal(text, into, strict)) }
+
+func explain(err error) error {
 	if err == nil {
 		return nil
 	}
@@ -83,7 +93,8 @@ func splitBatch(body []byte) ([]jsontext.Value, error) {
 	var batch struct {
 		Ops batchOps `json:"ops"`
 	}
-	err := decode(body, &batch, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	batch.Ops.body = body
+	err := explain(json.Unmarshal(body, &batch, outerOnly))
 	if batch.Ops.count > wire.MaxBatchOps {
 		return nil, wire.TooLarge.Errorf("the batch has %d ops, and its limit is %d; split it",
 			batch.Ops.count, wire.MaxBatchOps)
@@ -93,7 +104,8 @@ func splitBatch(body []byte) ([]jsontext.Value, error) {
 
 // batchOps keeps no more ops than a batch may have.
 type batchOps struct {
-	values []jsontext.Value
+	body   []byte
+	values []jsontext.Value // which are parts of body
 	count  int
 	given  bool
 }
@@ -115,7 +127,8 @@ func (b *batchOps) UnmarshalJSONFrom(in *jsontext.Decoder) error {
 			return err
 		}
 		if b.count++; b.count <= wire.MaxBatchOps {
-			b.values = append(b.values, value.Clone())
+			end := int(in.InputOffset())
+			b.values = append(b.values, b.body[end-len(value):end])
 		}
 	}
 	_, err = in.ReadToken()

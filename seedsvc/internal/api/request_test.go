@@ -33,7 +33,7 @@ func FuzzBatch(f *testing.F) {
 			op := parsed.Where()
 			step := proof.Step{Time: time.Unix(0, 0), Table: op.Table, Hand: op.Hand, Context: op.Context}
 			var record proof.Record = &proof.Deal{Step: step}
-			if commit, ok := parsed.(revealed.Commit); ok {
+			if commit, ok := parsed.(*revealed.Commit); ok {
 				record = &proof.Commit{Step: step, Game: commit.Game}
 			} else if reveal, _ := parsed.(revealed.Reveal); reveal.Void != "" {
 				record = &proof.Reveal{Step: step, Outcome: proof.Voided, Reason: reveal.Void}

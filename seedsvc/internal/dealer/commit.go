@@ -1,8 +1,6 @@
 package dealer
 
 import (
-	"cmp"
-	"errors"
 	"reflect"
 	"slices"
 
@@ -23,8 +21,7 @@ type Commit struct {
 	Tickets []facedown.Ticket
 	Escrow  []facedown.Key
 
-	prepared *lockedDeck
-	failure  error // of Prepare, which matters only if the commit is new
+	deck hand.Prepared[*lockedDeck]
 }
 
 type lockedDeck struct {
@@ -38,9 +35,7 @@ type lockedDeck struct {
 func (c *Commit) Memory() int64 { return int64(64*c.Game.Size() + 256*len(c.Tickets)) }
 
 // Prepare does the commit's cryptography, which would otherwise hold up every table.
-func (c *Commit) Prepare(drawSeed func() (state.Seed, error)) {
-	c.prepared, c.failure = c.lock(drawSeed)
-}
+func (c *Commit) Prepare(drawSeed func() (state.Seed, error)) { c.deck.Set(c.lock(drawSeed)) }
 
 func (c *Commit) lock(drawSeed func() (state.Seed, error)) (*lockedDeck, error) {
 	seed, err := drawSeed()
@@ -66,9 +61,9 @@ func (c *Commit) Apply(t *hand.Turn) (hand.Answer, error) {
 	if err := t.MayCommit(); err != nil {
 		return hand.Answer{}, err
 	}
-	deck := c.prepared
-	if c.prepared = nil; deck == nil { // so that no deck is committed twice
-		return hand.Answer{}, cmp.Or(c.failure, errors.New("the commit was not prepared"))
+	deck, err := c.deck.Take()
+	if err != nil {
+		return hand.Answer{}, err
 	}
 	record := &proof.FaceDownCommit{
 		Step: t.Step, Ref: c.Ref, Game: c.Game, LocksHash: deck.hash, Seats: c.Tickets, Escrow: c.Escrow,

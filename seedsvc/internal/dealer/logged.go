@@ -65,7 +65,7 @@ func File(h *hand.Logged, own bool) (file proof.FaceDownFile, shown string, err 
 		file.Steps = append(file.Steps, string(entry.Text))
 	}
 	if len(entries) > 0 {
-		proven, err := h.Prove(h.Steps.Latest())
+		proven, err := h.Prove(h.Steps.Latest(), nil)
 		if err != nil {
 			return file, "", err
 		}

@@ -35,6 +35,25 @@ type Preparer interface {
 	Prepare(drawSeed func() (state.Seed, error))
 }
 
+// Prepared holds what Prepare made, or its error, which matters only if the step is new.
+type Prepared[T any] struct {
+	value T
+	err   error
+	ready bool
+}
+
+// Set is for Prepare.
+func (p *Prepared[T]) Set(value T, err error) { *p = Prepared[T]{value, err, true} }
+
+// Take gives the value only once, so that no seed is committed twice.
+func (p *Prepared[T]) Take() (T, error) {
+	taken := *p
+	if *p = (Prepared[T]{}); !taken.ready {
+		return taken.value, errors.New("the step was not prepared")
+	}
+	return taken.value, taken.err
+}
+
 // An Entry is a record and its place in the log.
 type Entry struct {
 	Index  int64

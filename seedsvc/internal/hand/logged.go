@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"fmt"
 
+	"golang.org/x/mod/sumdb/tlog"
+
 	"github.com/cutcard/cutcard/seedsvc/internal/state"
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
@@ -11,7 +13,8 @@ import (
 // A Log is the log as of one released checkpoint. Its errors are refusals.
 type Log interface {
 	Read(index int64) (Entry, error)
-	Prove(index int64) (proof.Proof, error)
+	// Prove may put the path in buffer.
+	Prove(index int64, buffer tlog.RecordProof) (proof.Proof, error)
 	// Damaged reports that the store's parts do not agree.
 	Damaged(format string, args ...any) error
 }
@@ -80,6 +83,6 @@ func Receipt[R proof.Record](h *Logged, index int64) (*proof.Receipt, error) {
 	if err != nil {
 		return nil, err
 	}
-	proven, err := h.Prove(index)
+	proven, err := h.Prove(index, nil)
 	return &proof.Receipt{Record: string(entry.Text), Proof: proven.String()}, err
 }

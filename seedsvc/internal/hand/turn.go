@@ -1,6 +1,7 @@
 package hand
 
 import (
+	"slices"
 	"time"
 
 	"github.com/cutcard/cutcard/seedsvc/internal/state"
@@ -13,7 +14,6 @@ type Batch interface {
 	Log(proof.Record) (Entry, error)
 	// Admit refuses a new hand when there may be none, though open ones can finish.
 	Admit(client string) error
-	DrawSeed() (state.Seed, error)
 	Opened(client string)
 	Closed(client string, outcome proof.Outcome)
 }
@@ -112,6 +112,7 @@ func (t *Turn) LogClose(record proof.Record, outcome proof.Outcome) (Entry, erro
 	}
 	t.Batch.Closed(t.Open[0].Client, outcome)
 	t.Closed, t.Dealt, t.StepsOf(t.Step.Hand).Last = t.Step.Hand, false, entry.Index
-	t.PrevSeed, t.Secrets, t.Open = t.Secrets[0].Seed, t.Secrets[1:], t.Open[1:]
+	t.PrevSeed = t.Secrets[0].Seed
+	t.Secrets, t.Open = slices.Delete(t.Secrets, 0, 1), slices.Delete(t.Open, 0, 1)
 	return entry, nil
 }

@@ -22,7 +22,7 @@ func Parse(op *wire.Op) (hand.Step, error) {
 				Deck: wire.Or(op.Deck, shuffle.Standard), Decks: wire.Or(op.Decks, 1),
 				Layout: wire.Or(op.Layout, shuffle.Holdem),
 			}
-			return Commit{at, game}, game.Check()
+			return &Commit{Request: at, Game: game}, game.Check()
 		}
 	case wire.Deal:
 		if !hasGame && op.Void == nil {

@@ -14,14 +14,19 @@ import (
 type Commit struct {
 	hand.Request
 	Game shuffle.Game
+
+	seed hand.Prepared[state.Seed]
 }
 
+// Prepare draws the seed.
+func (c *Commit) Prepare(drawSeed func() (state.Seed, error)) { c.seed.Set(drawSeed()) }
+
 // Apply logs the hashes of the new seed and of the one before.
-func (c Commit) Apply(t *hand.Turn) (hand.Answer, error) {
+func (c *Commit) Apply(t *hand.Turn) (hand.Answer, error) {
 	if err := t.MayCommit(); err != nil {
 		return hand.Answer{}, err
 	}
-	seed, err := t.Batch.DrawSeed()
+	seed, err := c.seed.Take()
 	if err != nil {
 		return hand.Answer{}, err
 	}
@@ -38,7 +43,7 @@ func (c Commit) Apply(t *hand.Turn) (hand.Answer, error) {
 }
 
 // Repeat gives the same hash again.
-func (c Commit) Repeat(h *hand.Logged) (hand.Answer, error) {
+func (c *Commit) Repeat(h *hand.Logged) (hand.Answer, error) {
 	record, entry, err := hand.Read[*proof.Commit](h, h.Steps.Commit)
 	if err != nil {
 		return hand.Answer{}, err

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"sync"
 
 	"github.com/cutcard/cutcard/seedsvc/internal/clock"
@@ -32,13 +31,6 @@ type batch struct {
 	closed        map[closing]int
 }
 
-type table struct {
-	*state.Row
-	stored  store.Table // as loaded; empty for a new table
-	err     error       // why it could not be loaded
-	changed bool
-}
-
 type closing struct {
 	client  string
 	outcome proof.Outcome
@@ -49,7 +41,6 @@ func (s *Sequencer) newBatch() *batch {
 		sequencer: s,
 		now:       s.clock.Read(s.summary.Time),
 		summary:   s.summary,
-		tables:    map[string]*table{},
 		free:      sync.OnceValues(s.cfg.Store.Free),
 		closed:    map[closing]int{},
 	}
@@ -57,31 +48,25 @@ func (s *Sequencer) newBatch() *batch {
 	return b
 }
 
-// loadTables reads, with one query, every table that the requests name. No table
-// stays in memory between batches.
+// loadTables finds every table that the requests name, with at most one query.
 func (b *batch) loadTables(requests []*request) error {
+	steps := 0
+	for _, r := range requests {
+		steps += len(r.steps)
+	}
+	b.tables, b.records = make(map[string]*table, steps/2), make([][]byte, 0, steps)
 	for _, r := range requests {
 		for _, step := range r.steps {
 			b.tables[step.Where().Table] = nil
 		}
 	}
-	if len(b.tables) == 0 {
-		return nil
-	}
-	names := slices.Sorted(maps.Keys(b.tables))
-	rows, err := b.sequencer.rows.read(names)
-	if err != nil {
+	if err := b.sequencer.rows.read(b.tables); err != nil {
 		return err
 	}
-	for _, name := range names {
-		stored, exists := rows[name]
-		t := &table{stored: stored}
-		if !exists {
-			t.Row = &state.Row{Ledger: state.Ledger{Name: name}}
-		} else if t.Row, t.err = b.sequencer.sealer.OpenRow(stored); t.err != nil {
+	for _, t := range b.tables {
+		if t.err != nil {
 			t.err = b.sequencer.unreadable(t.err)
 		}
-		b.tables[name] = t
 	}
 	return nil
 }
@@ -146,8 +131,6 @@ func (s *Sequencer) refusesHands(summary *state.Summary, free func() (uint64, er
 	}
 	return err
 }
-
-func (b *batch) DrawSeed() (state.Seed, error) { return b.sequencer.drawSeed() }
 
 func (s *Sequencer) drawSeed() (state.Seed, error) {
 	seed, err := s.entropy.Seed()

@@ -55,7 +55,7 @@ func TestTheRowOfADrawThatWasNeverLoggedYieldsNoCard(t *testing.T) {
 	r.take(steps[:3]...)
 	r.stealRow(steps[3])
 	r.take(commit("u", 1), commit("u", 2)) // other records take the draw's index
-	r.edit(putOldRowBack)
+	r.editUnkept(putOldRowBack)
 	r.wantRefusal(steps[3], wire.Unavailable)
 	if _, err := dealer.Drawn(must.Get(r.Hand(t.Context(), steps[3].Where())), 2); err == nil {
 		t.Error("the draw was answered")
@@ -67,7 +67,7 @@ func TestTheRowOfACommitThatWasNeverLoggedYieldsNoLocks(t *testing.T) {
 	r, steps := newRig(t), faceDownSteps()
 	r.stealRow(steps[0])
 	r.take(steps[0])
-	r.edit(putOldRowBack)
+	r.editUnkept(putOldRowBack)
 	r.wantRefusal(steps[1], wire.Unavailable)
 	r.wantNoFaceDownFile()
 }
@@ -77,7 +77,7 @@ func TestAFaceDownHandsOlderRowIsNotPlayedOn(t *testing.T) {
 	r.take(steps[:2]...)
 	r.edit("CREATE TABLE old AS SELECT * FROM tables")
 	r.take(steps[2])
-	r.edit(putOldRowBack)
+	r.editUnkept(putOldRowBack)
 	r.wantRefusal(steps[2], wire.Unavailable)
 	r.audit()
 }

@@ -46,7 +46,7 @@ func (s *Sequencer) load() error {
 	if err != nil {
 		return err
 	}
-	if err := s.checkTables(head.Tables); err != nil {
+	if err := s.checkRows(&head); err != nil {
 		return err
 	}
 	if head.Root != s.summary.Root && head.Root != s.tenure.attempted { // another process has written
@@ -78,27 +78,6 @@ func (s *Sequencer) readHead() (stored store.Head, head state.Summary, loaded *t
 		return stored, head, nil, fmt.Errorf("%w: its latest records do not hash to its head", store.ErrDamaged)
 	}
 	return stored, head, loaded, s.checkHistory(loaded, head.Pruned)
-}
-
-// checkTables compares every table's row with the head's digest.
-func (s *Sequencer) checkTables(want state.Digest) error {
-	errRows := fmt.Errorf("%w: a table's row is missing, changed or out of date", store.ErrDamaged)
-	s.rows.prints = map[string]fingerprint{}
-	var digest state.Digest
-	var last string
-	err := store.EachTable(s.cfg.Store, func(row store.Table) error {
-		if row.Name <= last { // an old row that came twice would cancel itself out
-			return errRows
-		}
-		last = row.Name
-		s.sealer.Toggle(&digest, row)
-		s.rows.note(row)
-		return s.role.keepUp()
-	})
-	if err == nil && digest != want {
-		return errRows
-	}
-	return err
 }
 
 func (s *Sequencer) checkHistory(loaded *tree.Tree, pruned int64) error {

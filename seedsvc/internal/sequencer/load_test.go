@@ -84,6 +84,15 @@ func (r *rig) edit(statements string) {
 	must.Get(db.Exec(statements))
 }
 
+// editUnkept edits the store at a time when no row is in memory.
+func (r *rig) editUnkept(statements string) {
+	r.edit(statements)
+	must.Do(r.administer(r.t.Context(), func(*batch) error {
+		r.rows.newer, r.rows.older = map[string]*table{}, nil
+		return nil
+	}))
+}
+
 // busyRig has 120 closed hands at table t, so a full tile and some pages, and hand 121 dealt.
 func busyRig(t *testing.T) *rig {
 	r := newRig(t)
@@ -149,7 +158,7 @@ func TestOldDamageIsNeverServedAndDealingGoesOn(t *testing.T) {
 
 func TestARowForgedWhileRunningStopsOnlyItsTable(t *testing.T) {
 	r := busyRig(t)
-	r.edit("UPDATE tables SET sealed = (SELECT sealed FROM tables WHERE name = 'u') WHERE name = 't'")
+	r.editUnkept("UPDATE tables SET sealed = (SELECT sealed FROM tables WHERE name = 'u') WHERE name = 't'")
 	r.wantRefusal(reveal("t", 121), wire.Unavailable)
 	r.wantRefusal(commit("t", 1), wire.Unavailable)
 	r.take(deal("u", 1))
@@ -163,7 +172,7 @@ func TestAnOpenHandsOlderRowGivesNoSecondDeck(t *testing.T) {
 			if closed {
 				r.take(reveal("t", 121))
 			}
-			r.edit(edit)
+			r.editUnkept(edit)
 			again := deal("t", 121)
 			again.Seats[0] = "another"
 			r.wantRefusal(again, wire.Unavailable)
@@ -171,6 +180,18 @@ func TestAnOpenHandsOlderRowGivesNoSecondDeck(t *testing.T) {
 			r.audit()
 		}
 	}
+}
+
+func TestARowInMemoryOutranksTheStores(t *testing.T) {
+	r := busyRig(t)
+	r.edit(putOldRowBack)
+	again := deal("t", 121)
+	again.Seats[0] = "another"
+	r.wantRefusal(again, wire.Conflict)
+	r.take(reveal("t", 121))
+	r.restart()
+	r.take(commit("t", 122))
+	r.audit()
 }
 
 func TestAForkBelowTheMarkBarsBothHistories(t *testing.T) {

@@ -112,9 +112,9 @@ func (r *reader) Read(index int64) (hand.Entry, error) {
 	return hand.Entry{Index: index, Text: text, Record: record}, nil
 }
 
-func (r *reader) Prove(index int64) (proof.Proof, error) {
+func (r *reader) Prove(index int64, buffer tlog.RecordProof) (proof.Proof, error) {
 	path, err := fromStore(r, index, func() (tlog.RecordProof, error) {
-		return r.view.tree.Prove(index)
+		return r.view.tree.Prove(index, buffer)
 	}, func() (tlog.RecordProof, error) {
 		_, path, err := r.view.tree.Kept(index)
 		return path, err

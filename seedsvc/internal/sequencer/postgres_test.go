@@ -39,7 +39,7 @@ func TestTheSameOnPostgres(t *testing.T) {
 		TestReadableIsNotDurable, TestAFailingHSMDoesNotFillTheLog,
 		TestARestoredStoreIsRefused, TestAWholeMachineRollbackNeedsACheckpointFromElsewhere, TestOnlyItsOwnKeyAndCheckpointsAreTaken,
 		TestAnEditedStoreDoesNotStart, TestOldDamageIsNeverServedAndDealingGoesOn, TestARowForgedWhileRunningStopsOnlyItsTable,
-		TestAFaceDownHandsOlderRowIsNotPlayedOn, TestAnEditedRecordYieldsNoFaceDownCard)
+		TestAFaceDownHandsOlderRowIsNotPlayedOn, TestAnEditedRecordYieldsNoFaceDownCard, TestARowInMemoryOutranksTheStores)
 }
 
 // A database is one log's schema, as its administrator sees it.

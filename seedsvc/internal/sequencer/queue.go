@@ -43,7 +43,7 @@ type request struct {
 
 // Do takes steps in order, each succeeding or failing alone. It returns once all that they say is released.
 func (s *Sequencer) Do(ctx context.Context, client Client, steps ...hand.Step) []Result {
-	r := &request{client: client.Name, steps: steps}
+	r := &request{client: client.Name, steps: steps, results: make([]Result, len(steps))}
 	err := s.prepare(ctx, client, steps)
 	if err == nil {
 		err = s.submit(ctx, r)

@@ -58,43 +58,12 @@ func (s *Sequencer) write(b *batch, tiles []store.Tile, c proof.Checkpoint) (sto
 	seconds := s.cfg.Metrics.SyncSeconds.WithLabelValues
 	sealed, err := b.seal(tiles)
 	if err == nil {
-		s.rows.note(sealed.Tables...) // after an error, load notes all afresh
 		err = timed(seconds(partStore), func() error { return s.cfg.Store.Append(sealed) })
 	}
 	if err != nil {
 		return store.Head{}, partStore, err
 	}
 	return sealed.Head, partMark, timed(seconds(partMark), func() error { return s.cfg.Mark.Set(s.markAt(c)) })
-}
-
-// seal turns the batch into what the store may see.
-func (b *batch) seal(tiles []store.Tile) (write store.Batch, err error) {
-	s := b.sequencer
-	write = store.Batch{Previous: s.stored.Sealed, Head: s.stored, Records: b.records, Tiles: tiles, Pruning: b.pruning}
-	for _, table := range b.changed {
-		for n, hands := table.TakePage(); hands != nil; n, hands = table.TakePage() {
-			page, err := s.sealer.SealPage(table.Name, n, hands)
-			if err != nil {
-				return write, err
-			}
-			write.Pages = append(write.Pages, page)
-		}
-		row, err := s.sealer.SealRow(table.Row)
-		if err != nil {
-			return write, err
-		}
-		if table.stored.Sealed != nil {
-			s.sealer.Toggle(&b.summary.Tables, table.stored)
-		}
-		s.sealer.Toggle(&b.summary.Tables, row)
-		write.Tables = append(write.Tables, row)
-	}
-	if released := s.View(); released != nil {
-		write.Head.Checkpoint = released.Checkpoint
-	}
-	write.Head.Size = b.summary.Size
-	write.Head.Sealed, err = s.sealer.SealSummary(b.summary)
-	return write, err
 }
 
 func (s *Sequencer) sign(checkpoint proof.Checkpoint) (signed string, err error) {

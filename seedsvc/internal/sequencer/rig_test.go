@@ -184,9 +184,9 @@ func (r *rig) pass(d time.Duration) {
 	r.wall.Add(int64(d))
 }
 
-func commit(table string, n uint64) revealed.Commit {
+func commit(table string, n uint64) *revealed.Commit {
 	game := shuffle.Game{Deck: shuffle.Standard, Decks: 1, Layout: shuffle.Holdem}
-	return revealed.Commit{Request: hand.Request{Table: table, Hand: n}, Game: game}
+	return &revealed.Commit{Request: hand.Request{Table: table, Hand: n}, Game: game}
 }
 func deal(table string, n uint64) revealed.Deal {
 	return revealed.Deal{Request: hand.Request{Table: table, Hand: n}, Seats: []string{"lucky 7", ""}}

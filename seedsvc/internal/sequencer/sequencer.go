@@ -80,6 +80,7 @@ type Sequencer struct {
 	stored   store.Head
 	tree     *tree.Tree
 	rows     *currentRows
+	rowCheck rowCheck
 	loads    int              // how often they were read from the store
 	unlogged []entropy.Change // changes whose events are not yet safe
 	tenure   tenure
@@ -108,32 +109,40 @@ func Open(cfg Config, start []proof.Field) (*Sequencer, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.identity.Store(&start)
-	if err := s.role.check(); err != nil {
-		return nil, err
-	}
-	s.clock = clock.New(cfg.Clock, cfg.MaxClockLeap, s.summary.Time, s.summary.ClockLeapt)
-	cfg.Entropy.Halted, cfg.Entropy.OnChange = s.summary.EntropyHalted, s.nudge
-	s.entropy = entropy.Start(cfg.Entropy)
-	if err := s.role.begin(); err != nil && !errors.Is(err, store.ErrStandby) {
-		s.entropy.Close()
+	if err := s.start(start); err != nil {
 		return nil, err
 	}
 	go s.run()
 	return s, nil
 }
 
+func (s *Sequencer) start(identity []proof.Field) error {
+	s.identity.Store(&identity)
+	if err := s.role.check(); err != nil {
+		return err
+	}
+	s.clock = clock.New(s.cfg.Clock, s.cfg.MaxClockLeap, s.summary.Time, s.summary.ClockLeapt)
+	sources := s.cfg.Entropy
+	sources.Halted, sources.OnChange = s.summary.EntropyHalted, s.nudge
+	s.entropy = entropy.Start(sources)
+	if err := s.role.begin(); err != nil && !errors.Is(err, store.ErrStandby) {
+		s.entropy.Close()
+		return err
+	}
+	return nil
+}
+
 func newSequencer(cfg Config) (s *Sequencer, err error) {
 	s = &Sequencer{cfg: cfg, wake: make(chan struct{}, 1), done: make(chan struct{}), queued: map[string]int{}}
 	s.began = make(chan struct{}, 1)
-	s.role, s.rows = alone{s}, &currentRows{store: cfg.Store}
-	if cfg.Lease != nil {
-		s.role, s.rows.idleToo = &paired{Sequencer: s}, true
+	if s.role = (alone{s}); cfg.Lease != nil {
+		s.role = &paired{Sequencer: s}
 	}
 	if s.key, err = newLogKey(cfg.Origin, cfg.Token); err != nil {
 		return nil, err
 	}
 	s.sealer, err = state.NewSealer(s.key.vkey, cfg.Token.DeriveKey)
+	s.rows = &currentRows{store: cfg.Store, sealer: s.sealer, idleToo: cfg.Lease != nil}
 	return s, err
 }
 
@@ -161,6 +170,7 @@ func (s *Sequencer) Close() error {
 func (s *Sequencer) run() {
 	defer close(s.done)
 	upkeep := time.NewTimer(upkeepInterval) // no timer gathers a batch
+	s.nudge()
 	for {
 		select {
 		case <-s.wake:
@@ -172,6 +182,7 @@ func (s *Sequencer) run() {
 		}
 		requests, closing := s.take()
 		s.serve(requests)
+		s.checkMoreRows()
 		s.busy.Store(nil)
 		if closing {
 			return
@@ -203,13 +214,12 @@ func (s *Sequencer) sequence(requests []*request) error {
 		if r.act != nil {
 			r.err = r.act(b)
 		}
-		r.results = make([]Result, len(r.steps))
 		for i, step := range r.steps {
 			r.results[i] = b.apply(r.client, step)
 		}
 	}
 	if b.noteSurroundings(); len(b.records) == 0 && !b.forced {
-		return nil // only repeats and refusals, of what is already released
+		return s.role.current(s.View()) // only repeats and refusals, of what is already released
 	}
 	return s.persist(b)
 }

@@ -176,7 +176,7 @@ func aRollbackThatOnlyTheLeaderSeesStopsBoth(t *testing.T) {
 
 func anOldOrHiddenRowDealsNoHandTwice(t *testing.T) {
 	r := busyRig(t)
-	r.edit("DELETE FROM tables; INSERT INTO tables SELECT * FROM old WHERE name = 't'")
+	r.editUnkept("DELETE FROM tables; INSERT INTO tables SELECT * FROM old WHERE name = 't'")
 	other := deal("t", 121)
 	other.Seats = []string{"", "another"}
 	r.wantRefusal(other, wire.Unavailable)

@@ -14,8 +14,8 @@ var errEncoding = errors.New("it is not in this release's format")
 // kindShift puts a row's kind in its first byte, which no hand's number reaches.
 const kindShift = 56
 
-func (r *Row) encode() ([]byte, error) {
-	b := cryptobyte.NewBuilder(make([]byte, 0, 576))
+func (r *Row) encode(buffer []byte) ([]byte, error) {
+	b := cryptobyte.NewBuilder(buffer)
 	b.AddUint64(uint64(r.Kind)<<kindShift | r.Committed)
 	b.AddUint64(r.Closed)
 	addSeed(b, r.PrevSeed)

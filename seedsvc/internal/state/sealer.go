@@ -5,11 +5,9 @@ import (
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
-	"crypto/subtle"
-	"encoding/binary"
 	"fmt"
-	"hash"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -22,10 +20,12 @@ import (
 
 // A Summary describes the appliance as of one batch.
 type Summary struct {
-	Size   int64     `json:"size"`
-	Root   tlog.Hash `json:"root"`
-	Time   time.Time `json:"time"` // of the latest record
-	Tables Digest    `json:"tables"`
+	Size int64     `json:"size"`
+	Root tlog.Hash `json:"root"`
+	Time time.Time `json:"time"` // of the latest record
+
+	Digests
+	RowsSound bool `json:"rows_sound,omitzero"` // they were all checked once, and none has been found wrong since
 
 	OpenHands map[string]int `json:"open_hands"` // by client
 
@@ -38,17 +38,12 @@ type Summary struct {
 	EntropyHalted string `json:"entropy_halted,omitzero"`
 }
 
-// A Digest stands for the set of all table rows: the XOR of their MACs. With it
-// a row that was lost, or put back as it once was, is noticed at start. It is
-// only ever stored sealed, since known sums could be combined into a forgery.
-type Digest [sha256.Size]byte
-
 // A Sealer encrypts and authenticates state with XChaCha20-Poly1305, binding each
-// piece to the log and to its place. All but Toggle is safe for concurrent use.
+// piece to the log and to its place. It is safe for concurrent use.
 type Sealer struct {
-	vkey   string
-	aead   cipher.AEAD
-	rowMAC hash.Hash
+	vkey    string
+	aead    cipher.AEAD
+	rowMACs sync.Pool // of hash.Hash
 }
 
 // NewSealer derives its keys from the token.
@@ -62,17 +57,7 @@ func NewSealer(vkey string, derive func(purpose string) ([32]byte, error)) (*Sea
 		return nil, err
 	}
 	aead, err := chacha20poly1305.NewX(sealKey[:])
-	return &Sealer{vkey, aead, hmac.New(sha256.New, rowKey[:])}, err
-}
-
-// Toggle adds a row to the digest, or removes one that is in it.
-func (s *Sealer) Toggle(digest *Digest, row store.Table) {
-	var buffer [96]byte
-	s.rowMAC.Reset()
-	name := append(append(buffer[:0], row.Name...), '\n')
-	s.rowMAC.Write(binary.BigEndian.AppendUint64(name, uint64(row.OpenSince)))
-	s.rowMAC.Write(row.Sealed)
-	subtle.XORBytes(digest[:], digest[:], s.rowMAC.Sum(buffer[:0]))
+	return &Sealer{vkey, aead, sync.Pool{New: func() any { return hmac.New(sha256.New, rowKey[:]) }}}, err
 }
 
 // SealSummary seals the summary, for the store's head.
@@ -91,9 +76,16 @@ func (s *Sealer) OpenSummary(sealed []byte) (head Summary, err error) {
 	return head, err
 }
 
+const scratchSize = 4 << 10
+
+var scratches = sync.Pool{New: func() any { return new([scratchSize]byte) }}
+
 // SealRow seals a table's hand numbers and seeds together.
 func (s *Sealer) SealRow(row *Row) (store.Table, error) {
-	plain, err := row.encode()
+	scratch := scratches.Get().(*[scratchSize]byte)
+	defer scratches.Put(scratch)
+	plain, err := row.encode(scratch[:0])
+	defer clear(plain)
 	return store.Table{Name: row.Name, OpenSince: row.openSince(), Sealed: s.seal("table "+row.Name, plain)}, err
 }
 

@@ -81,12 +81,12 @@ func TestATableOpensOnlyInItsPlace(t *testing.T) {
 }
 
 func FuzzTable(f *testing.F) {
-	plain, _ := sample.encode()
+	plain, _ := sample.encode(nil)
 	f.Add(plain)
-	f.Add(must.Get(faceDownSample.encode()))
+	f.Add(must.Get(faceDownSample.encode(nil)))
 	f.Fuzz(func(t *testing.T, plain []byte) {
 		if table, err := decodeRow("t", plain); err == nil {
-			if again, err := table.encode(); err != nil || !bytes.Equal(again, plain) {
+			if again, err := table.encode(nil); err != nil || !bytes.Equal(again, plain) {
 				t.Errorf("%x reads as %+v", plain, table)
 			}
 		}

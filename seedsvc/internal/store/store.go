@@ -155,19 +155,3 @@ func Bundle(records [][]byte) []byte {
 	}
 	return bundle
 }
-
-// EachTable calls visit for every table in order of name, until it returns an error.
-func EachTable(s Store, visit func(Table) error) error {
-	for after := ""; ; {
-		tables, err := s.List(after, false, 1024)
-		if err != nil || len(tables) == 0 {
-			return err
-		}
-		for _, table := range tables {
-			if err := visit(table); err != nil {
-				return err
-			}
-		}
-		after = tables[len(tables)-1].Name
-	}
-}

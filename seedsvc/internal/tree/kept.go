@@ -19,7 +19,7 @@ func (t *Tree) Keep(index int64) (store.Kept, error) {
 	if err != nil {
 		return store.Kept{}, err
 	}
-	path, err := t.Prove(index)
+	path, err := t.Prove(index, nil)
 	if err != nil {
 		return store.Kept{}, err
 	}

@@ -113,9 +113,9 @@ func (t *Tree) hashRaggedEdge() {
 	}
 }
 
-// Prove returns the inclusion proof of a record.
-func (t *Tree) Prove(index int64) (tlog.RecordProof, error) {
-	return t.proveFrom(0, index, make(tlog.RecordProof, 0, bits.Len64(uint64(t.size))))
+// Prove returns the inclusion proof of a record, in buffer if it fits.
+func (t *Tree) Prove(index int64, buffer tlog.RecordProof) (tlog.RecordProof, error) {
+	return t.proveFrom(0, index, slices.Grow(buffer[:0], bits.Len64(uint64(t.size))))
 }
 
 // proveFrom completes a path that reaches row h, which is a tile's first.

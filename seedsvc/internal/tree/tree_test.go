@@ -62,7 +62,7 @@ func TestAgainstTlog(t *testing.T) {
 				t.Fatalf("wrong root at size %d", size)
 			}
 			for _, index := range []int64{0, size - 1, size / 2, random.Int64N(size), random.Int64N(size), size - 1 - random.Int64N(min(size, 300))} {
-				if !slices.Equal(must.Get(got.Prove(index)), must.Get(tlog.ProveRecord(size, index, log))) {
+				if !slices.Equal(must.Get(got.Prove(index, nil)), must.Get(tlog.ProveRecord(size, index, log))) {
 					t.Errorf("wrong proof of %d at size %d", index, size)
 				}
 				if !must.Get(got.Holds(index, must.Get(tlog.TreeHash(index, log)))) || must.Get(got.Holds(index+1, tlog.Hash{})) || must.Get(got.Holds(size+1, got.Root())) {

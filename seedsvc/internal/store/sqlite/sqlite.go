@@ -58,8 +58,10 @@ func (s *Store) transact(batch store.Batch) error {
 	if err := prune(tx, batch.Pruning); err != nil {
 		return err
 	}
-	if err := s.countFreePages(queryOn(tx)); err != nil {
-		return err
+	if !s.upgraded || !batch.Pruning.Empty() || s.reusable.Load() > 0 { // or else there are next to none
+		if err := s.countFreePages(queryOn(tx)); err != nil {
+			return err
+		}
 	}
 	err = tx.Commit()
 	s.upgraded = err == nil
