@@ -4,6 +4,7 @@ import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { test } from "node:test";
 import { Guard } from "cutcard";
+import { Client } from "cutcard/client";
 import { checkAnchor } from "../dist/anchor.js";
 import { parseTrust } from "../dist/trust.js";
 import { Log, Signer } from "./log.js";
@@ -66,6 +67,23 @@ test("a wait that could wait for nothing is refused", async () => {
   for (const witnessed of [true, false]) {
     await assert.rejects(Guard.open({ trust: log.trust, table: "t", wait: { publisher: "/", witnessed } }), RangeError);
   }
+});
+
+test("a game server waits once for a batch, and only its own cosigned entries end the wait", async (t) => {
+  const batch = new Log();
+  const receipts = ["a", "b", "a"].map((table) => batch.add(batch.hand(1, { table }).commit)).slice(0, 2);
+  const [a, b, repeat] = [0, 1, 2].map((index) => batch.receipt(index, { signers: [batch.signer, witness] }));
+  const proofsOf = (...list) => ({ proofs: list.map(({ proof }) => proof) });
+  const stages = [undefined, {}, proofsOf(a), proofsOf(a, receipts[1]), proofsOf(b, a), proofsOf(repeat, b), proofsOf(a, b)];
+  const asked = [];
+  const publisher = await serve(t, async (request) => stages[asked.push([request.method, request.url, await json(request)]) - 1]);
+  const client = await Client.open({ socket: "unused", trust });
+  assert.deepEqual(await client.awaitWitnessed(publisher, receipts), [a, b]);
+  assert.deepEqual(asked, stages.map(() => ["POST", "/proofs", { indexes: [0, 1] }]));
+  await assert.rejects(client.awaitWitnessed(publisher, receipts, { timeoutMs: 50 }), { verdict: "undecided" });
+  await assert.rejects(client.awaitWitnessed("publisher", receipts), RangeError);
+  const unwitnessed = await Client.open({ socket: "unused", trust: log.trust });
+  await assert.rejects(unwitnessed.awaitWitnessed(publisher, receipts), /quorum is not none/);
 });
 
 test("each part of an anchor is checked", async (t) => {

@@ -1,6 +1,7 @@
 // A Node client for the game socket.
 
 import type { HandFile } from "../handfile.js";
+import type { Receipt } from "../receipt.js";
 import { checkTable } from "../record.js";
 import { parseTrust, type Trust } from "../trust.js";
 import { Checker } from "./checker.js";
@@ -19,6 +20,7 @@ import type {
   RevealReply,
   TableState,
 } from "./wire.js";
+import { awaitWitnessed } from "./witnessed.js";
 
 export { ApplianceError };
 export type { CommitParams, CommitReply, DealParams, DealReply, Op, RevealParams, RevealReply, TableState };
@@ -75,6 +77,14 @@ export class Client {
   /** Takes up to 1,024 steps, in order, in one round trip. Each succeeds or fails alone. */
   async batch<const Ops extends readonly Op[]>(ops: Ops): Promise<Results<Ops>> {
     return (await this.#steps.batch(ops)) as Results<Ops>;
+  }
+
+  /**
+   * Waits until the publisher, at the address of its `listen_internal`, proves up to 1,024 receipts of either version
+   * under a checkpoint that meets the trust file's quorum. It returns them with those proofs.
+   */
+  awaitWitnessed(publisher: string, receipts: readonly Receipt[], { timeoutMs = 60_000 } = {}): Promise<Receipt[]> {
+    return awaitWitnessed(this.#checker.trust, publisher, receipts, timeoutMs);
   }
 
   /** Reads a hand's deal again, as after a restart. */
