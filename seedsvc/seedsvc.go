@@ -174,7 +174,7 @@ func (s *Service) SetClients(ctx context.Context, clients []Client, fields ...pr
 	if err := s.api.SetClients(peers(clients)); err != nil {
 		return err
 	}
-	defer func() { go s.quoter.quote("reload") }()
+	defer s.quoter.request("reload")
 	return s.sequencer.LogReload(ctx, fields)
 }
 
@@ -183,7 +183,7 @@ func (s *Service) SetClients(ctx context.Context, clients []Client, fields ...pr
 func (s *Service) Shutdown(ctx context.Context) error {
 	defer s.unregister()
 	err := s.api.Shutdown(ctx)
-	s.quoter.stop()
 	s.quoter.await("stop")
+	s.quoter.stop()
 	return errors.Join(err, s.sequencer.Close(), s.mark.Close(), s.store.Close())
 }
