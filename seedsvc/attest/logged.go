@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/cutcard/cutcard/shuffle/proof"
 	"github.com/cutcard/cutcard/tpm/verify"
@@ -27,7 +28,8 @@ func logQuoteData(statement []byte) []byte {
 // LogQuote has a TPM quote a statement, and returns the fields of the event "quote". The event log may be nil.
 func LogQuote(statement Statement, eventLog []byte, tpm func([]byte) (verify.Quote, error)) ([]proof.Field, error) {
 	statement.PCR7 = pcr7Events(eventLog)
-	text, err := json.Marshal(statement, json.Deterministic(true))
+	// A token may describe itself in any code page.
+	text, err := json.Marshal(statement, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		return nil, err
 	}

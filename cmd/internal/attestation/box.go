@@ -9,6 +9,7 @@ import (
 	"fmt"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/cutcard/cutcard/cmd/internal/textfile"
 	"github.com/cutcard/cutcard/seedsvc/attest"
@@ -92,7 +93,8 @@ func (b Box) Evidence(nonce []byte, claims attest.Claims) ([]byte, error) {
 	if digest := sha256.Sum256(log); len(log) > 0 {
 		statement.EventLog = digest[:]
 	}
-	text, err := json.Marshal(statement, json.Deterministic(true))
+	// A token may describe itself in any code page.
+	text, err := json.Marshal(statement, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		return nil, err
 	}

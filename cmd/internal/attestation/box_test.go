@@ -70,6 +70,7 @@ func newBox(t *testing.T) *box {
 		Binary: bytes.Repeat([]byte{1}, 32), Config: bytes.Repeat([]byte{2}, 32),
 		Key:     attest.KeyAttributes{Local: true, Sensitive: true, AlwaysSensitive: true, NeverExtractable: true},
 		Entropy: attest.Entropy{Mode: "required", Sources: map[string]string{"os": "ok", "tpm": "ok"}},
+		Token:   attest.Token{Manufacturer: "Soci\xe9t\xe9"}, // not UTF-8
 	}
 	b.useKey(1)
 	challenge := must.Get(attest.NewChallenge(b.identity(), must.Get(attestation.ReadCertificates(b.chip.Root))))
