@@ -24,7 +24,7 @@ func attestBoot() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			enrolment, err := attestation.Read[attest.Enrolment](inquiry.Enrolment)
+			enrolment, err := attestation.ReadEnrolment(inquiry.Enrolment)
 			if err != nil {
 				return err
 			}

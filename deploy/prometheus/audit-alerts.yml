@@ -4,10 +4,15 @@ groups:
     rules:
       - alert: CutcardNotAttested
         expr: cutcard_audit_attestation_passed == 0
-        for: 2m # a look may fall between a takeover and its quote
         labels: {severity: critical}
         annotations:
           summary: The log {{ $labels.origin }} fails attestation.
+          runbook: docs/operator/runbook.md#a-log-fails-attestation
+      - alert: CutcardHandsUnattested
+        expr: delta(cutcard_audit_hands{state="unattested"}[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: No quote vouches for some recent hands of the log {{ $labels.origin }}.
           runbook: docs/operator/runbook.md#a-log-fails-attestation
       - alert: CutcardQuotesStale
         expr: time() - cutcard_audit_last_quote_time_seconds > 3600 and cutcard_audit_retired == 0

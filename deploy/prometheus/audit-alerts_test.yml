@@ -3,11 +3,11 @@
 rule_files: [audit-alerts.yml]
 
 tests:
-  - name: a failure that lasts, but not the moment after a takeover
+  - name: a failure
     interval: 1m
     input_series:
       - {series: 'cutcard_audit_attestation_passed{origin="bad"}', values: 1 0x10}
-      - {series: 'cutcard_audit_attestation_passed{origin="good"}', values: 1x4 0 1x5}
+      - {series: 'cutcard_audit_attestation_passed{origin="good"}', values: 1x10}
     alert_rule_test:
       - alertname: CutcardNotAttested
         eval_time: 5m
@@ -15,6 +15,21 @@ tests:
           - exp_labels: {severity: critical, origin: bad}
             exp_annotations:
               summary: The log bad fails attestation.
+              runbook: docs/operator/runbook.md#a-log-fails-attestation
+
+  - name: hands that a crash has left unattested, but not those of an old one
+    interval: 1m
+    input_series:
+      - {series: 'cutcard_audit_hands{origin="bad",state="unattested"}', values: 0x4 7x5}
+      - {series: 'cutcard_audit_hands{origin="good",state="unattested"}', values: 7x10}
+      - {series: 'cutcard_audit_hands{origin="good",state="attested"}', values: 0+5x10}
+    alert_rule_test:
+      - alertname: CutcardHandsUnattested
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, origin: bad, state: unattested}
+            exp_annotations:
+              summary: No quote vouches for some recent hands of the log bad.
               runbook: docs/operator/runbook.md#a-log-fails-attestation
 
   - name: a log that has gone quiet, but not a retired one

@@ -90,11 +90,6 @@ func (p *Policy) Check() error {
 	return err
 }
 
-// ApprovesConfig reports whether the policy lists a config's SHA-256.
-func (p *Policy) ApprovesConfig(digest []byte) bool {
-	return slices.ContainsFunc(p.configs(), func(d verify.Digest) bool { return slices.Equal(d, digest) })
-}
-
 func (p *Policy) configs() []verify.Digest {
 	if len(p.Config) == 0 {
 		return slices.Clone(p.Configs)

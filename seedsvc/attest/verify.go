@@ -104,7 +104,8 @@ func (r *Report) checkClaims(boot Build, policy *Policy) {
 	claims := r.Statement.Claims
 	r.add(Claimed, "binary", boot.Binary.String(), same(claims.Binary, boot.Binary))
 	var err error
-	if !policy.ApprovesConfig(claims.Config) {
+	listed := func(config verify.Digest) bool { return bytes.Equal(config, claims.Config) }
+	if !slices.ContainsFunc(policy.configs(), listed) {
 		err = same(claims.Config, policy.configs()[0])
 		if more := len(policy.configs()) - 1; more > 0 {
 			err = fmt.Errorf("%w or one of %d more", err, more)

@@ -50,8 +50,8 @@ func (s Sources) Approve(policy *attest.Policy) error {
 		if err != nil {
 			return err
 		}
-		if digest := sha256.Sum256(saved); !policy.ApprovesConfig(digest[:]) {
-			policy.Configs = append(policy.Configs, digest[:])
+		if digest := sha256.Sum256(saved); !slices.Equal(policy.Config, digest[:]) {
+			policy.Configs = include(policy.Configs, digest[:])
 		}
 	}
 	for _, path := range s.Escrow {

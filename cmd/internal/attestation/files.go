@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/google/go-tpm/tpm2"
+
 	"github.com/cutcard/cutcard/cmd/internal/textfile"
 	"github.com/cutcard/cutcard/seedsvc/attest"
 	"github.com/cutcard/cutcard/tpm/verify"
@@ -29,6 +31,18 @@ func Read[F attest.File](path string) (*F, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return file, nil
+}
+
+// ReadEnrolment refuses a damaged key, which would otherwise make the box's quotes look forged.
+func ReadEnrolment(path string) (*attest.Enrolment, error) {
+	enrolment, err := Read[attest.Enrolment](path)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := tpm2.Unmarshal[tpm2.TPMTPublic](enrolment.AK); err != nil {
+		return nil, fmt.Errorf("%s: its ak is missing or damaged; enrol the box again", path)
+	}
+	return enrolment, nil
 }
 
 // ReadCertificates returns every certificate in some PEM or DER files.

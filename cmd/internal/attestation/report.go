@@ -24,7 +24,7 @@ func (q Inquiry) Judge(path string, choose policyChoice) (*attest.Policy, *attes
 	if err != nil {
 		return nil, nil, err
 	}
-	enrolment, err := Read[attest.Enrolment](q.Enrolment)
+	enrolment, err := ReadEnrolment(q.Enrolment)
 	if err != nil {
 		return nil, nil, err
 	}

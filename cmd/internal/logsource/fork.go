@@ -86,6 +86,11 @@ func Consistent(read proof.TileReader, a, b Head) error {
 	if a.Size > b.Size {
 		a, b = b, a
 	}
+	return NewTree(read, b.Size).Consistent(a, b)
+}
+
+// Consistent is the function of that name, for a b of the tree's size and an a that is no larger.
+func (t *Tree) Consistent(a, b Head) error {
 	if a.Size == 0 {
 		return nil
 	}
@@ -96,11 +101,10 @@ func Consistent(read proof.TileReader, a, b Head) error {
 	fork.Root = b.Root
 	if a.Size < b.Size {
 		var err error
-		tree := NewTree(read, b.Size)
-		if fork.Root, err = tlog.TreeHash(a.Size, tree); err != nil {
+		if fork.Root, err = tlog.TreeHash(a.Size, t); err != nil {
 			return err
 		}
-		if fork.Proof, err = tlog.ProveTree(b.Size, a.Size, tree); err != nil {
+		if fork.Proof, err = tlog.ProveTree(b.Size, a.Size, t); err != nil {
 			return err
 		}
 		if tlog.CheckTree(fork.Proof, b.Size, b.Root, a.Size, fork.Root) != nil {

@@ -83,6 +83,9 @@ func (a *Auditor) Once(ctx context.Context) error {
 	if err := a.entries.Advance(signed, a.bounded(a.log.InOrder(checkpoint.Size))); err != nil {
 		return err
 	}
+	if a.trail != nil && a.entries.Report().Verdict != proof.Valid {
+		a.trail = nil // with records missing or unsigned, it would accuse a box of what the copy lacks
+	}
 	if a.head, err = logsource.OpenHead(a.trust, signed); err == nil { // if not, Advance has said why
 		a.note(a.compareAgain())
 		checkAnchors()

@@ -132,11 +132,12 @@ func (a *Auditor) setAside(head logsource.Head) {
 
 // compareAgain goes through the checkpoints that were set aside, as the log reaches their size.
 func (a *Auditor) compareAgain() (err error) {
+	tree := logsource.NewTree(a.log.Read, a.head.Size) // a year's quotes share most of their tiles
 	a.uncompared = slices.DeleteFunc(a.uncompared, func(kept logsource.Head) bool {
 		if err != nil || kept.Size > a.head.Size {
 			return false
 		}
-		err = logsource.Consistent(a.log.Read, kept, a.head)
+		err = tree.Consistent(kept, a.head)
 		return err == nil
 	})
 	switch _, forked := errors.AsType[*logsource.Fork](err); {

@@ -14,12 +14,11 @@ func (a *Auditor) CheckQuotes(judge *boots.Judge) error {
 	if err != nil {
 		return err
 	}
-	if err := judge.KeepTo(head.Signed); err != nil {
+	if a.trail, err = judge.Begin(head.Signed); err != nil {
 		return err
 	}
-	a.trail = &boots.Trail{}
 	a.entries.OnRecord = func(index int64, record proof.Record) {
-		signed := a.trail.Add(judge, index, record)
+		signed := a.trail.Add(index, record)
 		if signed == "" {
 			return
 		}

@@ -73,10 +73,9 @@ func (a *Auditor) restore(saved []byte) (err error) {
 	if err := a.keysUsed.goOnFrom(s.Keys); err != nil {
 		return err
 	}
-	if (s.Trail == nil) != (a.trail == nil) {
-		return errors.New("give --enrolment and --policy either in every run of one state or in none")
+	if err := a.trail.GoOnFrom(s.Trail); err != nil {
+		return err
 	}
-	a.trail = s.Trail
 	heads := make([]logsource.Head, 2+len(s.Uncompared))
 	for i, signed := range append([]string{s.Head, s.Goal}, s.Uncompared...) {
 		if heads[i], err = logsource.OpenHead(a.trust, signed); err != nil {

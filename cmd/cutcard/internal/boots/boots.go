@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cutcard/cutcard/seedsvc/attest"
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
@@ -18,106 +17,107 @@ const (
 	maxFailures = 10   // kept for each boot
 )
 
-// A Boot is the records of one process, from its start or takeover to the next.
-type Boot struct {
-	From  int64     `json:"from"`
-	To    int64     `json:"to"` // its last record so far
-	Began time.Time `json:"began"`
-	End   string    `json:"end,omitempty"` // stop, retire or crash
-
-	// As of the latest quote that passed.
-	Quotes    int64        `json:"quotes"`
-	Quoted    int64        `json:"last_quote,omitzero"`
-	QuotedAt  time.Time    `json:"last_quote_time,omitzero"`
-	Enrolment string       `json:"enrolment,omitempty"`
-	Version   string       `json:"version,omitempty"`
-	Configs   []string     `json:"configs,omitempty"`
-	Token     attest.Token `json:"token,omitzero"`
-	Worth     attest.Worth `json:"worth,omitzero"`
-
-	Hands      Hands            `json:"hands"`
-	Tables     map[string]Range `json:"tables"` // the hands that it dealt, attested or not
-	MoreTables bool             `json:"more_tables,omitzero"`
-	Failures   []Failure        `json:"failures"`
-}
-
-// Hands counts hands by the boot in which their deal falls.
-type Hands struct {
-	Attested   int64 `json:"attested"`
-	Doubted    int64 `json:"doubted"`    // under an approved boot, but after one that was not
-	Unattested int64 `json:"unattested"` // no quote that passed vouches for them
-	Awaiting   int64 `json:"awaiting"`   // dealt since the latest quote of a process that may still be running
-}
-
-// A Range is a table's first and last hand.
-type Range struct {
-	First uint64 `json:"first"`
-	Last  uint64 `json:"last"`
-}
-
-// A Failure is why attestation does not pass.
-type Failure struct {
-	Index   int64  `json:"index"`
-	Problem string `json:"problem"`
-}
+// A standby deals as soon as it takes over, so a copy of an honest log may end just before its first quote.
+const takeoverGrace = time.Minute
 
 // A Trail is all that is remembered of the records so far. It can be saved as JSON.
 type Trail struct {
-	Boots     []*Boot `json:"boots"`
-	DoubtFrom int64   `json:"doubt_from"` // the first record that an unapproved boot may have made, or 0
+	judge    *Judge
+	Approved []string `json:"approved"`
+	MaxGap   float64  `json:"max_gap_seconds"`
 
-	// Of the last boot.
-	Stepped bool      `json:"stepped"` // it has taken a step of some hand
-	Heard   int64     `json:"heard"`   // its latest quote, whether or not that passed, or 0
-	HeardAt time.Time `json:"heard_at"`
-	Gapped  bool      `json:"gapped"` // the gap since then is already a failure
+	Boots     []*Boot  `json:"boots"`
+	DoubtFrom int64    `json:"doubt_from"` // the first record that an unapproved boot may have made, or 0
+	Last      progress `json:"last"`
+}
+
+// progress is what the last boot has done.
+type progress struct {
+	JustTookOver bool      `json:"just_took_over"`
+	Stepped      bool      `json:"stepped"` // it has taken a step of some hand
+	Dealt        int64     `json:"dealt"`   // its latest deal, or 0
+	Heard        int64     `json:"heard"`   // its latest quote, whether or not that passed, or 0
+	HeardAt      time.Time `json:"heard_at"`
+	Gapped       bool      `json:"gapped"` // the gap since then is already a failure
+}
+
+// GoOnFrom takes up a saved trail, unless that may have passed something that would now fail.
+func (t *Trail) GoOnFrom(saved *Trail) error {
+	if (t == nil) != (saved == nil) {
+		return errors.New("give --enrolment and --policy either in every run of one state or in none")
+	}
+	if t == nil {
+		return nil
+	}
+	for _, thing := range saved.Approved {
+		if !slices.Contains(t.Approved, thing) {
+			return fmt.Errorf("it approved %s; give that enrolment or policy too, or start a new one", thing)
+		}
+	}
+	if t.MaxGap < saved.MaxGap {
+		return fmt.Errorf("it allowed gaps of %.0fs; for a shorter --max-gap, start a new one", saved.MaxGap)
+	}
+	t.Boots, t.DoubtFrom, t.Last = saved.Boots, saved.DoubtFrom, saved.Last
+	return nil
 }
 
 // Add takes the next record. For a quote that passes, it returns the signed checkpoint that the quote covers,
 // which the caller must find in the log's history.
-func (t *Trail) Add(j *Judge, index int64, record proof.Record) (checkpoint string) {
+func (t *Trail) Add(index int64, record proof.Record) (checkpoint string) {
 	event, isEvent := record.(*proof.Event)
 	if !isEvent {
-		t.step(j, index, record)
+		t.step(index, record)
 		return ""
 	}
-	if index == 0 && event.Name == "init" {
-		return ""
-	}
-	if event.Name == "start" || event.Name == "takeover" {
+	switch event.Name {
+	case "start", "takeover":
 		t.end("crash")
+	case "init", "entropy", "clock": // The last two can follow a stop, in its batch.
+		if t.running() == nil {
+			return ""
+		}
 	}
-	boot := t.enter(j, index, event.Time)
+	boot := t.enter(index, event.Time)
 	switch event.Name {
 	case "quote":
-		return t.quote(j, boot, event)
+		return t.quote(boot, event)
 	case "stop", "retire":
 		t.end(event.Name)
 	case "upgrade": // That image can get the store's keys, whether or not it ever logs a start.
-		if !j.approvesUpgrade(event.Fields) {
-			t.distrust(boot, "it sealed the PIN to an image that no policy lists")
-		}
-	case "reload": // A config may come and go between two quotes.
+		t.require(boot, "it sealed the PIN to", theImage+measurements(event.Fields))
+	case "takeover":
+		t.Last.JustTookOver = true
+		fallthrough
+	case "start", "reload": // A process, or a config, may come and go without a quote.
 		for _, field := range event.Fields {
-			if field.Key == "config-sha256" && !j.approvesConfig(field.Value) {
-				t.distrust(boot, "it reloaded a config that no policy lists: "+field.Value)
+			if words, named := digests[field.Key]; named {
+				t.require(boot, "it loaded", words+field.Value)
 			}
 		}
 	}
 	return ""
 }
 
-// enter returns the boot of a record, which begins one if there is none.
-func (t *Trail) enter(j *Judge, index int64, at time.Time) *Boot {
-	if t.running() == nil {
-		next := &Boot{From: index, Began: at, Tables: map[string]Range{}}
-		*t = Trail{Boots: append(t.Boots, next), DoubtFrom: t.DoubtFrom}
+var digests = map[string]string{"binary-sha256": theDaemon, "config-sha256": theConfig}
+
+// require holds what a record admits against the policies.
+func (t *Trail) require(boot *Boot, deed, thing string) {
+	if !slices.Contains(t.Approved, thing) {
+		t.distrust(boot, deed+" "+thing+", which no policy lists")
 	}
-	boot := t.running()
+}
+
+// enter returns the boot of a record, which begins one if there is none.
+func (t *Trail) enter(index int64, at time.Time) *Boot {
+	if t.running() == nil {
+		t.Boots, t.Last = append(t.Boots, &Boot{From: index, Began: at, Tables: map[string]Range{}}), progress{}
+	}
+	boot, last := t.running(), &t.Last
 	boot.To = index
-	if gap := at.Sub(t.HeardAt); t.Heard != 0 && gap > j.maxGap && !t.Gapped {
-		t.Gapped = true
-		boot.fail(fmt.Sprintf("a gap: the quote in entry %d was %v earlier, which is over %v", t.Heard, gap, j.maxGap))
+	last.JustTookOver = last.JustTookOver && at.Sub(boot.Began) < takeoverGrace
+	if gap, most := at.Sub(last.HeardAt), t.judge.maxGap; last.Heard != 0 && gap > most && !last.Gapped {
+		last.Gapped = true
+		boot.fail(fmt.Sprintf("a gap: the quote in entry %d was %v earlier, which is over %v", last.Heard, gap, most))
 	}
 	return boot
 }
@@ -129,20 +129,19 @@ func (t *Trail) running() *Boot {
 	return nil
 }
 
-func (t *Trail) step(j *Judge, index int64, record proof.Record) {
+func (t *Trail) step(index int64, record proof.Record) {
 	step, deals := stepOf(record)
-	boot := t.enter(j, index, step.Time)
-	t.Stepped = true
+	boot := t.enter(index, step.Time)
+	t.Last.Stepped = true
 	if commit, ok := record.(*proof.FaceDownCommit); ok {
 		for _, key := range commit.Escrow {
-			if !j.approvesEscrow(key) {
-				t.distrust(boot, "a hand is in escrow with a key that no policy lists: "+key.String())
-			}
+			t.require(boot, "a hand names", theEscrowKey+key.String())
 		}
 	}
 	if !deals {
 		return
 	}
+	t.Last.Dealt = index
 	boot.Hands.Awaiting++
 	if dealt, named := boot.Tables[step.Table]; named {
 		boot.Tables[step.Table] = Range{dealt.First, step.Hand}
@@ -174,27 +173,31 @@ func stepOf(record proof.Record) (_ proof.Step, deals bool) {
 	return proof.Step{}, false
 }
 
-func (t *Trail) quote(j *Judge, boot *Boot, event *proof.Event) (checkpoint string) {
-	report, tpm, err := j.quote(event.Fields)
+func (t *Trail) quote(boot *Boot, event *proof.Event) (checkpoint string) {
+	var covered int64
+	report, tpm, err := t.judge.quote(event.Fields)
 	if err == nil {
-		err = t.fits(boot, report.Statement)
+		covered, err = t.place(boot, report.Statement.Checkpoint, report.Statement.Since)
 	}
-	first := t.Heard == 0
-	t.Heard, t.HeardAt, t.Gapped = boot.To, event.Time, false
+	first, hands := t.Last.Heard == 0, &boot.Hands
+	t.Last.Heard, t.Last.HeardAt, t.Last.Gapped = boot.To, event.Time, false
 	if err != nil {
 		t.distrust(boot, "a quote fails: "+err.Error())
-		boot.Hands.settle(&boot.Hands.Unattested)
+		hands.settle(&hands.Unattested, 0)
 		return ""
 	}
+	// Whoever has the log's key could put deals of their own before a genuine quote, but not under its checkpoint.
+	// Any record from there to the latest deal may be a deal, so that many hands wait for the next quote.
+	uncovered := min(hands.Awaiting, max(t.Last.Dealt+1-covered, 0))
 	said := report.Statement
 	switch {
-	case first && t.Stepped && (said.Reason != "start" || event.Time.Sub(boot.Began) > j.maxGap):
+	case first && t.Last.Stepped && (said.Reason != "start" || event.Time.Sub(boot.Began) > t.judge.maxGap):
 		boot.fail("the process dealt without a quote at its start; this is its first")
-		boot.Hands.settle(&boot.Hands.Unattested)
+		hands.settle(&hands.Unattested, 0)
 	case t.DoubtFrom != 0:
-		boot.Hands.settle(&boot.Hands.Doubted)
+		hands.settle(&hands.Doubted, uncovered)
 	default:
-		boot.Hands.settle(&boot.Hands.Attested)
+		hands.settle(&hands.Attested, uncovered)
 	}
 	boot.Quotes++
 	boot.Quoted, boot.QuotedAt = boot.To, event.Time
@@ -205,35 +208,33 @@ func (t *Trail) quote(j *Judge, boot *Boot, event *proof.Event) (checkpoint stri
 	return said.Checkpoint
 }
 
-// fits requires that a quote was made for this place in the log.
-func (t *Trail) fits(boot *Boot, said attest.Statement) error {
-	covered, err := proof.ParseCheckpoint(said.Checkpoint)
+// place requires that a quote was made for this place in the log, and returns how many records it covers.
+func (t *Trail) place(boot *Boot, checkpoint string, since int64) (int64, error) {
+	covered, err := proof.ParseCheckpoint(checkpoint)
 	switch {
 	case err != nil:
-		return err
-	case covered.Size <= max(t.Heard, boot.From):
-		return errors.New("it is a replay: its checkpoint is from before the last quote, or this process's start")
+		return 0, err
+	case covered.Size <= max(t.Last.Heard, boot.From):
+		return 0, errors.New("it is a replay: its checkpoint is from before the last quote, or this process's start")
 	case covered.Size > boot.To:
-		return errors.New("its checkpoint is later than the quote itself, so it is of another history")
-	case said.Since != boot.From:
-		return fmt.Errorf("its process has sequenced since entry %d, so another made records after entry %d",
-			said.Since, min(said.Since, boot.From))
+		return 0, errors.New("its checkpoint is later than the quote itself, so it is of another history")
+	case since != boot.From:
+		return 0, fmt.Errorf("its process has sequenced since entry %d, so another made records after entry %d",
+			since, min(since, boot.From))
 	}
-	return nil
+	return covered.Size, nil
 }
 
-// end closes the account of the running boot. With no word for how, it may go on, and its hands may await a quote.
+// end closes the account of the running boot.
 func (t *Trail) end(how string) {
 	boot := t.running()
 	if boot == nil {
 		return
 	}
-	if t.Stepped && t.Heard == 0 {
+	if t.Last.Stepped && t.Last.Heard == 0 {
 		t.distrust(boot, "the process dealt without a quote at its start, or since")
 	}
-	if t.Heard == 0 || how != "" {
-		boot.Hands.settle(&boot.Hands.Unattested)
-	}
+	boot.Hands.settle(&boot.Hands.Unattested, 0)
 	boot.End = how
 }
 
@@ -252,4 +253,5 @@ func (b *Boot) fail(problem string) {
 	}
 }
 
-func (h *Hands) settle(as *int64) { *as, h.Awaiting = *as+h.Awaiting, 0 }
+// settle moves the hands that await a quote to another count, but for the latest few.
+func (h *Hands) settle(as *int64, butFor int64) { *as, h.Awaiting = *as+h.Awaiting-butFor, butFor }

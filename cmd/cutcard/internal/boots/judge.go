@@ -1,7 +1,7 @@
 package boots
 
 import (
-	"encoding/hex"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,7 +12,6 @@ import (
 
 	"github.com/cutcard/cutcard/cmd/internal/attestation"
 	"github.com/cutcard/cutcard/seedsvc/attest"
-	"github.com/cutcard/cutcard/shuffle/facedown"
 	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
@@ -22,13 +21,14 @@ type Judge struct {
 	enrolments []*attest.Enrolment
 	policies   []*attest.Policy
 	maxGap     time.Duration
+	approved   []string // each thing that the enrolments and policies approve, in words
 }
 
 // NewJudge reads enrolments and policies.
 func NewJudge(enrolments, policies []string, maxGap time.Duration) (*Judge, error) {
 	j := &Judge{names: enrolments, maxGap: maxGap}
 	for _, path := range enrolments {
-		enrolment, err := attestation.Read[attest.Enrolment](path)
+		enrolment, err := attestation.ReadEnrolment(path)
 		if err != nil {
 			return nil, err
 		}
@@ -47,8 +47,9 @@ func NewJudge(enrolments, policies []string, maxGap time.Duration) (*Judge, erro
 	return j, nil
 }
 
-// KeepTo drops the policies of a fleet's other logs. That none is left is a wrong call, and no fault of the log's.
-func (j *Judge) KeepTo(signedCheckpoint string) error {
+// Begin starts the trail of the log that signed a checkpoint, and drops the policies of a fleet's other logs.
+// That none is left is a wrong call, and no fault of the log's.
+func (j *Judge) Begin(signedCheckpoint string) (*Trail, error) {
 	j.policies = slices.DeleteFunc(j.policies, func(p *attest.Policy) bool {
 		key, err := note.NewVerifier(p.LogKey)
 		if err == nil {
@@ -57,9 +58,55 @@ func (j *Judge) KeepTo(signedCheckpoint string) error {
 		return err != nil
 	})
 	if len(j.policies) == 0 {
-		return errors.New("no policy has this log's key as its log_key")
+		return nil, errors.New("no policy has this log's key as its log_key")
 	}
-	return nil
+	for _, enrolment := range j.enrolments {
+		j.approved = append(j.approved, fmt.Sprintf("the attestation key %x", sha256.Sum256(enrolment.AK)))
+	}
+	for _, policy := range j.policies {
+		j.approve(policy)
+	}
+	return &Trail{judge: j, Approved: j.approved, MaxGap: j.maxGap.Seconds()}, nil
+}
+
+// The words for what a record can name, to be followed by its value.
+const (
+	theDaemon    = "the daemon "
+	theConfig    = "the config "
+	theEscrowKey = "the escrow key "
+	theImage     = "the image with"
+)
+
+func (j *Judge) approve(p *attest.Policy) {
+	add := func(words, value string) {
+		if value != "" {
+			j.approved = append(j.approved, words+value)
+		}
+	}
+	add("a boot with", measurements(attestation.PCRFields(p.PCRs)))
+	add(theDaemon, p.Binary.String())
+	for _, build := range p.Builds {
+		add(theImage, measurements(attestation.PCRFields(build.PCRs)))
+		add(theDaemon, build.Binary.String())
+	}
+	for _, config := range append(slices.Clip(p.Configs), p.Config) {
+		add(theConfig, config.String())
+	}
+	for _, key := range p.Escrow {
+		add(theEscrowKey, key.String())
+	}
+	if p.AllowExportedKey {
+		add("a log key ", "that may have been copied")
+	}
+}
+
+func measurements(fields []proof.Field) (words string) {
+	for _, field := range fields {
+		if strings.HasPrefix(field.Key, "pcr-") {
+			words += " " + field.Key + " " + field.Value
+		}
+	}
+	return words
 }
 
 // quote returns the report that passes a quote, and the enrolment of its TPM, or else the nearest miss.
@@ -71,13 +118,16 @@ func (j *Judge) quote(fields []proof.Field) (_ *attest.Report, tpm string, _ err
 			if err != nil || report.Passed {
 				return report, j.names[i], err
 			}
+			if signed := report.Checks[0].Passed; !signed {
+				break
+			}
 			var causes []string
 			for _, check := range report.Checks {
 				if !check.Passed {
 					causes = append(causes, check.Name+": "+check.Detail)
 				}
 			}
-			if signed := report.Checks[0].Passed; signed && (nearest == nil || len(causes) < len(nearest)) {
+			if nearest == nil || len(causes) < len(nearest) {
 				nearest = causes
 			}
 		}
@@ -86,21 +136,4 @@ func (j *Judge) quote(fields []proof.Field) (_ *attest.Report, tpm string, _ err
 		return nil, "", errors.New("no enrolled TPM signed it")
 	}
 	return nil, "", errors.New(strings.Join(nearest, "; "))
-}
-
-func (j *Judge) approvesConfig(digest string) bool {
-	decoded, err := hex.DecodeString(digest)
-	approves := func(p *attest.Policy) bool { return p.ApprovesConfig(decoded) }
-	return err == nil && slices.ContainsFunc(j.policies, approves)
-}
-
-func (j *Judge) approvesUpgrade(fields []proof.Field) bool {
-	other := func(f proof.Field) bool { return !strings.HasPrefix(f.Key, "pcr-") }
-	measured := slices.DeleteFunc(slices.Clone(fields), other)
-	named := func(build attest.Build) bool { return slices.Equal(attestation.PCRFields(build.PCRs), measured) }
-	return slices.ContainsFunc(j.policies, func(p *attest.Policy) bool { return slices.ContainsFunc(p.Builds, named) })
-}
-
-func (j *Judge) approvesEscrow(key facedown.Key) bool {
-	return slices.ContainsFunc(j.policies, func(p *attest.Policy) bool { return slices.Contains(p.Escrow, key) })
 }

@@ -31,7 +31,7 @@ func printBoots(w io.Writer, r *boots.Report) {
 			line(w, "  It dealt %s: %s.", dealt(boot), tally(boot.Hands))
 		}
 		if boot.Quotes == 0 {
-			line(w, "  No quote of it passed, so nothing shows what held the store's keys.")
+			line(w, "  WARNING: No quote of it passed, so nothing shows what held the store's keys.")
 		} else {
 			line(w, "  Quotes that passed: %d, the last in entry %d, by the TPM of %s.",
 				boot.Quotes, boot.Quoted, boot.Enrolment)
@@ -48,8 +48,9 @@ func printBoots(w io.Writer, r *boots.Report) {
 	}
 	if r.DoubtFrom != 0 {
 		line(w, "An unapproved boot may have kept the store's keys, which never change. That casts doubt on every hand")
-		line(w, "that was open at entry %d, and on all later hands of this log. Only a new log ends the doubt.\n",
+		line(w, "that was open at entry %d, and on all later hands of this log. Only a new log ends the doubt.",
 			r.DoubtFrom)
+		line(w, "If that boot was sound, approve it and audit again, without any old --state.\n")
 	}
 }
 
@@ -77,11 +78,14 @@ func attested(r *boots.Report) string {
 			worths = append(worths, boot.Worth)
 		}
 	}
+	verdict := "ATTESTED" + attestation.Caveat(worths...)
 	switch {
 	case !r.Passed:
-		return "NOT ATTESTED: see above. Hands: " + tally(r.Hands) + "."
+		verdict = "NOT ATTESTED: see above"
 	case len(worths) == 0:
-		return "NOTHING TO ATTEST: the log has no quote and no hand."
+		verdict = "NOTHING IS ATTESTED: the log has no quote"
+	case r.Hands.Unattested > 0 || len(worths) < len(r.Boots):
+		verdict = "PARTLY " + verdict
 	}
-	return "ATTESTED" + attestation.Caveat(worths...) + ". Hands: " + tally(r.Hands) + "."
+	return verdict + ". Hands: " + tally(r.Hands) + "."
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -140,7 +141,7 @@ func TestEachHandIsUnderItsBoot(t *testing.T) {
 	b.serve() // which adds nothing to a retired log, or the audit would fail
 	whole := b.auditQuotes(b.Socket).Want(t, 0, "hands 1 to 1 of t, hands 1 to 1 of t-down: 2 attested", `image "image 1"`,
 		"it crashed", "hands 2 to 2 of t: 0 attested, 0 in doubt, 1 unattested", `image "image 2"`, "then the log was retired",
-		"software (SoftHSM)", "ATTESTED as a measured image, with warnings. Hands: 3 attested, 0 in doubt, 1 unattested, 0 awaiting")
+		"software (SoftHSM)", "PARTLY ATTESTED as a measured image, with warnings. Hands: 3 attested, 0 in doubt, 1 unattested, 0 awaiting")
 	if resumed := b.auditQuotes("--state", state, b.Socket).Want(t, 0); resumed != whole || strings.Contains(whole, "is empty") {
 		t.Errorf("from a state:\n%s\nand whole:\n%s", resumed, whole)
 	}
@@ -157,10 +158,36 @@ func TestEachHandIsUnderItsBoot(t *testing.T) {
 	b.auditQuotes("--max-gap", "1ms", b.Socket).Want(t, 4, "a gap: the quote in entry 2")
 
 	rig.Run(t, "cutcard", "audit", "--trust", b.TrustFile, "--state", state, b.Socket).Want(t, 2, "in every run of one state")
+	b.auditQuotes("--max-gap", "1m", "--state", state, b.Socket).Want(t, 2, "for a shorter --max-gap")
+	b.auditQuotes("--enrolment", b.write("emptied", `{"format": "cutcard/v1 enrolment"}`), b.Socket).Want(t, 2, "emptied: its ak is missing")
 	rig.Run(t, "cutcard", "audit", "--trust", b.TrustFile, "--policy", b.Path("policy"), b.Socket).Want(t, 2, "enrolment")
 	b.auditQuotes("--policy", b.build("image 1"), b.Socket).Want(t, 2, "image 1", "log_key")
 	b.write("policy", repoText(t, "seedsvc/attest/testdata/vm/policy.json"))
 	b.auditQuotes(b.Socket).Want(t, 2, "no policy has this log's key")
+}
+
+func TestQuotesOfAPrunedLog(t *testing.T) {
+	t.Parallel()
+	b := newQuotingBox(t, "1h")
+	b.EditConfig("", noMinimumAge)
+	b.serve()
+	b.enrol("enrolment")
+	b.recordPolicy()
+	b.fill("t")
+	state := b.Path("audit")
+	b.auditQuotes("--state", state, b.Socket).Want(t, 0, "100 awaiting")
+	b.pruneAll()
+	b.Admin("retire", "poker.example/log1").Want(t, 0)
+	b.auditQuotes(b.Socket).Want(t, 2, "has been pruned")
+	b.auditQuotes("--state", state, b.Socket).Want(t, 0, "Hands: 100 attested")
+	b.pruneAll()
+	b.auditQuotes(b.Path("archive")).Want(t, 0, "Hands: 100 attested")
+
+	// A copy without the start and its quote is no fault of the box's.
+	must.Do(os.Remove(b.Path("archive/tile/entries/000")))
+	if text := b.auditQuotes(b.Path("archive")).Want(t, 2, "UNDECIDED"); strings.Contains(text, "FAILED") {
+		t.Error(text)
+	}
 }
 
 func TestAFollowerSeesAChangedPCR(t *testing.T) {
@@ -256,8 +283,8 @@ func TestQuotesCoverTheEscrowKeys(t *testing.T) {
 	b.PlayFaceDown("t", 3)
 	b.EditConfig("", "# edited\n")
 	rig.Check(t, b.Cmd.Process.Signal(syscall.SIGHUP))
-	b.awaitAudit(4, "it reloaded a config that no policy lists")
-	b.auditQuotes(b.Socket).Want(t, 4, "in escrow with a key that no policy lists: "+thief.hex)
+	b.awaitAudit(4, "it loaded the config "+fmt.Sprintf("%x", sha256.Sum256([]byte(b.read(filepath.Base(b.Config))))))
+	b.auditQuotes(b.Socket).Want(t, 4, "a hand names the escrow key "+thief.hex+", which no policy lists")
 }
 
 func TestAStandbyQuotesWhenItTakesOver(t *testing.T) {

@@ -24,7 +24,7 @@ func TestAnUpgradeToAnUnlistedImageFailsTheAudit(t *testing.T) {
 	if reply.Body.Close(); reply.StatusCode != http.StatusOK {
 		t.Fatal(reply.Status)
 	}
-	b.awaitAudit(4, "an image that no policy lists")
+	b.awaitAudit(4, "it sealed the PIN to the image with pcr-4 "+next.PCRs[4].String())
 	b.approve("--build", b.build("image 2"))
 	b.awaitAttested(0)
 }
