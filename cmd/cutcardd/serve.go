@@ -53,7 +53,7 @@ sandbox cuts it off.`,
 func devCommand() *cobra.Command {
 	var options dev.Options
 	cmd := &cobra.Command{
-		Use:   "dev --dir DIR [--escrow FILE] [--module LIB] [--metrics ADDR] [--postgres URL]",
+		Use:   "dev --dir DIR [--escrow FILE] [--module LIB] [--metrics ADDR] [--postgres URL] [--attest-every TIME]",
 		Short: "Run a development appliance on SoftHSM",
 		Long: `Create a development appliance in DIR, or reopen it, and serve in the foreground.
 
@@ -71,5 +71,6 @@ other commands take --config DIR/cutcard.toml.`,
 		"serve /metrics, /healthz and /readyz at `ADDR`, such as 127.0.0.1:9470")
 	cmd.Flags().StringVar(&options.Postgres, "postgres", "",
 		"keep a new log in the empty PostgreSQL database at `URL`, in place of DIR/data")
+	cmd.Flags().DurationVar(&options.AttestEvery, "attest-every", 0, "for this run, log a TPM quote each `TIME`")
 	return cmd
 }

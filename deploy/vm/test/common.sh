@@ -11,7 +11,7 @@ follow() {
 }
 
 # To spare a boot for each message, the security team works on the box itself.
-ssh() { "${@:2}"; }
+box() { cutcardd "$@"; }
 
 await() {
 	local deadline=$((SECONDS + 300))

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -32,6 +33,8 @@ type Options struct {
 	Escrow  []string // files of public keys, in place of the config's
 
 	Postgres string // the URL of the store's database, in place of a data folder
+
+	AttestEvery time.Duration
 }
 
 const configName = "cutcard.toml"
@@ -71,6 +74,9 @@ tables = ["*"]
 
 // Run creates or reopens the appliance, and serves until ctx ends.
 func Run(ctx context.Context, o Options) (err error) {
+	if o.AttestEvery != 0 && o.AttestEvery < time.Second {
+		return errors.New("--attest-every must be at least 1s")
+	}
 	if o.Dir, err = filepath.Abs(o.Dir); err != nil {
 		return err
 	}
@@ -146,6 +152,9 @@ func (o Options) load() (*config.Config, error) {
 	}
 	if len(o.Escrow) > 0 {
 		cfg.Escrow.Keys = o.Escrow
+	}
+	if o.AttestEvery != 0 {
+		cfg.TPM.AttestEvery.Duration = o.AttestEvery
 	}
 	if o.Module != "" {
 		cfg.Sandbox.Landlock = false // what that library needs is not known
