@@ -29,6 +29,8 @@ js-package: js
 	mkdir -p dist
 	cd $(JS) && npm pack --silent --pack-destination $(CURDIR)/dist
 
+test-parts: js-package
+
 plumbing: js
 	rm -rf $(PLUMBING)/dist && $(JS)/node_modules/.bin/tsc -p $(PLUMBING)
 

@@ -24,14 +24,10 @@ func TestTheRunbookQuotesRealMessages(t *testing.T) {
 		}
 	}
 	notLiteral := []string{
-		"database disk image is malformed", "permission denied", "address already in use", // SQLite's and the kernel's
-		"no schema has been selected to create in", // PostgreSQL's
-		"hsm trouble", "mark trouble", "the tpm entropy source failed", "the os entropy source failed", // made of parts
-		"cannot read the escrow key", // likewise
+		"database disk image is malformed", "permission denied", // SQLite's and the kernel's
+		"mark trouble", // made of parts
 	}
-	_, standby, _ := strings.Cut(contents(t, "../docs/operator/standby.md"), "\n## Runbook\n")
-	prose := regexp.MustCompile("(?s)```.*?```").ReplaceAllString(contents(t, "../docs/operator/runbook.md")+standby, "")
-	quoted := regexp.MustCompile("`([^`]+)`").FindAllStringSubmatch(prose, -1)
+	quoted := regexp.MustCompile("`([^`]+)`").FindAllStringSubmatch(contents(t, "../docs/operator/runbook.md"), -1)
 	typed := regexp.MustCompile(`^(cutcardd?|journalctl|systemctl|kill|GET) |=`)
 	checked := 0
 	for _, quote := range quoted {

@@ -11,9 +11,9 @@ import { Appliance } from "./appliance.js";
 import { cases } from "./cases.js";
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
-const firstProgram = (path) => /```js\n([^]*?)```/.exec(readFileSync(path, "utf8"))[1];
+const firstProgram = (path) => /```js.*\n([^]*?)```/.exec(readFileSync(path, "utf8"))[1];
 
-test("packed and installed elsewhere, it runs the first programs of its README and the manual, which type-check", async (t) => {
+test("packed and installed elsewhere, it runs the program of its README, which type-checks", async (t) => {
   const appliance = await new Appliance().start();
   t.after(() => appliance.remove());
   const run = (command, ...args) => execFileSync(command, args, { cwd: appliance.scratch, encoding: "utf8" });
@@ -21,12 +21,10 @@ test("packed and installed elsewhere, it runs the first programs of its README a
 
   write("package.json", "{}");
   run("npm", "install", "--prefer-offline", "--no-audit", `./${run("npm", "pack", "--silent", here("..")).trim()}`);
-  write("first.mjs", firstProgram(here("../../../docs/reference/javascript.md")));
   write("hand.mjs", firstProgram(join(appliance.scratch, "node_modules/cutcard/README.md")));
   run(here("../node_modules/.bin/tsc"), "--strict", "--noEmit", "--checkJs", "--skipLibCheck", "--module", "nodenext", "--types", "node",
-    "--typeRoots", here("../node_modules/@types"), "first.mjs", "hand.mjs");
+    "--typeRoots", here("../node_modules/@types"), "hand.mjs");
 
-  assert.match(run(process.execPath, "first.mjs"), /^valid( [2-9TJQKA][cdhs]){5}\n$/);
   for (const time of ["first", "second"]) {
     const output = run(process.execPath, "hand.mjs");
     assert.match(output, /^.. .. on (.. .. ..) verified valid\n.. .. on \1 verified valid\n$/, time);

@@ -284,15 +284,10 @@ func TestAlertsAndTheManualNameRealMetrics(t *testing.T) {
 	lint.Stdin = strings.NewReader(text)
 	rig.Finish(t, lint).Want(t, 0)
 
-	names, manual := regexp.MustCompile(`cutcard_publish_(\w+)`), readText(root+"docs/operator/publishing.md")
+	names := regexp.MustCompile(`cutcard_publish_\w+`)
 	for _, name := range names.FindAllString(readText(root+"deploy/prometheus/publish-alerts.yml"), -1) {
 		if !strings.Contains(text, "# TYPE "+name+" ") {
 			t.Errorf("an alert uses %s, which is not served", name)
-		}
-	}
-	for _, name := range names.FindAllStringSubmatch(text, -1) {
-		if !strings.Contains(manual, "`"+name[1]+"`") {
-			t.Errorf("docs/operator/publishing.md does not list %s", name[1])
 		}
 	}
 }

@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/cutcard/cutcard/cmd/internal/test/guide"
 	"github.com/cutcard/cutcard/cmd/internal/test/rig"
 	"github.com/cutcard/cutcard/shuffle/testdata/must"
 )
@@ -20,10 +20,8 @@ type escrowHolder struct{ private, public, hex string }
 
 // newEscrowHolder runs the manual's own commands.
 func newEscrowHolder(t *testing.T) escrowHolder {
-	manual := string(must.Get(os.ReadFile(repoPath("docs/security/escrow.md"))))
-	cmd := exec.Command("sh", "-ec", regexp.MustCompile("(?s)```sh\n(.*?)```").FindStringSubmatch(manual)[1])
-	cmd.Dir = rig.Dir(t)
-	return escrowHolder{cmd.Dir + "/escrow.pem", cmd.Dir + "/escrow.pub", rig.Finish(t, cmd).Want(t, 0)}
+	dir := rig.Dir(t)
+	return escrowHolder{dir + "/escrow.pem", dir + "/escrow.pub", guide.Follow(t, "docs/security/escrow.md", guide.Reader{Dir: dir})}
 }
 
 func (h escrowHolder) unseal(t *testing.T, a *rig.Appliance, table string, n int) rig.Result {
