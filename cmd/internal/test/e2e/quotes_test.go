@@ -180,7 +180,7 @@ func TestQuotesOfAPrunedLog(t *testing.T) {
 	b.Admin("retire", "poker.example/log1").Want(t, 0)
 	b.auditQuotes(b.Socket).Want(t, 2, "has been pruned")
 	b.auditQuotes("--state", state, b.Socket).Want(t, 0, "Hands: 100 attested")
-	b.pruneAll()
+	rig.Run(t, "cutcard", "archive", "--trust", b.TrustFile, b.Socket, b.Path("archive")).Want(t, 0)
 	b.auditQuotes(b.Path("archive")).Want(t, 0, "Hands: 100 attested")
 
 	// A copy without the start and its quote is no fault of the box's.
