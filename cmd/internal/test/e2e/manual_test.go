@@ -23,6 +23,17 @@ func TestTheJavaScriptGuide(t *testing.T) {
 	guide.Follow(t, "shuffle/js/README.md", guide.Reader{Before: "export npm_config_prefer_offline=true npm_config_audit=false"})
 }
 
+func unusedPort() string {
+	listener := must.Get(net.Listen("tcp", "127.0.0.1:0"))
+	defer listener.Close()
+	return fmt.Sprint(listener.Addr().(*net.TCPAddr).Port)
+}
+
+func TestTheSecurityTeamsGuide(t *testing.T) {
+	t.Parallel()
+	guide.Follow(t, "docs/security/attestation.md", guide.Reader{Replace: []string{"9472", unusedPort()}})
+}
+
 func TestTheAuditorsGuide(t *testing.T) {
 	t.Parallel()
 	// An honest sample fails one time in a hundred, with exit code 1.
@@ -107,8 +118,6 @@ func TestTheArchivePage(t *testing.T) {
 func TestThePageOnOtherHosts(t *testing.T) {
 	t.Parallel()
 	b, reader := operator(t)
-	free := must.Get(net.Listen("tcp", "127.0.0.1:0"))
-	free.Close()
 	reader.Before += "\nADDRESS=127.0.0.1; mkdir units"
 	reader.ByHand = map[string]string{
 		"On each appliance": "host=$PWD/appliance",
@@ -117,7 +126,7 @@ func TestThePageOnOtherHosts(t *testing.T) {
 	}
 	reader.Replace = append([]string{
 		"/etc/cutcard/proxy", "$host", "/etc/systemd/system", "units", "/usr/share/cutcard", "$SRC/deploy",
-		"/run/cutcard-poker/", b.Dir + "/game-host/", "9471", fmt.Sprint(free.Addr().(*net.TCPAddr).Port),
+		"/run/cutcard-poker/", b.Dir + "/game-host/", "9471", unusedPort(),
 	}, reader.Replace...)
 	guide.Follow(t, "docs/engineer/remote.md", reader)
 }
