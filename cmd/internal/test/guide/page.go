@@ -43,7 +43,8 @@ func parse(markdown string) (p page) {
 			p.prose += line
 			if match := headingLine.FindStringSubmatch(line); match != nil {
 				heading = match[1]
-				p.anchors = append(p.anchors, strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(heading), ""), " ", "-"))
+				words := punctuation.ReplaceAllString(strings.ToLower(heading), "")
+				p.anchors = append(p.anchors, strings.ReplaceAll(words, " ", "-"))
 			}
 		}
 	}
