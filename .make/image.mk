@@ -14,4 +14,4 @@ image:
 
 image-test: build-core build-publish
 	@deploy/setup.sh qemu-system-x86 ovmf swtpm swtpm-tools haproxy postgresql socat curl openssl zip unzip mtools softhsm2 fdisk e2fsprogs
-	go test -trimpath -tags image -count 1 -v -timeout 2h ./cmd/internal/test/image
+	go test -trimpath -tags image -count 1 -v -timeout 3h ./cmd/internal/test/image

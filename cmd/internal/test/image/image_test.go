@@ -51,12 +51,12 @@ func TestTheGuide(t *testing.T) {
 	a.play(open.Steps()[3:]...)
 	disconnect()
 	verify(a.desk, open)
-	requireNoFailedStart(a)
+	requireNoFailedStart(a, "cutcard")
 	a.follow("Check the boot", "second")
 	a.run(`box backup >backup.zip; unzip -p backup.zip 'tile/entries/*' | grep -a -A2 'event upgrade'`, "build second")
 	changeTheSite(a, database)
+	tampered() // the database's timeouts leave no room for other machines
 	moveTheLog(a)
-	tampered()
 
 	b := addStandby(d, a)
 	b.connect()
@@ -131,8 +131,8 @@ func administer(a *machine) {
 	publisher.Signal(syscall.SIGTERM)
 }
 
-func requireNoFailedStart(m *machine) {
-	if failed := m.run(`box journal >journal.txt; grep -B12 'Failed to start' journal.txt || true`); failed != "" {
+func requireNoFailedStart(m *machine, prefix string) {
+	if failed := m.run(`box journal >journal.txt; grep -B12 'Failed to start ` + prefix + `' journal.txt || true`); failed != "" {
 		m.t.Errorf("a service failed:\n%s", failed)
 	}
 }

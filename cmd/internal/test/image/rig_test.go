@@ -27,7 +27,7 @@ import (
 )
 
 const (
-	patience = 10 * time.Minute                           // for an emulated machine on a busy host
+	patience = 30 * time.Minute                           // for an emulated machine on a busy host
 	unpacked = "The SHA-256 of this box's certificate is" // on the console, at each boot and restart
 
 	// Where deploy/image/assemble.sh puts the partitions.

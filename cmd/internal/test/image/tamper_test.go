@@ -24,7 +24,7 @@ ExecStartPost=+/usr/bin/grep -H . /proc/1/mounts /proc/net/tcp /proc/net/tcp6 /p
 
 func findNoWayIn(m *machine) {
 	must.Get(io.WriteString(m.keyboard, "\rroot\r\recho $((6 * 7))shell\r"))
-	requireNoFailedStart(m)
+	requireNoFailedStart(m, "")
 	journal := m.read("journal.txt")
 	if !strings.Contains(journal, "[confidentiality]") || strings.Contains(journal, "/proc/swaps:/") {
 		m.t.Error("want a locked-down kernel, and no swap")
@@ -61,21 +61,20 @@ func requireNoPrompt(m *machine) {
 	}
 }
 
-// tamperWithClones takes a machine that is off, and has been upgraded once. Its clones boot one after another.
+// tamperWithClones takes a machine that is off, and has been upgraded once.
 func tamperWithClones(m *machine) (wait func()) {
-	run := func(name string, clone *machine, tamper func(*machine)) {
-		m.t.Run(name, func(t *testing.T) {
-			clone.t = t
-			tamper(clone)
+	var tampering sync.WaitGroup
+	for name, tamper := range map[string]func(*machine){
+		"a changed byte": changeAByte, "another command line": changeTheCommandLine, "another daemon": changeTheDaemon,
+	} {
+		clone := m.clone()
+		tampering.Go(func() {
+			m.t.Run(name, func(t *testing.T) {
+				clone.t = t
+				tamper(clone)
+			})
 		})
 	}
-	first, second, third := m.clone(), m.clone(), m.clone()
-	var tampering sync.WaitGroup
-	tampering.Go(func() {
-		run("a changed byte", first, changeAByte)
-		run("another command line", second, changeTheCommandLine)
-		run("another daemon", third, changeTheDaemon)
-	})
 	return tampering.Wait
 }
 
