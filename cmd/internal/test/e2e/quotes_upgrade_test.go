@@ -20,7 +20,8 @@ func TestAnUpgradeToAnUnlistedImageFailsTheAudit(t *testing.T) {
 	admin := http.Client{Transport: logsource.SocketTransport(b.Path("admin.sock"))}
 	// Only the measurements count, not the name.
 	body := must.Get(json.Marshal(map[string]any{"name": "image 1", "pcrs": next.PCRs}))
-	reply := must.Get(admin.Post("http://cutcard/v1/upgrade", "application/json", strings.NewReader(string(body))))
+	reply, err := admin.Post("http://cutcard/v1/upgrade", "application/json", strings.NewReader(string(body)))
+	must.Do(err)
 	if reply.Body.Close(); reply.StatusCode != http.StatusOK {
 		t.Fatal(reply.Status)
 	}
