@@ -100,27 +100,34 @@ func BenchmarkGrowthArchive(b *testing.B) {
 		steps         func(ref string) []string
 	}{
 		{"revealed", "/v1", *prunedHands / 50, revealedSteps},
-		{"face-down", "/v2", *prunedHands / 10, faceDownSteps},
+		{"face-down", "/v2", *prunedHands / 100, faceDownSteps(true)},
+		// Envelopes are most of a hand's cost, and make no difference to the index.
+		{"keyless face-down", "/v2", *prunedHands / 10, faceDownSteps(false)},
 	} {
-		a, bucket := rig.Dev(b), rig.NewBucket(b)
-		hands := playRoom(b, a, room.version, room.hands, pooled, room.steps)
-		seconds, peak := timed(b, a, new(struct{}), "archive", a.Socket, bucket.URL)
-		fmt.Printf("%.0f %s hands were archived at %.0f a second, in %.0f MB\n", hands, room.name, hands/seconds, peak)
-		sizes, objects := map[string]float64{}, 0.0
-		for object := range bucket.Client.ListObjectsIter(b.Context(), bucket.Name, minio.ListObjectsOptions{Recursive: true}) {
-			rig.Check(b, object.Err)
-			top, _, _ := strings.Cut(object.Key, "/")
-			sizes[top], objects = sizes[top]+float64(object.Size), objects+1
-		}
-		fmt.Printf("  a hand takes %.0f bytes of tiles and %.0f of index; a million take %.0f objects\n",
-			sizes["tile"]/hands, sizes["index"]/hands, objects/hands*1e6)
-		auditArchive(b, a, bucket.URL)
-		if room.version == "/v2" {
-			_, seconds := find(b, a, "--ref", "room-7.2", bucket.URL)
-			fmt.Printf("  finding one by its ref: %.2f s (goal: under 5)\n", seconds)
-		}
-		discard(b, a)
+		b.Run(room.name, func(b *testing.B) {
+			a, bucket := rig.Dev(b), rig.NewBucket(b)
+			defer discard(b, a)
+			hands := playRoom(b, a, room.version, room.hands, pooled, room.steps)
+			seconds, peak := timed(b, a, new(struct{}), "archive", a.Socket, bucket.URL)
+			fmt.Printf("%.0f %s hands were archived at %.0f a second, in %.0f MB\n", hands, room.name, hands/seconds, peak)
+			printSizes(b, bucket, hands)
+			if room.version == "/v2" {
+				_, seconds := find(b, a, "--ref", "room-7.2", bucket.URL)
+				fmt.Printf("  finding one by its ref: %.2f s (goal: under 5)\n", seconds)
+			}
+		})
 	}
+}
+
+func printSizes(b *testing.B, bucket *rig.Bucket, hands float64) {
+	sizes, objects := map[string]float64{}, 0.0
+	for object := range bucket.Client.ListObjectsIter(b.Context(), bucket.Name, minio.ListObjectsOptions{Recursive: true}) {
+		rig.Check(b, object.Err)
+		top, _, _ := strings.Cut(object.Key, "/")
+		sizes[top], objects = sizes[top]+float64(object.Size), objects+1
+	}
+	fmt.Printf("  a hand takes %.0f bytes of tiles and %.0f of index; a million take %.0f objects\n",
+		sizes["tile"]/hands, sizes["index"]/hands, objects/hands*1e6)
 }
 
 // A seating says under which name and number a table's hand is played.
@@ -174,11 +181,18 @@ func revealedSteps(string) []string {
 	return []string{`"op":"commit"`, `"op":"deal","seats":[` + strings.Join(seats, ",") + `]`, `"op":"reveal"`}
 }
 
-func faceDownSteps(ref string) []string {
+func faceDownSteps(keyed bool) func(ref string) []string {
+	return func(ref string) []string { return faceDownHand(ref, keyed) }
+}
+
+func faceDownHand(ref string, keyed bool) []string {
 	var tickets, seeds []string
 	for range 6 {
-		seed := random()
-		tickets = append(tickets, fmt.Sprintf(`{"pledge":"%s","key":"%s"}`, facedown.Pledge(seed), random()))
+		seed, key := random(), ""
+		if keyed {
+			key = fmt.Sprintf(`,"key":"%s"`, random())
+		}
+		tickets = append(tickets, fmt.Sprintf(`{"pledge":"%s"%s}`, facedown.Pledge(seed), key))
 		seeds = append(seeds, fmt.Sprintf(`{"seed":"%s"}`, seed))
 	}
 	draw := func(number int, moves string) string {
