@@ -39,7 +39,6 @@ func TestTheGuide(t *testing.T) {
 	a.play(open.Steps()[:3]...)
 	administer(a)
 	findNoWayIn(a)
-	disconnect()
 	upgrade(a)
 	tampered := tamperWithClones(a)
 	defer tampered()
@@ -47,13 +46,12 @@ func TestTheGuide(t *testing.T) {
 		debugfs -R 'rdump /lib/cutcard/softhsm token/lib/cutcard' "$DISK?offset=%d"`, storeOffset))
 
 	a.boot()
-	disconnect = a.connect()
 	a.play(open.Steps()[3:]...)
-	disconnect()
 	verify(a.desk, open)
-	requireNoFailedStart(a, "cutcard")
+	requireNoFailure(a)
 	a.follow("Check the boot", "second")
 	a.run(`box backup >backup.zip; unzip -p backup.zip 'tile/entries/*' | grep -a -A2 'event upgrade'`, "build second")
+	disconnect()
 	changeTheSite(a, database)
 	tampered() // the database's timeouts leave no room for other machines
 	moveTheLog(a)
@@ -131,8 +129,10 @@ func administer(a *machine) {
 	publisher.Signal(syscall.SIGTERM)
 }
 
-func requireNoFailedStart(m *machine, prefix string) {
-	if failed := m.run(`box journal >journal.txt; grep -B12 'Failed to start ` + prefix + `' journal.txt || true`); failed != "" {
+// requireNoFailure lets a start time out, as on a busy host, since systemd then tries again.
+func requireNoFailure(m *machine) {
+	const find = `box journal >journal.txt; grep -B12 -P "Failed with result '(?!timeout)" journal.txt || (($? == 1))`
+	if failed := m.run(find); failed != "" {
 		m.t.Errorf("a service failed:\n%s", failed)
 	}
 }

@@ -128,7 +128,7 @@ func (d desk) until(what string, done func() bool) {
 	}
 }
 
-// connect starts the clients' proxies, and returns a function that stops them. Their checks keep an emulated box busy.
+// connect starts the clients' proxies, and returns a function that stops them.
 func (d desk) connect() (stop func()) {
 	d.t.Helper()
 	stop = func() {

@@ -24,7 +24,7 @@ ExecStartPost=+/usr/bin/grep -H . /proc/1/mounts /proc/net/tcp /proc/net/tcp6 /p
 
 func findNoWayIn(m *machine) {
 	must.Get(io.WriteString(m.keyboard, "\rroot\r\recho $((6 * 7))shell\r"))
-	requireNoFailedStart(m, "")
+	requireNoFailure(m)
 	journal := m.read("journal.txt")
 	if !strings.Contains(journal, "[confidentiality]") || strings.Contains(journal, "/proc/swaps:/") {
 		m.t.Error("want a locked-down kernel, and no swap")
