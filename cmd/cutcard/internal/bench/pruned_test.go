@@ -50,13 +50,15 @@ func BenchmarkGrowthPruned(b *testing.B) {
 			"--keep-records", fmt.Sprint(3*keep), a.Socket, archive))
 	}
 	// The store reaches its largest here: what is kept, and two steps more.
-	first := median([]float64{deal(), deal(), deal(), deal()})
+	for range 4 {
+		deal()
+	}
 	publisher := startPublisher(b, a)
 	awaitPublisher(b, a, publisher)
 	archiver()
 	archived := func() float64 { return float64(prunable(a).Pruned) / 3 }
 	box, published, archivedBefore := folderSize(a.Path("data/cutcard.db")), folderSize(a.Path("state")), archived()
-	fmt.Printf("at %d hands: %.0f hands/s alone, %.0f MB on the box, %.0f MB at the publisher\n", hands, first, box/1e6, published/1e6)
+	fmt.Printf("at %d hands: %.0f MB on the box, %.0f MB at the publisher\n", hands, box/1e6, published/1e6)
 	auditArchive(b, a, archive)
 
 	var rates []float64
@@ -78,12 +80,24 @@ func BenchmarkGrowthPruned(b *testing.B) {
 	fmt.Printf("  the box's disk grew by %.2f bytes (goal: under 10)\n", (folderSize(a.Path("data/cutcard.db"))-box)/more)
 	fmt.Printf("  the publisher's grew by %.1f bytes (goal: under 50)\n", (folderSize(a.Path("state"))-published)/more)
 	fmt.Printf("  the daemon's peak memory was %.0f MB\n", megabytes(a, "VmHWM"))
-	fmt.Printf("  dealing ran at %.0f%% of its rate while the archiver, publisher and S3 server shared its cores\n", 100*median(rates)/first)
+	fmt.Printf("  dealing ran at %.0f hands/s while the archiver, publisher and S3 server shared its cores\n", median(rates))
 
 	publisher.Signal(syscall.SIGTERM)
-	last := median([]float64{deal(), deal(), deal(), deal()})
-	fmt.Printf("  and then at %.0f hands/s alone: %.0f%% of its first rate (goal: 80%%)\n", last, 100*last/first)
+	compareWithNew(b, a)
 	readArchive(b, a, archive)
+}
+
+// compareWithNew deals on an old appliance and a new one in turn, since a shared machine's speed drifts.
+func compareWithNew(b *testing.B, old *rig.Appliance) {
+	young := rig.Dev(b)
+	defer discard(b, young)
+	var rates, ratios []float64
+	for range 3 {
+		rate := dealStep(b, old).HandsPerSecond
+		rates, ratios = append(rates, rate), append(ratios, rate/dealStep(b, young).HandsPerSecond)
+	}
+	fmt.Printf("  and then at %.0f hands/s alone: %.0f%% of a new appliance's rate (%.0f%% to %.0f%%; goal: 80%%)\n",
+		median(rates), 100*median(ratios), 100*slices.Min(ratios), 100*slices.Max(ratios))
 }
 
 // BenchmarkGrowthCostOfPruning leaves out the archiver's own work. Each step is dealt either alone or while as many

@@ -146,7 +146,7 @@ func launchS3(t testing.TB) {
 	for _, listener := range held {
 		listener.Close()
 	}
-	cmd.Dir, cmd.Env = s3.dir, []string{"HOME=" + s3.dir, "WEED_MASTER_VOLUME_GROWTH_COPY_1=1"}
+	cmd.Dir, cmd.Env = s3.dir, []string{"HOME=" + s3.dir, "WEED_MASTER_VOLUME_GROWTH_COPY_1=1", "GOGC=400"}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	s3.client, err = minio.New(s3.endpoint, &minio.Options{
 		Creds: credentials.NewStaticV4(s3Key, s3Secret, ""), Region: s3Region,
