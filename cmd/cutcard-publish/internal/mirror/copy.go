@@ -1,9 +1,6 @@
 package mirror
 
 import (
-	"bytes"
-	"fmt"
-	"maps"
 	"slices"
 
 	"golang.org/x/mod/sumdb/tlog"
@@ -19,18 +16,21 @@ func (m *Mirror) copyChunk(log Source, head logsource.Head) error {
 	next := *m.state.Load()
 	first := next.Copied / proof.TileWidth
 	next.head, next.Head, next.Copied = head, head.Signed, min(head.Size, (first+chunkBundles)*proof.TileWidth)
-	bundles := make([][]entry, (next.Copied-1)/proof.TileWidth-first+1)
-	hashes, err := readHashTiles(log, head, first, len(bundles))
-	if err != nil {
-		return fmt.Errorf("reading the log's hash tiles: %w", err)
+	last := (next.Copied - 1) / proof.TileWidth
+
+	c, proven := m.change(), logsource.NewProven(log.Read, head)
+	for _, tile := range tilesToRoot(first, last, head.Size) {
+		hashes, err := proven.Hashes(tile.L, tile.N)
+		if err != nil {
+			return err
+		}
+		if err := c.write(m.Public, tile, hashes); err != nil {
+			return err
+		}
 	}
-	c, tiles := m.change(), slices.Collect(maps.Keys(hashes))
-	if err := each(len(tiles), func(i int) error { return c.write(m.Public, tiles[i], hashes[tiles[i]]) }); err != nil {
-		return err
-	}
-	err = each(len(bundles), func(i int) (err error) {
-		tile := logsource.TileAt(0, first+int64(i), head.Size)
-		bundles[i], err = m.copyBundle(c, log, tile, hashes[tile])
+	bundles := make([][]entry, last-first+1)
+	err := each(len(bundles), func(i int) (err error) {
+		bundles[i], err = m.copyBundle(c, proven, first+int64(i))
 		return err
 	})
 	if err != nil {
@@ -39,44 +39,35 @@ func (m *Mirror) copyChunk(log Source, head logsource.Head) error {
 	return m.advance(c, next, slices.Concat(bundles...))
 }
 
-// readHashTiles returns the tiles of count bundles, those above them and the tree's right edge, all checked.
-func readHashTiles(log Source, head logsource.Head, first int64, count int) (map[tlog.Tile][]byte, error) {
-	lowest, leaves := make([][]byte, count), make([]int64, count)
-	err := each(count, func(i int) (err error) {
-		leaves[i] = tlog.StoredHashIndex(0, (first+int64(i))*proof.TileWidth)
-		lowest[i], err = proof.TileReader(log.Read).Tile(logsource.TileAt(0, first+int64(i), head.Size))
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	tree := logsource.NewTree(func(path string) ([]byte, error) {
-		if tile, _ := proof.ParseTilePath(path); tile.L == 0 && tile.N >= first && tile.N < first+int64(count) {
-			return lowest[tile.N-first], nil
+// tilesToRoot lists the hash tiles that a proof of a chunk's entry needs, besides its bundle's own: those above the
+// chunk, and the tree's right edge. A chunk is narrower than a tile, so it lies under two of a level at most.
+func tilesToRoot(first, last, size int64) (tiles []tlog.Tile) {
+	for level := 0; size>>(level*proof.TileHeight) > 0; level++ {
+		for _, bundle := range []int64{first, last, size / proof.TileWidth} {
+			tile := logsource.TileAt(level, bundle>>(level*proof.TileHeight), size)
+			if tile.W > 0 && (level > 0 || bundle > last) {
+				tiles = append(tiles, tile)
+			}
 		}
-		return log.Read(path)
-	}, head.Size)
-	_, err = tree.Checked(head.Root).ReadHashes(leaves) // to check one leaf is to check every tile on its way up
-	return tree.Tiles, err
+	}
+	return slices.Compact(tiles)
 }
 
-// copyBundle stores and returns the entries that have the given hashes.
-func (m *Mirror) copyBundle(c *change, log Source, tile tlog.Tile, hashes []byte) ([]entry, error) {
-	tile.L = proof.BundleLevel
-	bundle, err := log.Read(proof.TilePath(tile))
+// copyBundle stores bundle n and the hash tile that follows from it, and returns its entries.
+func (m *Mirror) copyBundle(c *change, log *logsource.Proven, n int64) ([]entry, error) {
+	bundle, err := log.Bundle(n)
 	if err != nil {
 		return nil, err
 	}
-	texts, err := proof.SplitBundle(bundle)
-	if err != nil || !bytes.Equal(leafHashes(texts), hashes) {
-		return nil, fmt.Errorf("the log's %s is not what its checkpoint signs", proof.TilePath(tile))
+	if err := c.write(m.Public, logsource.TileAt(0, n, log.Head.Size), bundle.Leaves); err != nil {
+		return nil, err
 	}
-	entries := readEntries(tile.N, texts)
-	released := m.hold == Hold{} || endOf(tile) <= m.state.Load().Released // as when a copy is mended
+	entries := readEntries(n, bundle.Entries)
+	released := m.hold == Hold{} || endOf(bundle.Tile) <= m.state.Load().Released // as when a copy is mended
 	if !released && slices.ContainsFunc(entries, entry.mayShowSeed) {
-		return entries, c.write(m.Held, tile, bundle)
+		return entries, c.write(m.Held, bundle.Tile, bundle.Data)
 	}
-	return entries, c.write(m.Public, tile, bundle)
+	return entries, c.write(m.Public, bundle.Tile, bundle.Data)
 }
 
 // advance makes a change durable, and only then counts it, with the entries that were read.

@@ -110,7 +110,7 @@ func TestEveryTileIsThereAtEachEdgeOfTheTree(t *testing.T) {
 func TestNothingIsCopiedThatTheCheckpointDoesNotSign(t *testing.T) {
 	s, log, m := open(t, 600, Hold{})
 	s.shown.Store(600)
-	for _, path := range []string{"tile/0/001", "tile/0/002.p/88", "tile/1/000.p/2", "tile/entries/001"} {
+	for _, path := range []string{"tile/0/002.p/88", "tile/1/000.p/2", "tile/entries/001"} {
 		s.spoiled.Store(path)
 		head, err := m.Follow(log)
 		if err == nil || m.Publish(head) == nil || m.Forked() || must.Get(m.files.Has(folder.Public+path)) {

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	applianceReads = 2 // as many as it runs at once for a client
+	applianceReads = 4 // it runs two at once for a client, and then finds the next two waiting
 	reportTimeout  = 10 * time.Second
 )
 
@@ -45,7 +45,7 @@ func (a *appliance) Read(path string) ([]byte, error) {
 		return nil, fmt.Errorf("the appliance has pruned %s; set archive in the config", path)
 	}
 	if data, err = a.archive.Read(path); err != nil {
-		return nil, fmt.Errorf("the appliance no longer has %s, and the archive failed: %w", path, err)
+		return nil, fmt.Errorf("cannot read %s: %w, which failed: %w", path, logsource.ErrArchived, err)
 	}
 	return data, nil
 }

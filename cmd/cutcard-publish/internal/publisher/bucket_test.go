@@ -169,7 +169,7 @@ func TestANewPublisherStartsOnAPrunedLog(t *testing.T) {
 	rig.Check(t, os.WriteFile(bundle, []byte(strings.Replace(sound, "played", "voided", 1)), 0o600))
 	h.more = `archive = "archive"`
 	h.publish()
-	h.publisher.Await(t, "tile/entries/001 is not what its checkpoint signs")
+	h.publisher.Await(t, "tile/entries/001 is not what the checkpoint signs")
 	rig.Check(t, os.WriteFile(bundle, []byte(sound), 0o600))
 	h.awaitPublished()
 	h.verify(h.hand("t", 1)).Want(t, 0)
