@@ -210,7 +210,7 @@ func TestAFollowerSeesAChangedPCR(t *testing.T) {
 	b.Play("t", 1)
 	page := await(`hands{state="attested"} 1`, "attestation_passed 1", "measured_image 1", "valid 1")
 	for _, name := range regexp.MustCompile(`cutcard_audit_\w+`).FindAllString(page+repoText(t, "deploy/prometheus/audit-alerts.yml"), -1) {
-		if !strings.Contains(page, name+"{") || !strings.Contains(repoText(t, "docs/security/attestation.md"), "`"+name+"`") {
+		if !strings.Contains(page, name+"{") || !strings.Contains(repoText(t, "docs/reference/auditing.md"), "`"+name+"`") {
 			t.Errorf("%s is not both served and documented", name)
 		}
 	}
