@@ -4,7 +4,7 @@ import "slices"
 
 // A Finding is something that the house did wrong, or that lag might explain.
 type Finding struct {
-	// Code names the kind, such as "peek". The integration guide lists them.
+	// Code names the kind, such as "peek". docs/reference/clients.md lists them.
 	Code string
 	// Failure is set if no honest house could have caused it. Count the others, and never call them cheating.
 	Failure bool
