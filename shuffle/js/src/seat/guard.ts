@@ -15,7 +15,7 @@ import type { Note, Terms } from "./note.js";
 import { Notebook, type Tally } from "./notebook.js";
 import { referee, type Rules } from "./referee.js";
 import { actionLine, decrypt, encrypt } from "./secrets.js";
-import { browserStorage, type SeatStorage } from "./storage.js";
+import { browserStore, storeIn, type SeatStorage } from "./storage.js";
 import { viewOf, type SeatView } from "./view.js";
 import { forAnotherDevice, merge, offer, type Held } from "./wallet.js";
 
@@ -52,14 +52,12 @@ const FETCH_MS = 10_000;
 export class SeatGuard {
   readonly #options: SeatOptions;
   readonly #pinned: Pinned;
-  readonly #storage: SeatStorage;
   #closed = false;
   #timer?: ReturnType<typeof setTimeout>;
 
   private constructor(options: SeatOptions, pinned: Pinned) {
     this.#options = options;
     this.#pinned = pinned;
-    this.#storage = options.storage ?? browserStorage;
     this.#poll();
   }
 
@@ -101,7 +99,7 @@ export class SeatGuard {
       await checkSeed(book, note);
       await referee(note, this.#options.rules);
       return viewOf(note, book.development);
-    });
+    }, shown.hand);
   }
 
   /** The seed to send to the game server, or nothing unless the view has `wantsSeed`. */
@@ -114,7 +112,7 @@ export class SeatGuard {
       ticket.disclosedFor = { id: note.commit.id, hand };
       note.disclosed = { seed: ticket.seed, commit: note.commit.id };
       return ticket.seed;
-    });
+    }, hand);
   }
 
   /**
@@ -137,7 +135,7 @@ export class SeatGuard {
       );
       if (!note.actions.some((sent) => sent.line === line)) note.actions.push({ line, turn: now, steps: note.judged });
       return { line, turn: now };
-    });
+    }, hand);
   }
 
   view(hand: number): Promise<SeatView | undefined> {
@@ -235,11 +233,13 @@ export class SeatGuard {
   }
 
   /** Runs one change at a time. Nothing leaves, a seed least of all, until the change is stored. */
-  async #update<T>(change: (book: Notebook) => T | Promise<T>): Promise<T> {
-    const name = `${this.#label} ${JSON.stringify(this.#options.player)}`;
-    const [result, reports] = await inTurn(this.#storage, () =>
+  async #update<T>(change: (book: Notebook) => T | Promise<T>, hand?: number): Promise<T> {
+    const { player, storage } = this.#options;
+    const name = `${this.#label} ${JSON.stringify(player)}`;
+    const store = storage ? storeIn(storage) : browserStore;
+    const [result, reports] = await inTurn(storage ?? browserStore, () =>
       locked(name, async () => {
-        const book = await Notebook.open(this.#storage, name, isDevelopment(this.#pinned.origin));
+        const book = await Notebook.open(store, name, isDevelopment(this.#pinned.origin), hand);
         return [await change(book), await book.save()] as const;
       }),
     );

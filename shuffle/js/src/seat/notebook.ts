@@ -3,7 +3,7 @@
 import { UnreadableError } from "../errors.js";
 import { reportOf, type SeatCode, type SeatReport } from "./findings.js";
 import { chainOf, type Note } from "./note.js";
-import type { SeatStorage } from "./storage.js";
+import type { Change, Store } from "./storage.js";
 import type { Wallet } from "./wallet.js";
 
 const VERSION = 1;
@@ -46,17 +46,20 @@ export class Notebook {
   readonly #notes = new Map<number, Note>();
   readonly #before = new Map<number, string>();
   readonly #dropped: number[] = [];
+  readonly #changes: Change[] = [];
   #wallet?: Wallet;
   index!: Index;
 
   private constructor(
-    readonly storage: SeatStorage,
+    readonly store: Store,
     readonly name: string,
     readonly development: boolean,
   ) {}
 
-  static async open(storage: SeatStorage, name: string, development: boolean): Promise<Notebook> {
-    const book = new Notebook(storage, name, development);
+  /** `hand` is the one that the turn is about, if any. Its note is read along with the rest. */
+  static async open(store: Store, name: string, development: boolean, hand?: number): Promise<Notebook> {
+    const book = new Notebook(store, name, development);
+    await book.#load(["index", "wallet", ...(hand === undefined ? [] : [`hand ${hand}`])]);
     book.index = (await book.#get<Index>("index")) ?? {
       latest: 0,
       seated: false,
@@ -78,7 +81,9 @@ export class Notebook {
   }
 
   async notes(wanted: (summary: Summary) => boolean): Promise<Note[]> {
-    const notes = await Promise.all(this.index.hands.filter(wanted).map(({ hand }) => this.note(hand)));
+    const hands = this.index.hands.filter(wanted).map(({ hand }) => hand);
+    await this.#load(hands.map((hand) => `hand ${hand}`));
+    const notes = await Promise.all(hands.map((hand) => this.note(hand)));
     return notes.filter((note) => note !== undefined);
   }
 
@@ -101,17 +106,18 @@ export class Notebook {
 
   /** Returns the reports that changed. The wallet goes first: whatever else a crash loses, a seed stays bound. */
   async save(): Promise<SeatReport[]> {
-    if (this.#wallet) await this.#put("wallet", this.#wallet);
+    if (this.#wallet) this.#put("wallet", this.#wallet);
     const changed: SeatReport[] = [];
     for (const [hand, note] of this.#notes) {
-      await this.#put(`hand ${hand}`, note);
+      this.#put(`hand ${hand}`, note);
       const report = reportOf(note, this.development);
       if (gist(report) !== this.#before.get(hand)) changed.push(report);
       this.#list(note, report);
     }
     if (changed.length > 0) this.#prune();
-    await this.#put("index", this.index);
-    for (const hand of this.#dropped) await this.storage.delete(`${this.name} hand ${hand}`);
+    this.#put("index", this.index);
+    for (const hand of this.#dropped) this.#changes.push([`${this.name} hand ${hand}`]);
+    if (this.#changes.length > 0) await this.store.write(this.#changes);
     return changed;
   }
 
@@ -139,9 +145,16 @@ export class Notebook {
     for (const summary of old) this.drop(summary);
   }
 
+  async #load(parts: string[]): Promise<void> {
+    const unread = parts.filter((part) => !this.#read.has(part));
+    if (unread.length === 0) return;
+    const texts = await this.store.read(unread.map((part) => `${this.name} ${part}`));
+    unread.forEach((part, i) => this.#read.set(part, texts[i] ?? undefined));
+  }
+
   async #get<T>(part: string): Promise<T | undefined> {
-    const text = (await this.storage.get(`${this.name} ${part}`)) ?? undefined;
-    this.#read.set(part, text);
+    await this.#load([part]);
+    const text = this.#read.get(part);
     if (text === undefined) return undefined;
     const stored = JSON.parse(text) as { version: number; value: T } | null;
     if (stored?.version !== VERSION)
@@ -149,9 +162,9 @@ export class Notebook {
     return stored.value;
   }
 
-  async #put(part: string, value: unknown): Promise<void> {
+  #put(part: string, value: unknown): void {
     const text = JSON.stringify({ version: VERSION, value });
-    if (text !== this.#read.get(part)) await this.storage.set(`${this.name} ${part}`, text);
+    if (text !== this.#read.get(part)) this.#changes.push([`${this.name} ${part}`, text]);
   }
 }
 
