@@ -19,6 +19,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/klauspost/compress/zstd"
+
 	"github.com/cutcard/cutcard/cmd/cutcard-publish/internal/folder"
 )
 
@@ -80,7 +82,7 @@ var policyTag = regexp.MustCompile(`<meta http-equiv="Content-Security-Policy" c
 
 type file struct {
 	plain                     []byte
-	gzipped                   func() []byte
+	compressed                map[string]func() []byte // by content coding
 	contentType, caching, sum string
 }
 
@@ -94,19 +96,31 @@ var contentTypes = map[string]string{
 }
 
 func newFile(name string, plain []byte) file {
-	gzipped := sync.OnceValue(func() []byte {
-		var buffer bytes.Buffer // which cannot fail
-		compressor := gzip.NewWriter(&buffer)
-		_, _ = compressor.Write(plain)
-		_ = compressor.Close()
-		return buffer.Bytes()
-	})
+	compressed := map[string]func() []byte{
+		"gzip": sync.OnceValue(func() []byte { return gzipped(plain) }),
+		"zstd": sync.OnceValue(func() []byte { return zstdCompressed(plain) }),
+	}
 	caching := "public, max-age=31536000, immutable"
 	if name == index {
 		caching = "no-cache"
 	}
 	sum := sha256.Sum256(plain)
-	return file{plain, gzipped, contentTypes[path.Ext(name)], caching, fmt.Sprintf("%x", sum[:16])}
+	return file{plain, compressed, contentTypes[path.Ext(name)], caching, fmt.Sprintf("%x", sum[:16])}
+}
+
+func gzipped(plain []byte) []byte {
+	var buffer bytes.Buffer // which cannot fail
+	compressor := gzip.NewWriter(&buffer)
+	_, _ = compressor.Write(plain)
+	_ = compressor.Close()
+	return buffer.Bytes()
+}
+
+func zstdCompressed(plain []byte) []byte {
+	const window = 8 << 20 // the most that HTTP allows (RFC 9659)
+	compressor, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedBestCompression),
+		zstd.WithWindowSize(window), zstd.WithEncoderConcurrency(1)) // only a bad option fails
+	return compressor.EncodeAll(plain, nil)
 }
 
 // ServeHTTP serves the page at /, /index.html and /assets/, and 404 elsewhere.
@@ -128,9 +142,12 @@ func (s *Page) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	body, tag := f.plain, f.sum
-	if acceptsGzip(r) {
-		body, tag = f.gzipped(), f.sum+"-gzip"
-		header.Set("Content-Encoding", "gzip")
+	for _, coding := range []string{"zstd", "gzip"} {
+		if accepts(r, coding) {
+			body, tag = f.compressed[coding](), f.sum+"-"+coding
+			header.Set("Content-Encoding", coding)
+			break
+		}
 	}
 	header.Set("Cache-Control", f.caching)
 	header.Set("Content-Type", f.contentType)
@@ -139,9 +156,9 @@ func (s *Page) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(body))
 }
 
-func acceptsGzip(r *http.Request) bool {
+func accepts(r *http.Request, wanted string) bool {
 	for offer := range strings.SplitSeq(r.Header.Get("Accept-Encoding"), ",") {
-		if coding, params, err := mime.ParseMediaType(offer); err == nil && coding == "gzip" {
+		if coding, params, err := mime.ParseMediaType(offer); err == nil && coding == wanted {
 			weight, err := strconv.ParseFloat(params["q"], 64)
 			return err != nil || weight > 0
 		}

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"testing"
 	"testing/fstest"
+
+	"github.com/klauspost/compress/zstd"
 )
 
 var handler = sync.OnceValues(Open)
@@ -60,6 +62,20 @@ func TestEveryFileIsServedSmallAndCached(t *testing.T) {
 	t.Logf("%d bytes gzipped", total)
 	if len(assets) == 0 || total > 2_000_000 {
 		t.Errorf("%d assets, %d bytes gzipped; the limit is 2 MB", len(assets), total)
+	}
+}
+
+func TestZstdIsPreferred(t *testing.T) {
+	w := request(t, "GET", "/", http.Header{"Accept-Encoding": {"gzip, deflate, br, zstd"}})
+	decoder, err := zstd.NewReader(w.Body)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer decoder.Close()
+	got, err := io.ReadAll(decoder)
+	if plain := request(t, "GET", "/", nil); err != nil || !bytes.Equal(got, plain.Body.Bytes()) ||
+		w.Header().Get("Content-Encoding") != "zstd" || w.Header().Get("ETag") == plain.Header().Get("ETag") {
+		t.Errorf("error %v, headers %v", err, w.Header())
 	}
 }
 
