@@ -6,6 +6,7 @@ import (
 
 	"github.com/cutcard/cutcard/seedsvc/internal/state"
 	"github.com/cutcard/cutcard/seedsvc/internal/store"
+	"github.com/cutcard/cutcard/shuffle/proof"
 )
 
 const (
@@ -30,7 +31,8 @@ func (s *Sequencer) addUpSome(c *rowCheck, visit func(store.Table, state.Digest)
 		return err
 	}
 	for _, row := range rows {
-		if row.Name <= c.after { // an old row that came twice would cancel itself out
+		// An old row that came twice would cancel itself out, under its own name or one that gives the same sum.
+		if row.Name <= c.after || proof.CheckTable(row.Name) != nil {
 			return errRows
 		}
 		sum := s.sealer.Sum(row)

@@ -1,6 +1,8 @@
 package sequencer
 
 import (
+	"bytes"
+	"encoding/binary"
 	"fmt"
 	"strings"
 	"testing"
@@ -74,4 +76,33 @@ func TestALostOpenRowStopsTheStartHoweverManyAreIdle(t *testing.T) {
 	r := idleRig(t)
 	r.edit("DELETE FROM tables WHERE name = 'z'")
 	r.wantNoStart(store.ErrDamaged, "row is missing")
+}
+
+// recut gives the SQL values of a row whose bytes are divided at a later line feed, and so have the same sum.
+func recut(row store.Table) (values string, ok bool) {
+	before, after, _ := bytes.Cut(row.Sealed, []byte("\n"))
+	if len(after) < 8 {
+		return "", false
+	}
+	name := append(binary.BigEndian.AppendUint64([]byte(row.Name+"\n"), uint64(row.OpenSince)), before...)
+	return fmt.Sprintf("(CAST(x'%x' AS TEXT), %d, x'%x')", name, int64(binary.BigEndian.Uint64(after)), after[8:]), true
+}
+
+func TestARowUnderAnotherNameDoesNotCoverForAnOlderOne(t *testing.T) {
+	r := newRig(t)
+	for i := 0; ; i++ { // until both of a table's sealed rows happen to hold a line feed
+		name := fmt.Sprint("t", i)
+		r.take(commit(name, 1))
+		old := must.Get(r.data.Table(name))[0]
+		r.take(deal(name, 1))
+		cancelsOld, oldOK := recut(old)
+		standsForCurrent, currentOK := recut(must.Get(r.data.Table(name))[0])
+		if oldOK && currentOK {
+			r.crash()
+			r.edit(fmt.Sprintf("REPLACE INTO tables VALUES ('%s', %d, x'%x'), %s, %s",
+				name, old.OpenSince, old.Sealed, cancelsOld, standsForCurrent))
+			r.wantNoStart(store.ErrDamaged, "row is missing")
+			return
+		}
+	}
 }

@@ -33,7 +33,7 @@ func (d *Digests) Add(change Digests) {
 	subtle.XORBytes(d.OpenTables[:], d.OpenTables[:], change.OpenTables[:])
 }
 
-// Sum returns the digest of one row.
+// Sum returns the digest of one row. Only a valid name, which has no line feed, gives a sum that no other row has.
 func (s *Sealer) Sum(row store.Table) Digest {
 	mac := s.rowMACs.Get().(hash.Hash)
 	defer s.rowMACs.Put(mac)
