@@ -3,6 +3,7 @@ package sequencer
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/cutcard/cutcard/seedsvc/internal/state"
 	"github.com/cutcard/cutcard/seedsvc/internal/store"
@@ -16,6 +17,7 @@ type table struct {
 	*state.Row
 	sum     state.Digest // zero for a new table
 	open    bool
+	size    int   // as counted against keptBytes
 	changed bool  // by the batch under way
 	err     error // why it could not be read
 }
@@ -55,11 +57,12 @@ func (c *currentRows) keep(t *table, row store.Table, sum state.Digest) {
 	c.note(row, sum)
 	t.sum, t.open, t.changed = sum, row.OpenSince != 0, false
 	if c.newer[row.Name] == t {
-		return
+		c.newerBytes -= t.size
 	}
 	const overhead = 512
-	if c.newerBytes += overhead + len(row.Sealed); c.newerBytes > keptBytes {
-		c.newer, c.older, c.newerBytes = map[string]*table{}, c.newer, 0
+	t.size = overhead + len(row.Sealed)
+	if c.newerBytes += t.size; c.newerBytes > keptBytes {
+		c.newer, c.older, c.newerBytes = map[string]*table{}, c.newer, t.size
 	}
 	c.newer[row.Name] = t
 }
@@ -98,6 +101,7 @@ func (c *currentRows) read(tables map[string]*table) error {
 func (c *currentRows) open(name string, row store.Table, stored bool) *table {
 	want, noted := c.sums[name]
 	if !stored && !noted {
+		name = strings.Clone(name) // or the row would keep the request's whole line in memory
 		return &table{Row: &state.Row{Ledger: state.Ledger{Name: name}}}
 	}
 	t := &table{sum: c.sealer.Sum(row), open: row.OpenSince != 0}

@@ -2,6 +2,7 @@ package sequencer
 
 import (
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -51,6 +52,9 @@ func (t *sealedTable) fill(sealer *state.Sealer, row *state.Row) (err error) {
 			return err
 		}
 		t.pages = append(t.pages, page)
+	}
+	if len(t.pages) > 1 { // the row stays in memory, and must not keep room for all those hands
+		row.Recent = slices.Clone(row.Recent)
 	}
 	t.row, err = sealer.SealRow(row)
 	t.sum = sealer.Sum(t.row)
