@@ -90,10 +90,21 @@ func TestAnEditedRecordYieldsNoFaceDownCard(t *testing.T) {
 	r.wantNoFaceDownFile()
 }
 
-func TestADeckLockedBeforeAnEntropyFailureIsNotCommitted(t *testing.T) {
-	r, step := newRig(t), faceDownSteps()[0]
-	step.(hand.Preparer).Prepare(r.drawSeed)
-	r.osStuck.Store(true)
-	r.wantRefusal(commit("u", 1), wire.Unavailable)
-	r.wantRefusal(struct{ hand.Step }{step}, wire.Unavailable) // which hides Prepare
+func TestASeedDrawnBeforeAnEntropyFailureIsNotCommitted(t *testing.T) {
+	for _, step := range []hand.Step{faceDownSteps()[0], commit("t", 1)} {
+		r := newRig(t)
+		step.(hand.Preparer).Prepare(r.drawSeed)
+		r.osStuck.Store(true)
+		r.wantRefusal(commit("u", 1), wire.Unavailable)
+		r.wantRefusal(struct{ hand.Step }{step}, wire.Unavailable) // which hides Prepare
+	}
+}
+
+func TestADrawnSeedIsCommittedOnlyOnce(t *testing.T) {
+	r, step := newRig(t), commit("t", 1)
+	r.take(step)
+	step.Hand = 2
+	if r.try(struct{ hand.Step }{step}).Err == nil {
+		t.Error("a second hand has the seed")
+	}
 }
