@@ -15,6 +15,8 @@ export function inTurn<T>(owner: object, task: () => Promise<T>): Promise<T> {
 
 /** Keeps other tabs and workers out. Node 20 has no Web Locks, and a sandboxed frame may not use them. */
 export async function locked<T>(name: string, task: () => Promise<T>): Promise<T> {
-  const locks = globalThis.origin === "null" ? undefined : globalThis.navigator?.locks;
-  return locks ? await locks.request(name, task) : task();
+  const locks = globalThis.navigator?.locks;
+  // A page from a file has no origin either, but its tabs share both storage and locks.
+  const barred = globalThis.origin === "null" && !(await locks?.query().catch(() => undefined));
+  return locks && !barred ? await locks.request(name, task) : task();
 }

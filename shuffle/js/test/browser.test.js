@@ -1,9 +1,11 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
-import { fileURLToPath } from "node:url";
+import { fileURLToPath, pathToFileURL } from "node:url";
 import { build } from "esbuild";
 import { BROWSERS, launch } from "../../web/test/browsers.js";
 import { cases } from "./cases.js";
@@ -19,6 +21,7 @@ const files = [
   ...cases.filter(({ name }) => name.includes("ML-DSA")),
 ];
 const seat = await build({ entryPoints: [fileURLToPath(new URL("../dist/seat/index.js", import.meta.url))], bundle: true, format: "esm", write: false });
+const turns = await build({ entryPoints: [fileURLToPath(new URL("../dist/turns.js", import.meta.url))], bundle: true, globalName: "turns", write: false });
 
 const scripts = {
   "/cutcard.js": read("../dist/cutcard.min.js"),
@@ -69,6 +72,23 @@ for (const name of BROWSERS) {
       assert.deepEqual(await page.evaluate('import("/check.js").then((module) => module.default)'), want);
       const inWorker = 'new Promise((done) => { new Worker("/worker.js", { type: "module" }).onmessage = (e) => done(e.data); })';
       assert.deepEqual(await page.evaluate(inWorker), want);
+    });
+
+    test("without an origin, a page from a file still takes the lock, and a sandboxed frame goes without", async (t) => {
+      const folder = mkdtempSync(join(tmpdir(), "cutcard-"));
+      t.after(() => rmSync(folder, { recursive: true }));
+      const script = turns.outputFiles[0].text;
+      writeFileSync(join(folder, "game.html"), `<script>${script}</script>`);
+      const page = await browser.newPage();
+      await page.goto(pathToFileURL(join(folder, "game.html")).href, { timeout: 0 });
+      assert.equal(await page.evaluate('turns.locked("t", async () => (await navigator.locks.query()).held.length)'), 1);
+
+      const srcdoc = `<script>${script}; turns.locked("t", async () => "ran").catch(String).then((said) => parent.postMessage(said, "*"))</script>`;
+      const inFrame = `new Promise((done) => {
+        onmessage = (e) => done(e.data);
+        document.body.append(Object.assign(document.createElement("iframe"), ${JSON.stringify({ sandbox: "allow-scripts", srcdoc })}));
+      })`;
+      assert.equal(await (await openTab()).evaluate(inFrame), "ran");
     });
 
     test("two tabs share a seat's tickets, disclose a seed for one commit only, and keep its cards across a reload", async () => {
