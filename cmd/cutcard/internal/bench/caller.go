@@ -17,13 +17,13 @@ type pace struct {
 	interrupt context.Context
 }
 
-// due waits for a round, and returns when it should have begun. Timing from then
-// counts the calls that a slow reply has held back.
-func (p *pace) due(round, place int) time.Time {
+// due waits for a round, or a point within one, and returns when that should have come.
+// Timing from then counts the calls that a slow reply has held back.
+func (p *pace) due(round float64, place int) time.Time {
 	if p.Rate == 0 {
 		return time.Now()
 	}
-	at := p.began.Add(time.Duration(float64(round*p.Tables+place) / p.Rate * float64(time.Second)))
+	at := p.began.Add(time.Duration((round*float64(p.Tables) + float64(place)) / p.Rate * float64(time.Second)))
 	select {
 	case <-time.After(time.Until(at)):
 		return at
@@ -73,7 +73,7 @@ func reveal(ahead int) step { return step{op: "reveal", ahead: ahead} }
 
 func (c *caller) play() error {
 	for last := false; !last; c.rounds++ {
-		due := c.pace.due(c.rounds, c.place)
+		due := c.pace.due(float64(c.rounds), c.place)
 		last = c.pace.isLast(c.rounds)
 		var err error
 		switch {
@@ -91,17 +91,19 @@ func (c *caller) play() error {
 	return nil
 }
 
-// stepByStep makes a call for each step, which all of the caller's tables share.
+// stepByStep makes a call for each step, which all of the caller's tables share. They are due evenly over the round.
 func (c *caller) stepByStep(due time.Time, version string, steps []step) error {
 	send := c.batch
 	if c.pace.PerCall == 0 {
 		send = c.single
 	}
-	for _, s := range steps {
+	for i, s := range steps {
+		if i > 0 {
+			due = c.pace.due(float64(c.rounds)+float64(i)/float64(len(steps)), c.place)
+		}
 		if err := send(due, version, s); err != nil {
 			return err
 		}
-		due = time.Now()
 	}
 	return nil
 }

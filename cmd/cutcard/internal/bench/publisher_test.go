@@ -18,7 +18,7 @@ import (
 	"github.com/cutcard/cutcard/shuffle/testdata/must"
 )
 
-var followFor = flag.Duration("follow", 18*time.Second, "how long BenchmarkTablePublisher follows each load")
+var followFor = flag.Duration("follow", 35*time.Second, "how long BenchmarkTablePublisher follows each load")
 
 // BenchmarkTablePublisher measures the daemon's full load, and then has a publisher follow half of it and all of it.
 // The publisher writes to the daemon's disk, and has no witness.
