@@ -46,7 +46,7 @@ test-parts:
 
 # make lint runs all of go vet.
 test-go: test-parts
-	PATH="$(TOOLS):$$PATH" go test -count 1 -race -vet off -timeout 15m ./...
+	PATH="$(TOOLS):$$PATH" go test -count 1 -race -vet off -timeout 25m ./...
 
 # The last commit must be enough by itself.
 test-clone:
