@@ -55,7 +55,7 @@ func TestUnitsKeepWhatTheDaemonReliesOn(t *testing.T) {
 		"cutcardd.service":        {"Type=notify", "RestartPreventExitStatus=78", "LimitMEMLOCK=infinity", "IPAddressDeny=any"},
 		"cutcardd.socket":         {"FileDescriptorName=game", "ListenStream=/run/cutcard/game.sock"},
 		"cutcardd-admin.socket":   {"FileDescriptorName=admin", "ListenStream=/run/cutcard/admin.sock", "SocketMode=0660"},
-		"cutcardd-metrics.socket": {"FileDescriptorName=metrics"},
+		"cutcardd-metrics.socket": {"FileDescriptorName=metrics", "WantedBy=sockets.target cutcardd.service"},
 	} {
 		text := contents(t, "systemd/"+unit)
 		for _, line := range lines {
