@@ -1,6 +1,6 @@
 # make package       leave a .deb, an .rpm and their digests in dist/
 # make reproducible  package the last commit twice, and compare the digests
-# make vm-test       follow the deployment guide in a virtual machine; needs root on Debian
+# make vm-test       follow the operator's guides in a virtual machine; needs root on Debian
 
 NFPM_VERSION := v2.48.0
 NFPM := $(TOOLS)/nfpm-$(NFPM_VERSION)

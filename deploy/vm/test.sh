@@ -12,7 +12,7 @@ trap 'if (($? == 0)); then rm -rf "$work"; else echo "FAILED. The machine and it
 export VM_TIMEOUT=${VM_TIMEOUT:-1800}
 
 mkdir "$work/payload"
-cp "$deb" "$here"/test/* "$here"/../../docs/{operator/deployment,security/attestation}.md "$work/payload"
+cp "$deb" "$here"/test/* "$here"/../../docs/{operator/{deployment,archive,recovery},security/attestation}.md "$work/payload"
 ln -s ../state/ek-roots.pem "$work/payload" # boot.sh makes it before it copies the payload
 
 # boot SCRIPT STATUS [KERNEL-ARGUMENT...]

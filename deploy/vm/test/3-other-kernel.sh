@@ -20,11 +20,39 @@ follow deployment.md "Upgrade"
 if is MainPID "$pid"; then false; fi
 hand 3 >/dev/null
 
+DEST=/srv/archive/log-1
+install -d -o cutcard-archive /srv/archive
+mkdir /etc/systemd/system/cutcard-archive.service.d
+printf '[Unit]\nRequiresMountsFor=/srv/archive\n[Service]\nReadWritePaths=/srv/archive\n' \
+	>/etc/systemd/system/cutcard-archive.service.d/override.conf
+systemctl daemon-reload
+follow archive.md "Start the archiver"
+follow archive.md "Prune"
+await logged 'The appliance pruned 0 records' cutcard-archive
+
 follow deployment.md "Stop"
 exits 7 hand 3
 
-systemctl enable --now cutcardd cutcard-publish
+say "A start brings the metrics back too"
+systemctl start cutcardd
+ready
+
+install -d -o cutcard /srv/work
+cd /srv/work
+follow recovery.md "Backups, moving and new keys"
+follow recovery.md "Backups"
+follow recovery.md "Moving to a new box" # on one box, this calls the move off
+hand 3 >/dev/null
+
+sed -E 's/log-1/log-2/; s#/(data|mark)"#/\1-2"#' /etc/cutcard/cutcard.toml >/etc/cutcard/next.toml
+sed -i 's#^state_dir = .*#state_dir = "/var/lib/cutcard-publish/log-2"#' /etc/cutcard/publish.toml
+printf '[[retired]]\nstate_dir = "/var/lib/cutcard-publish"\n' >>/etc/cutcard/publish.toml
+follow recovery.md "Rotating the key"
+hand 1/commit -d '{}' | grep -F cards.example.com/log-2
+await published '2?oldest'
+
+systemctl enable cutcard-publish
 follow deployment.md "Remove"
 is ActiveState inactive
-[[ ! -e /usr/bin/cutcardd && -s /var/lib/cutcard/mark/mark && -s /var/lib/cutcard/pin.sealed ]]
+[[ ! -e /usr/bin/cutcardd && -s /var/lib/cutcard/mark/mark && -s /var/lib/cutcard/pin.sealed && -s /etc/cutcard/trust ]]
 [[ -z $(find /etc/systemd/system -name 'cutcard*' -type l) ]]

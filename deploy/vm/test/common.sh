@@ -31,7 +31,7 @@ exits() {
 
 property() { systemctl show --value --property "$1" cutcardd; }
 is() { [[ $(property "$1") == "$2" ]]; }
-logged() { journalctl -b -u cutcardd | grep "$1"; }
+logged() { journalctl -b -u "${2:-cutcardd}" | grep "$1"; }
 ready() { curl -fsS --max-time 300 http://127.0.0.1:9470/readyz; }
 
 hand() { runuser -u poker -- curl -fsS --max-time 300 --unix-socket /run/cutcard/game.sock "http://cutcard/v1/tables/holdem-1/hands/$1" "${@:2}"; }
