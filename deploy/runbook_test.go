@@ -28,7 +28,7 @@ func TestTheRunbookQuotesRealMessages(t *testing.T) {
 		"mark trouble", // made of parts
 	}
 	quoted := regexp.MustCompile("`([^`]+)`").FindAllStringSubmatch(contents(t, "../docs/operator/runbook.md"), -1)
-	typed := regexp.MustCompile(`^(cutcardd?|journalctl|systemctl|kill|GET) |=`)
+	typed := regexp.MustCompile(`^(cutcardd?|journalctl|systemctl|runuser|kill|GET) |=`)
 	checked := 0
 	for _, quote := range quoted {
 		message := quote[1]
