@@ -53,11 +53,12 @@ func (s *Sequencer) checkRows(head *state.Summary) error {
 			return err
 		}
 	}
-	if !s.rowCheck.openOnly {
+	switch {
+	case !s.rowCheck.openOnly:
 		head.OpenTables, head.RowsSound = s.rowCheck.digests.OpenTables, true // format 1 has neither
-	} else if s.rowCheck.digests.OpenTables != head.OpenTables {
+	case s.rowCheck.digests.OpenTables != head.OpenTables:
 		return errRows
-	} else {
+	default:
 		s.rowCheck = rowCheck{}
 	}
 	for n := 0; n <= rowsBeforeDealing; n += rowsInALook {

@@ -35,14 +35,14 @@ func BenchmarkGrowth(b *testing.B) {
 			deal(min(size-hands, 400_000))
 		}
 		fmt.Printf("at %d hands:\n", hands)
-		peak := megabytes(a, "VmHWM")
+		peak := daemonPeak(a)
 		fmt.Printf("  start-up %.0f ms\n", startUp(b, a))
 		fmt.Printf("  disk %.0f bytes a hand\n", float64(must.Get(os.Stat(a.Path("data/cutcard.db"))).Size())/float64(hands))
 		fmt.Printf("  fetching an old hand, %s\n", describe(fetchOld(b, a, hands/tables)))
 		audited, memory := audit(b, a, a.Socket)
 		fmt.Printf("  audit %.0f hands/s in %.0f MB\n", audited, memory)
 		rate = deal(200_000)
-		fmt.Printf("  the next 200,000 at %.0f hands/s, with the daemon's peak at %.0f MB\n", rate, max(peak, megabytes(a, "VmHWM")))
+		fmt.Printf("  the next 200,000 at %.0f hands/s, with the daemon's peak at %.0f MB\n", rate, max(peak, daemonPeak(a)))
 	}
 	backups := 0
 	costToDealing(b, a, "an audit", rate, func() *exec.Cmd { return rig.Command(b, "cutcard", "audit", "--trust", a.TrustFile, a.Socket) })
@@ -109,8 +109,8 @@ func proc(a *rig.Appliance, file string) string {
 	return string(must.Get(os.ReadFile(fmt.Sprintf("/proc/%d/%s", a.Cmd.Process.Pid, file))))
 }
 
-func megabytes(a *rig.Appliance, field string) float64 {
-	return must.Get(strconv.ParseFloat(regexp.MustCompile(field + `:\s+(\d+) kB`).FindStringSubmatch(proc(a, "status"))[1], 64)) * 1024 / 1e6
+func daemonPeak(a *rig.Appliance) (megabytes float64) {
+	return must.Get(strconv.ParseFloat(regexp.MustCompile(`VmHWM:\s+(\d+) kB`).FindStringSubmatch(proc(a, "status"))[1], 64)) * 1024 / 1e6
 }
 
 func daemonCPU(a *rig.Appliance) (seconds float64) {

@@ -24,7 +24,7 @@ func BenchmarkTableNames(b *testing.B) {
 	} {
 		a := rig.Dev(b)
 		played := playRoom(b, a, "/v1", hands, names.seat, revealedSteps)
-		peak := megabytes(a, "VmHWM")
+		peak := daemonPeak(a)
 		a.Stop()
 		const block = 512
 		written := float64(a.Cmd.ProcessState.SysUsage().(*syscall.Rusage).Oublock) * block / played

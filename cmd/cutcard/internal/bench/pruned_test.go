@@ -79,7 +79,7 @@ func BenchmarkGrowthPruned(b *testing.B) {
 	fmt.Printf("at %d hands, for each of %.0f more that were archived:\n", hands, more)
 	fmt.Printf("  the box's disk grew by %.2f bytes (goal: under 10)\n", (folderSize(a.Path("data/cutcard.db"))-box)/more)
 	fmt.Printf("  the publisher's grew by %.1f bytes (goal: under 50)\n", (folderSize(a.Path("state"))-published)/more)
-	fmt.Printf("  the daemon's peak memory was %.0f MB\n", megabytes(a, "VmHWM"))
+	fmt.Printf("  the daemon's peak memory was %.0f MB\n", daemonPeak(a))
 	fmt.Printf("  dealing ran at %.0f hands/s while the archiver, publisher and S3 server shared its cores\n", median(rates))
 
 	publisher.Signal(syscall.SIGTERM)

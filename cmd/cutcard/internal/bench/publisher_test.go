@@ -77,7 +77,7 @@ func follow(b *testing.B, rate float64) followed {
 
 	var result bench.Result
 	rig.Check(b, json.Unmarshal(<-out, &result))
-	f := followed{rate: result.HandsPerSecond, lag: greatestLag(looks), peak: megabytes(a, "VmHWM")}
+	f := followed{rate: result.HandsPerSecond, lag: greatestLag(looks), peak: daemonPeak(a)}
 	end := looks[firstBeyond(looks, looks[len(looks)-1].dealt-1)]
 	f.covered = end.published / end.dealt
 	publisher.Signal(syscall.SIGTERM)

@@ -56,7 +56,7 @@ func load(b *testing.B, a *rig.Appliance, flags string) bench.Result {
 func loadAfresh(b *testing.B, flags string, devFlags ...string) (bench.Result, float64) {
 	a := rig.Dev(b, devFlags...)
 	defer discard(b, a)
-	return load(b, a, flags), megabytes(a, "VmHWM")
+	return load(b, a, flags), daemonPeak(a)
 }
 
 func discard(b *testing.B, a *rig.Appliance) {
@@ -69,7 +69,7 @@ func singleSteps(b *testing.B) []row {
 	a := rig.Dev(b)
 	floor := 2 * syncedWrite(b)
 	signature := softHSM(b, a)
-	lone, lonePeak := load(b, a, "--tables 1 --per-call 0").Latency.P50, megabytes(a, "VmHWM")
+	lone, lonePeak := load(b, a, "--tables 1 --per-call 0").Latency.P50, daemonPeak(a)
 	discard(b, a)
 	steady, steadyPeak := loadAfresh(b, "--tables 256 --per-call 1 --rate 2000")
 	down, downPeak := loadAfresh(b, "--face-down --tables 256 --per-call 0 --rate 500")
@@ -91,9 +91,9 @@ func batches(b *testing.B) []row {
 	peer, a := tessera(b), rig.Dev(b)
 	defer discard(b, a)
 	syscall.Sync()
-	batched, peak := load(b, a, "").HandsPerSecond, megabytes(a, "VmHWM")
+	batched, peak := load(b, a, "").HandsPerSecond, daemonPeak(a)
 	bySocket, _ := audit(b, a, a.Socket)
-	auditPeak := megabytes(a, "VmHWM")
+	auditPeak := daemonPeak(a)
 	a.Admin("backup", a.Path("backup")).Want(b, 0)
 	rig.Run(b, "cutcardd", "export", a.Path("backup"), a.Path("tiles")).Want(b, 0)
 	byFolder, _ := audit(b, a, a.Path("tiles"))
@@ -116,7 +116,7 @@ func slowHSM(b *testing.B) []row {
 		defer discard(b, a)
 		rig.Check(b, library.Set("delay=120"))
 		defer func() { rig.Check(b, library.Set()) }()
-		return load(b, a, flags).HandsPerSecond, megabytes(a, "VmHWM")
+		return load(b, a, flags).HandsPerSecond, daemonPeak(a)
 	}
 	const stepsFaceDown = 7
 	down, downPeak := delayed("--face-down")

@@ -67,7 +67,8 @@ func (r *Report) examineHSM(cfg *config.Config, found log) (reopen func() error)
 		r.examineKey(cfg, key, found)
 		key.Close()
 	} else if err := hsm.Try(login, func(key *hsm.Key) { r.examineKey(cfg, key, log{}) }); err != nil {
-		r.run("key", func(c *check) { c.fail(err.Error(), "`cutcardd init` would fail too; see docs/reference/hsm.md") })
+		const advice = "`cutcardd init` would fail too; see docs/reference/hsm.md"
+		r.run("key", func(c *check) { c.fail(err.Error(), advice) })
 	}
 	return func() error {
 		err := open()
@@ -149,7 +150,8 @@ func (c *check) token(cfg *config.Config) (token hsm.Inspection) {
 }
 
 func (c *check) mechanisms(token hsm.Inspection, needsHMAC bool) {
-	const ownNumber = " if the device has its own number for it (docs/reference/hsm.md), or allow it in the device's policy"
+	const ownNumber = " if the device has its own number for it (docs/reference/hsm.md), " +
+		"or allow it in the device's policy"
 	if !token.CanSign {
 		c.fail("the token does not offer Ed25519 signing", "set hsm.sign_mechanism"+ownNumber)
 	}
