@@ -57,8 +57,13 @@ func BenchmarkGrowthPruned(b *testing.B) {
 	awaitPublisher(b, a, publisher)
 	archiver()
 	archived := func() float64 { return float64(prunable(a).Pruned) / 3 }
-	box, published, archivedBefore := folderSize(a.Path("data/cutcard.db")), folderSize(a.Path("state")), archived()
-	fmt.Printf("at %d hands: %.0f MB on the box, %.0f MB at the publisher\n", hands, box/1e6, published/1e6)
+	disks := func() (box, published float64) {
+		box, published = folderSize(a.Path("data/cutcard.db")), folderSize(a.Path("state"))
+		fmt.Printf("at %d hands: %.1f MB on the box, %.1f MB at the publisher\n", hands, box/1e6, published/1e6)
+		return box, published
+	}
+	archivedBefore := archived()
+	boxBefore, publishedBefore := disks()
 	auditArchive(b, a, archive)
 
 	var rates []float64
@@ -71,14 +76,16 @@ func BenchmarkGrowthPruned(b *testing.B) {
 		both.Wait()
 		awaitPublisher(b, a, publisher)
 		spent += time.Since(began)
-		fmt.Printf("  %d hands, %.0f archived: dealt at %.0f/s; dealt, published and archived at %.0f/s so far\n",
-			hands, archived(), rates[len(rates)-1], float64(hands-before)/spent.Seconds())
+		disks()
+		fmt.Printf("  %.0f archived; dealt at %.0f/s; dealt, published and archived at %.0f/s so far\n",
+			archived(), rates[len(rates)-1], float64(hands-before)/spent.Seconds())
 	}
 	archiver()
 	more := archived() - archivedBefore
-	fmt.Printf("at %d hands, for each of %.0f more that were archived:\n", hands, more)
-	fmt.Printf("  the box's disk grew by %.2f bytes (goal: under 10)\n", (folderSize(a.Path("data/cutcard.db"))-box)/more)
-	fmt.Printf("  the publisher's grew by %.1f bytes (goal: under 50)\n", (folderSize(a.Path("state"))-published)/more)
+	box, published := disks()
+	fmt.Printf("for each of %.0f more that were archived:\n", more)
+	fmt.Printf("  the box's disk grew by %.2f bytes (goal: under 10)\n", (box-boxBefore)/more)
+	fmt.Printf("  the publisher's grew by %.1f bytes (goal: under 50)\n", (published-publishedBefore)/more)
 	fmt.Printf("  the daemon's peak memory was %.0f MB\n", daemonPeak(a))
 	fmt.Printf("  dealing ran at %.0f hands/s while the archiver, publisher and S3 server shared its cores\n", median(rates))
 
