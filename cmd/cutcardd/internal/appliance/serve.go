@@ -54,7 +54,7 @@ type appliance struct {
 // at each SIGHUP.
 func Serve(ctx context.Context, load func() (*config.Config, error)) (err error) {
 	// Little of the heap lasts, so at the default pace a busy daemon collects all the time.
-	debug.SetGCPercent(200)
+	debug.SetGCPercent(150)
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	a := &appliance{load: load, registry: newRegistry(), fatal: make(chan error, 4)}
