@@ -328,6 +328,9 @@ func TestRefusalsNameTheWayOut(t *testing.T) {
 	chip.cutPower()
 	chip = boot(t, chip.dir)
 	wantError(t, second(chip.Quote(nil)), "SHA-256 bank of PCRs is not active")
+	wantError(t, second(chip.Seal(pin, []int{7})), "SHA-256 bank of PCRs is not active")
+
+	chip = boot(t, t.TempDir())
 	chip.tool("changeauth", "-c", "owner", "password")
 	wantError(t, second(chip.Seal(pin, []int{7})), "has a password")
 }
