@@ -55,11 +55,16 @@ func TestTheReleaseIsUpgradedBoxByBoxOnPostgres(t *testing.T) {
 	old.Stop()
 	newer.Do(client.Reveal(hand))
 	wantFormat("2")
-	thaw()
+	term := must.Get(server.SQL("SELECT term FROM head"))
 	newer.Stop()
-	forgotten.Await(t, "upgraded to format 2; use a newer release")
-	forgotten.wantRefusal("t/hands/2/commit", "use a newer release")
+	thaw()
+	// It cannot read the new head. If it had read the old one just before, the database refuses it the lease.
+	forgotten.Await(t, "unknown object member name")
+	forgotten.wantRefusal("t/hands/2/commit", "unknown object member name")
 	rig.Finish(t, old.released("serve")).Want(t, 1, "use a newer release")
+	if now := must.Get(server.SQL("SELECT term FROM head")); now != term {
+		t.Errorf("the old release took the lease: term %s, not %s", now, term)
+	}
 	newer.serve()
 	newer.Play("t", 2)
 	newer.Audit(newer.Socket)
