@@ -4,6 +4,7 @@ import { spell } from "../dist/game/actions.js";
 import { bestFive, handName } from "../dist/game/ranking.js";
 import { replay } from "../dist/game/replay.js";
 import { parseSetup, setupLines, toText } from "../dist/game/setup.js";
+import { headline } from "../dist/screen/words.js";
 import { seeded } from "./random.js";
 
 const NONCE = ` #${"0".repeat(32)}`;
@@ -49,6 +50,17 @@ test("heads-up, the button posts the small blind and acts first only before the 
   assert.equal(play([100, 100], "").history[4], "seat 0 posts 5");
   const hand = play([100, 100], "0 calls 5, 1 checks");
   assert.deepEqual([hand.due.seat, hand.board, raise(hand)], [1, DECK.slice(4, 7), { verb: "bets", min: 10, max: 90 }]);
+});
+
+test("hands that are shown before the flop are named only once one has won", () => {
+  const { setup, history, cards } = play([100, 100], "0 raises to 100, 1 calls 90", "As Ah Ks Kh 2c 7d 9h Jc 3s");
+  const says = (lines, turned) => {
+    const position = replay(setup, lines, Object.fromEntries(Object.entries(cards).slice(0, turned)));
+    const hand = { position, stage: "dealt", report: {}, terms: { seat: 0 } };
+    return headline({ hand, room: { sitters: setup.seats }, choices: [] });
+  };
+  for (const turned of [0, 4, 7, 8, 9]) assert.deepEqual(says(history.slice(0, -1), turned), []);
+  assert.deepEqual(says(history, 9), ["P0 wins 200 with a pair of aces"]);
 });
 
 test("a raise is at least the last full raise", () => {

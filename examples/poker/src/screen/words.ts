@@ -24,7 +24,8 @@ export function headline({ hand, room, choices }: Scene): string[] {
   if (due.kind === "action" && due.seat === hand.terms.seat) return ["Your guard is waiting for the cards"];
   if (due.kind === "action") return [`${setup.seats[due.seat]!.name} to act`];
   return seats.flatMap(({ won, shown }, seat) => {
+    if (won === 0) return [];
     const how = shown ? ` with ${handName([...shown, ...board])}` : "";
-    return won > 0 ? [`${setup.seats[seat]!.name} wins ${chips(won)}${how}`] : [];
+    return [`${setup.seats[seat]!.name} wins ${chips(won)}${how}`];
   });
 }
